@@ -1,0 +1,111 @@
+"""Validated values that hold arrays, and their file form: an NPZ with a JSON header, no pickle."""
+
+import io
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    PlainSerializer,
+    PlainValidator,
+    SerializationInfo,
+    ValidationError,
+    ValidationInfo,
+)
+
+from shiftpair_golden.arrays import Array, Floats, Integers
+from shiftpair_golden.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+def _stash(array: Array, info: SerializationInfo) -> str:
+    arrays: Any = info.context
+    key = f"array{len(arrays)}"
+    arrays[key] = array
+    return key
+
+
+def _fetch(value: Any, info: ValidationInfo) -> Array:
+    return np.asarray(info.context[value] if info.context and isinstance(value, str) else value)
+
+
+def _frozen_integers(value: Any, info: ValidationInfo) -> Integers:
+    array = _fetch(value, info)
+    if not np.can_cast(array.dtype, np.int64):
+        raise ValueError(f"expected integers, got {array.dtype}")
+    array = array.astype(np.int64)
+    array.flags.writeable = False
+    return array
+
+
+def _finite_floats(value: Any, info: ValidationInfo) -> Floats:
+    array = _fetch(value, info)
+    if not np.isfinite(array).all():
+        raise ValueError("expected finite numbers")
+    return array if array.dtype.kind == "f" else array.astype(np.float64)
+
+
+_STASH = PlainSerializer(_stash)
+StoredArray = Annotated[Array, PlainValidator(_fetch), _STASH]
+StoredIntegers = Annotated[Integers, PlainValidator(_frozen_integers), _STASH]
+StoredFloats = Annotated[Floats, PlainValidator(_finite_floats), _STASH]
+
+
+class Value(BaseModel):
+    """An immutable record that is checked when it is made."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Archive(Value):
+    """A `Value` that is a file of its own. Equal values give equal bytes."""
+
+    format_name: ClassVar[str]
+
+    def to_bytes(self) -> bytes:
+        arrays: dict[str, Any] = {}
+        value = self.model_dump(mode="json", context=arrays)
+        header = {"format": self.format_name, "version": FORMAT_VERSION, "value": value}
+        file = io.BytesIO()
+        np.savez_compressed(file, header=np.bytes_(json.dumps(header)), **arrays)
+        return file.getvalue()
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        try:
+            with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
+                arrays = dict(stored)
+            header = json.loads(arrays["header"].item())
+            if header["format"] != cls.format_name:
+                raise ValueError(f"it holds {header['format']}")
+            if header["version"] != FORMAT_VERSION:
+                raise ValueError(
+                    f"it has format version {header['version']}, and this release reads version "
+                    f"{FORMAT_VERSION}; upgrade shiftpair"
+                )
+            return cls.model_validate(header["value"], context=arrays)
+        except ValidationError as error:
+            reason = first_fault(error)
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            reason = str(error)
+        raise InputError(f"{path} cannot be read as {cls.format_name}: {reason}")
+
+
+def first_fault(error: ValidationError) -> str:
+    """One line on where a record is wrong, and why."""
+    fault = error.errors()[0]
+    place = ".".join(map(str, fault["loc"]))
+    message = fault["msg"].removeprefix("Value error, ")
+    return f"{place}: {message}" if place else message
+
+
+def require(condition: object, message: str) -> None:
+    """Fail the validation of a record unless `condition` holds."""
+    if not condition:
+        raise InputError(message)

@@ -1,0 +1,33 @@
+"""Errors meant for the user. The command line prints them with no traceback."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+Choice = TypeVar("Choice")
+
+
+class ShiftpairError(Exception):
+    """The base of every error whose message is meant for the user."""
+
+
+class InputError(ShiftpairError, ValueError):
+    """A file, an option or a model is not acceptable."""
+
+
+class ToolError(ShiftpairError):
+    """An outside tool is missing or did not work."""
+
+
+class VerificationError(ShiftpairError):
+    """The Verilog does not do what the model does. `result` is the step's whole result."""
+
+    def __init__(self, message: str, result: dict[str, Any]) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+def choose(what: str, name: str, choices: Mapping[str, Choice]) -> Choice:
+    """`choices[name]`, or an error that lists the names."""
+    if name not in choices:
+        raise InputError(f"there is no {what} {name!r}. Choose from: {', '.join(choices)}")
+    return choices[name]

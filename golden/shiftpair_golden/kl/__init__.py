@@ -1,0 +1,1 @@
+"""Costa's digit task: estimate the Karhunen-Loeve coefficients from the raw raster."""

@@ -1,0 +1,37 @@
+"""The sizes and schedules of the digit task. The paper's numbers stand here and nowhere else."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preset:
+    """Schedules were chosen on digits held out of MNIST's training set.
+
+    An epoch is as many samples as there are digits, whether distorted or not.
+    """
+
+    terms: int = 64
+    levels: int = 320
+    hidden: tuple[int, ...] = (64,)
+    hidden_bits: int = 2
+    output_levels: int = 3
+    least_squares_hidden: tuple[int, ...] = (82,)
+    quantisers_in_loop: bool
+    epochs: int
+    distorted_copies: int = 0
+    vogl: bool = False
+
+    def with_vogl(self) -> Self:
+        """The Vogl rule takes one step an epoch, so it needs many more of them."""
+        return replace(self, vogl=True, epochs=400, distorted_copies=0)
+
+
+PAPER = Preset(quantisers_in_loop=False, epochs=20)
+PRESETS = {
+    "default": replace(PAPER, quantisers_in_loop=True, epochs=120, distorted_copies=5),
+    "paper": PAPER,
+}
+
+PAPER_WRONG_BITS_PCT = {"d": 3.01, "e": 5.73, "f": 5.77, "g": 6.46}
+"""Costa's section 4.3, measured on NIST Special Database 3 and not on MNIST."""

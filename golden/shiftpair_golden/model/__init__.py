@@ -1,0 +1,1 @@
+"""The integer model: the one contract between training and hardware."""

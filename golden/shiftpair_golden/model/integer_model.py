@@ -1,0 +1,111 @@
+"""The integer model: an input format, dense layers of shift pairs, and a head."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from shiftpair_golden.archive import Archive, StoredIntegers, Value, require
+from shiftpair_golden.arrays import Integers
+from shiftpair_golden.model.activations import SUM_BITS, Activation
+from shiftpair_golden.model.heads import ThermometricHead
+from shiftpair_golden.model.shift_pairs import Codebook
+
+
+class InputFormat(Value):
+    """`size` integers of `bits` bits each. `meaning` tells a person how to make them."""
+
+    size: int = Field(ge=1)
+    bits: int = Field(ge=1, le=16)
+    signed: bool = False
+    meaning: str = ""
+
+    @property
+    def codes(self) -> range:
+        low = -(1 << self.bits - 1) if self.signed else 0
+        return range(low, low + (1 << self.bits))
+
+
+class Layer(Value):
+    """`activation(inputs @ weights + bias)`, with (inputs, units) `codes` naming the weights."""
+
+    codebook: Codebook
+    codes: StoredIntegers
+    bias: StoredIntegers
+    activation: Activation
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(self.codes.ndim == 2 and self.codes.size, "codes must be an (inputs, units) table")
+        known = 0 <= self.codes.min() <= self.codes.max() < len(self.codebook.pairs)
+        require(known, "a weight's code is not in the codebook")
+        require(self.bias.shape == (self.units,), f"{self.bias.size} biases for {self.units} units")
+        return self
+
+    @property
+    def inputs(self) -> int:
+        return int(self.codes.shape[0])
+
+    @property
+    def units(self) -> int:
+        return int(self.codes.shape[1])
+
+    @cached_property
+    def weights(self) -> Integers:
+        """(inputs, units), in units of 2^lowest."""
+        weights: Integers = self.codebook.values[self.codes]
+        weights.flags.writeable = False
+        return weights
+
+    def reach(self, inputs: range) -> tuple[Integers, Integers]:
+        """Each unit's least and greatest sum, without its bias, over all inputs in the range.
+
+        The range holds 0, so every partial sum, in any order, lies within these too.
+        """
+        ends = np.stack([self.weights * inputs[0], self.weights * inputs[-1]])
+        return ends.min(axis=0).sum(axis=0), ends.max(axis=0).sum(axis=0)
+
+
+class IntegerModel(Archive):
+    """All that fixes a core's results. Every trainer ends in one, and hardware reads only this."""
+
+    format_name = "a shiftpair integer model"
+
+    input: InputFormat
+    layers: tuple[Layer, ...] = Field(min_length=1)
+    head: ThermometricHead
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        size = self.input.size
+        for number, layer in enumerate(self.layers, 1):
+            require(layer.inputs == size, f"layer {number} takes {layer.inputs} inputs, not {size}")
+            require(
+                self.magnitudes[number - 1] < 1 << SUM_BITS - 1,
+                f"the sums of layer {number} need more than {SUM_BITS} bits",
+            )
+            size = layer.units
+        outputs, certain = sum(self.head.sizes), 1 << self.head.probability_bits
+        require(outputs == size, f"the head takes {outputs} outputs, not {size}")
+        top = self.layers[-1].activation.top
+        require(top <= certain, f"the head takes codes up to {certain}, not {top}")
+        return self
+
+    @property
+    def input_ranges(self) -> list[range]:
+        """The values that each layer's inputs can take."""
+        return [self.input.codes, *(range(layer.activation.top + 1) for layer in self.layers[:-1])]
+
+    @cached_property
+    def magnitudes(self) -> list[int]:
+        """For each layer, a bound on the size of any sum of its terms and bias."""
+        return [
+            int(np.abs(layer.reach(inputs)).max()) + max(map(abs, layer.bias.tolist()))
+            for layer, inputs in zip(self.layers, self.input_ranges, strict=True)
+        ]
+
+    @property
+    def shape(self) -> str:
+        """Such as "640-64-256"."""
+        return "-".join(map(str, [self.input.size, *(layer.units for layer in self.layers)]))

@@ -1,0 +1,106 @@
+"""Costa's eq. (8): a weight is sa * 2^a + sb * 2^b, with signs in {-1, 0, +1}."""
+
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from shiftpair_golden.archive import StoredIntegers, Value, require
+from shiftpair_golden.arrays import Floats, Integers
+
+EXPONENTS = range(-64, 64)
+WIDEST_WINDOW = 15
+DEFAULT_WINDOW = 7
+
+
+class Codebook(Value):
+    """The shift pairs that a layer may use: row `code` of `pairs` is (sa, a, sb, b).
+
+    Hardware counts exponents from `lowest`, so a weight is an integer times 2^lowest.
+    """
+
+    lowest: int
+    code_bits: int
+    pairs: StoredIntegers
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(1 <= self.code_bits <= 10, f"a code has 1 to 10 bits, not {self.code_bits}")
+        require(self.pairs.ndim == 2 and self.pairs.shape[1] == 4, "a pair is (sa, a, sb, b)")
+        count = len(self.pairs)
+        require(0 < count <= 1 << self.code_bits, f"{count} pairs for {self.code_bits}-bit codes")
+        require(np.isin(self.signs, (-1, 0, 1)).all(), "a sign is -1, 0 or +1")
+        require(
+            self.lowest in EXPONENTS and np.isin(self.pairs[:, 1::2], EXPONENTS).all(),
+            "an exponent is a signed 7-bit number",
+        )
+        require(
+            np.isin(self.shifts, range(WIDEST_WINDOW)).all(),
+            f"exponents lie in a window of at most {WIDEST_WINDOW} from the lowest, {self.lowest}",
+        )
+        return self
+
+    @property
+    def signs(self) -> Integers:
+        """(codes, 2)."""
+        return self.pairs[:, 0::2]
+
+    @property
+    def shifts(self) -> Integers:
+        """(codes, 2): exponents counted from the lowest, and 0 for an absent term."""
+        return np.where(self.signs != 0, self.pairs[:, 1::2] - self.lowest, 0)
+
+    @cached_property
+    def values(self) -> Integers:
+        """(codes,): each weight in units of 2^lowest."""
+        values: Integers = (self.signs << self.shifts).sum(axis=1)
+        return values
+
+    def nearest(self, weights: Floats) -> Integers:
+        """The code of the nearest weight. A tie goes to the greater, then to the fewest terms."""
+        # Midpoints between integers lie on halves, so a table by half units is exact.
+        reach = len(self._code_by_half_unit) // 2
+        halves = np.floor(weights * 2.0 ** (1 - self.lowest)).clip(-reach, reach)
+        codes: Integers = self._code_by_half_unit.take(halves.astype(np.intp) + reach)
+        return codes
+
+    def round(self, weights: Floats) -> Floats:
+        """The nearest weights, as real numbers."""
+        rounded: Floats = np.ldexp(self.values, self.lowest).astype(weights.dtype)
+        return rounded.take(self.nearest(weights))
+
+    @cached_property
+    def _code_by_half_unit(self) -> Integers:
+        by_terms = np.argsort(np.count_nonzero(self.signs, axis=1), kind="stable")
+        values, first = np.unique(self.values[by_terms], return_index=True)
+        reach = 2 * np.abs(values).max()
+        cell = np.searchsorted(values[1:] + values[:-1], np.arange(-reach, reach + 1), side="right")
+        return by_terms[first][cell]
+
+
+@cache
+def window_codebook(lowest: int, exponents: int = DEFAULT_WINDOW) -> Codebook:
+    """Every pair with exponents in lowest .. lowest + exponents - 1.
+
+    A code is two terms, the first in the low half. A term is a sign bit above a field that holds
+    0 for no term, or 1 + its shift. Hardware needs no table to decode that.
+    """
+    require(1 <= exponents <= WIDEST_WINDOW, f"a window has 1 to {WIDEST_WINDOW} exponents")
+    field_bits = exponents.bit_length()
+    terms = [
+        (sign, lowest + field - 1) if 1 <= field <= exponents else (0, 0)
+        for sign in (1, -1)
+        for field in range(1 << field_bits)
+    ]
+    pairs = np.array([(*first, *second) for second in terms for first in terms])
+    return Codebook(lowest=lowest, code_bits=2 * (field_bits + 1), pairs=pairs)
+
+
+def best_window(weights: Floats, exponents: int = DEFAULT_WINDOW) -> Codebook:
+    """The window that rounds `weights` with the least squared error."""
+    _, top = np.frexp(np.abs(weights).max())
+    lowests = np.arange(top - exponents - 4, top - exponents + 2)
+    lowests = lowests.clip(EXPONENTS.start, EXPONENTS.stop - exponents)
+    windows = [window_codebook(int(lowest), exponents) for lowest in lowests]
+    return min(windows, key=lambda window: np.square(window.round(weights) - weights).sum())

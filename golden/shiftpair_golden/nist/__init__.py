@@ -1,0 +1,1 @@
+"""NIST's preprocessing of handwritten characters (Costa, section 4.1)."""

@@ -1,0 +1,59 @@
+"""Step 5 of NIST's pipeline: the Karhunen-Loeve expansion, and images rebuilt from it."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from shiftpair_golden.archive import StoredFloats, Value
+from shiftpair_golden.arrays import Array, Bits, Floats
+
+_CHUNK = 4096
+
+
+class KarhunenLoeve(Value):
+    """The mean image (pixels,) and the leading eigenvectors (pixels, terms) of the covariance."""
+
+    mean: StoredFloats
+    basis: StoredFloats
+
+    @classmethod
+    def fit(cls, images: Bits, terms: int) -> Self:
+        flat = images.reshape(len(images), -1)
+        mean = flat.mean(axis=0)
+        # Counts of coincident ink are small integers, so float32 holds a chunk's exactly.
+        counts = sum((chunk.T @ chunk).astype(np.float64) for chunk in _float_chunks(flat))
+        _, vectors = np.linalg.eigh(counts / len(flat) - np.outer(mean, mean))
+        basis = vectors[:, ::-1][:, :terms]
+        # An eigenvector's sign is LAPACK's whim: make its largest entry positive.
+        basis = basis * np.sign(basis[np.abs(basis).argmax(axis=0), np.arange(terms)])
+        return cls(mean=mean.astype(np.float32), basis=np.ascontiguousarray(basis, np.float32))
+
+    def coefficients(self, images: Bits) -> Floats:
+        """(samples, terms)."""
+        flat = images.reshape(len(images), -1)
+        projected: Floats = np.concatenate([chunk @ self.basis for chunk in _float_chunks(flat)])
+        return projected - self.mean @ self.basis
+
+    def margin(self, coefficients: Floats) -> Floats:
+        """(samples, pixels): how far each rebuilt pixel lies above the threshold of one half."""
+        margin: Floats = coefficients.astype(self.basis.dtype, copy=False) @ self.basis.T
+        margin += self.mean - 0.5
+        return margin
+
+    def rebuild(self, coefficients: Floats) -> Bits:
+        """(samples, pixels) binary images."""
+        return self.margin(coefficients) > 0
+
+    def wrong_bits_pct(self, estimate: Floats, truth: Floats) -> float:
+        """The share of pixels that differ between the images rebuilt from each (section 4.3)."""
+        wrong = sum(
+            np.count_nonzero(self.rebuild(ours) != self.rebuild(true))
+            for ours, true in zip(_float_chunks(estimate), _float_chunks(truth), strict=True)
+        )
+        return float(100 * wrong / (len(truth) * len(self.mean)))
+
+
+def _float_chunks(rows: Array) -> Iterator[Floats]:
+    for start in range(0, len(rows), _CHUNK):
+        yield rows[start : start + _CHUNK].astype(np.float32)

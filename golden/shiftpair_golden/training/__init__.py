@@ -1,0 +1,1 @@
+"""Gradient training of any stack of dense layers, and its export."""

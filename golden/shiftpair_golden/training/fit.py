@@ -1,0 +1,43 @@
+"""The training loop: a network, a loss and an optimiser."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from shiftpair_golden.arrays import Array, Floats, Integers
+from shiftpair_golden.progress import Progress, silent
+from shiftpair_golden.training.losses import Loss
+from shiftpair_golden.training.network import FLOAT, Network, Precision
+from shiftpair_golden.training.optimisers import Optimiser
+
+
+def fit(
+    network: Network,
+    inputs: Array,
+    targets: Array,
+    *,
+    loss: Loss,
+    optimiser: Optimiser,
+    rng: np.random.Generator,
+    precision: Precision = FLOAT,
+    loss_parameters: Sequence[Floats] = (),
+    task: str = "Training",
+    progress: Progress = silent,
+) -> list[float]:
+    """Train `network` and `loss_parameters` in place. Returns the mean loss of each epoch."""
+
+    def objective(chosen: Integers) -> tuple[float, list[Floats]]:
+        sums, backward = network.forward(inputs[chosen], precision)
+        measured = loss(sums, np.asfortranarray(targets[chosen]))
+        return measured.value, [*backward(measured.gradient), *measured.of_parameters]
+
+    history: list[float] = []
+    parameters = [*network.parameters, *loss_parameters]
+    progress(task, 0, optimiser.epochs)
+    # A batch is too small to gain from threads, and on a busy machine they wait for each other.
+    with threadpool_limits(1, "blas"):
+        for value in optimiser.run(objective, parameters, len(inputs), rng):
+            history.append(value)
+            progress(task, len(history), optimiser.epochs)
+    return history

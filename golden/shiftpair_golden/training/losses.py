@@ -1,0 +1,77 @@
+"""Losses on a network's last sums. Each is a total over the samples, not a mean."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from shiftpair_golden.arrays import Array, Floats
+from shiftpair_golden.ordinal.thermometric import ThermometricCode, nested_sum
+from shiftpair_golden.training.sigmoid import on_levels, sigmoid
+
+
+class Measured(NamedTuple):
+    """A loss, its gradient at its input, and its gradients at the loss's own parameters."""
+
+    value: float
+    gradient: Floats
+    of_parameters: tuple[Floats, ...] = ()
+
+
+class Loss(Protocol):
+    def __call__(self, sums: Floats, targets: Array, /) -> Measured: ...
+
+
+def squared_error(estimates: Floats, targets: Floats) -> Measured:
+    """Half the sum of squares."""
+    error = estimates - targets
+    return Measured(float(np.square(error).sum()) / 2, error)
+
+
+class EntropicLoss:
+    """Minus the log of section 3.2's likelihood. Targets are each quantity's level index."""
+
+    def __init__(self, code: ThermometricCode) -> None:
+        self._code = code
+
+    def __call__(self, sums: Floats, indices: Array) -> Measured:
+        targets, cared = self._code.targets(indices)
+        terms = np.maximum(sums, 0) - sums * targets + np.log1p(np.exp(-np.abs(sums)))
+        return Measured(float((terms * cared).sum()), (sigmoid(sums) - targets) * cared)
+
+
+class Decoder:
+    """Eq. (4) as a layer that can be trained through, with the levels as its parameters.
+
+    Steps are kept as logarithms, so that levels cannot cross.
+    """
+
+    def __init__(self, code: ThermometricCode, dtype: np.dtype[np.floating]) -> None:
+        self._layout = code.layout
+        self._first = np.array([levels[0] for levels in code.levels], dtype)
+        self._log_steps = np.log(np.concatenate([np.diff(v) for v in code.levels])).astype(dtype)
+        self.parameters: list[Floats] = [self._first, self._log_steps]
+
+    def code(self) -> ThermometricCode:
+        """The levels as they stand."""
+        steps = np.split(np.exp(self._log_steps.astype(np.float64)), self._layout.starts[1:])
+        levels = (np.cumsum([first, *rest]) for first, rest in zip(self._first, steps, strict=True))
+        return ThermometricCode(levels=tuple(levels))
+
+    def then(self, error: Loss, output_levels: int | None) -> Loss:
+        """The loss that decodes outputs of `output_levels` levels and gives `error` the means."""
+
+        def loss(sums: Floats, targets: Array) -> Measured:
+            smooth = sigmoid(sums)
+            outputs, steps = on_levels(smooth, output_levels), np.exp(self._log_steps)
+            totals, brackets = nested_sum(self._layout, outputs, steps)
+            value, of_means, _ = error(totals + self._first, targets)
+            carried = of_means.T.copy()
+            reaching, of_steps = np.empty_like(brackets.T), np.empty_like(steps)
+            for columns, quantities in self._layout.ranks:
+                reaching[columns] = here = carried[quantities]
+                carried[quantities] = onward = here * outputs.T[columns]
+                of_steps[columns] = onward.sum(axis=1)
+            gradient = reaching.T * brackets * smooth * (1 - smooth)
+            return Measured(value, gradient, (of_means.sum(axis=0), of_steps * steps))
+
+        return loss

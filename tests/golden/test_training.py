@@ -1,0 +1,123 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.errors import InputError
+from shiftpair_golden.kl.pixel_error import PixelError
+from shiftpair_golden.kl.presets import PRESETS
+from shiftpair_golden.kl.recipes import train
+from shiftpair_golden.model.evaluate import trace
+from shiftpair_golden.model.integer_model import InputFormat
+from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
+from shiftpair_golden.ordinal.thermometric import ThermometricCode
+from shiftpair_golden.training.export import export
+from shiftpair_golden.training.fit import fit
+from shiftpair_golden.training.losses import Decoder, EntropicLoss, squared_error
+from shiftpair_golden.training.network import Network, Precision
+from shiftpair_golden.training.optimisers import Adam, Vogl
+from shiftpair_golden.training.sigmoid import on_levels, sigmoid
+
+CODE = ThermometricCode(levels=[[0, 1, 3, 3.5], [-1, 1], [2, 3, 4]])
+
+
+@pytest.mark.parametrize("hidden", [[], [4], [4, 3, 5]])
+@pytest.mark.parametrize("name", ["squared", "entropic", "decoded", "pixels"])
+def test_gradients_match_finite_differences(rng, hidden, name):
+    inputs, decoder = rng.random((9, 5)), Decoder(CODE, np.dtype(float))
+    network = Network.random(inputs.mean(axis=0), [*hidden, 6], rng)
+    pixels = PixelError(KarhunenLoeve(mean=rng.random(8), basis=rng.normal(0, 0.1, (8, 3))))
+    loss, targets, own = {
+        "squared": (squared_error, rng.random((9, 6)), []),
+        "entropic": (EntropicLoss(CODE), rng.integers([4, 2, 3], size=(9, 3)), []),
+        "decoded": (decoder.then(squared_error, None), rng.random((9, 3)), decoder.parameters),
+        "pixels": (decoder.then(pixels, None), rng.random((9, 3)), decoder.parameters),
+    }[name]
+    sums, backward = network.forward(inputs)
+    measured = loss(sums, targets)
+    gradients = [*backward(measured.gradient), *measured.of_parameters]
+    for parameter, gradient in zip(network.parameters + own, gradients, strict=True):
+        for place in np.ndindex(parameter.shape):
+            values = []
+            for nudge in (1e-6, -2e-6, 1e-6):
+                parameter[place] += nudge
+                values.append(loss(network(inputs), targets).value)
+            assert gradient[place] == pytest.approx((values[0] - values[1]) / 2e-6, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "optimiser", [Adam(epochs=150, rates=[0.1] * 4, batch=32), Vogl(epochs=500)], ids=type
+)
+def test_each_optimiser_learns_xor(rng, optimiser):
+    inputs = rng.integers(0, 2, (128, 2))
+    targets = inputs[:, :1] ^ inputs[:, 1:]
+    network = Network.random(inputs.mean(axis=0), [6, 1], rng)
+    loss = EntropicLoss(ThermometricCode(levels=[[0, 1]]))
+    history = fit(network, inputs, targets, loss=loss, optimiser=optimiser, rng=rng)
+    assert history[-1] < 0.02 < history[0]
+    assert ((network(inputs) > 0) == targets).all()
+
+
+def test_vogl_takes_back_a_step_that_is_far_too_long(rng):
+    x = np.ones(1)
+
+    def bowl(chosen):
+        return float(x @ x), [2 * x]
+
+    losses = Vogl(epochs=200, rate=100).run(bowl, [x], 1, rng)
+    assert (next(losses), x[0]) == (1, 1)
+    assert min(losses) < 1e-4
+
+
+@pytest.mark.parametrize(("hidden_bits", "output_levels"), [(1, 3), (2, 3), (4, 9), (8, 17)])
+def test_the_integer_model_follows_the_quantised_network(rng, hidden_bits, output_levels):
+    inputs = rng.integers(0, 2, (400, 60))
+    network = Network.random(inputs.mean(axis=0), [30, 20, 6], rng)
+    for layer in network.layers:
+        layer.bias[:] = rng.normal(size=len(layer.bias))
+    books = network.best_windows()
+    model = export(
+        network,
+        CODE,
+        input_format=InputFormat(size=60, bits=1),
+        names="abc",
+        codebooks=books,
+        hidden_bits=hidden_bits,
+        output_levels=output_levels,
+    )
+    outputs = on_levels(sigmoid(network(inputs, Precision(books, hidden_bits))), output_levels)
+    traced = trace(model, inputs)
+    codes = traced.codes[-1] / (output_levels - 1)
+    assert (codes == outputs).mean() > 0.9
+    assert model.head.real_values(traced.fields["mean"]) == pytest.approx(
+        CODE.mean(codes), abs=0.01
+    )
+    assert model.head.quantities[2].levels == (0, 1, 2)
+
+
+def test_training_in_the_loop_beats_quantising_afterwards(mnist):
+    preset = replace(PRESETS["default"], epochs=18, distorted_copies=1)
+    trained = train(mnist.train[:6000], preset, seed=0)
+    ours, papers = (
+        trained.score(each.export(), mnist.train[-2000:])["wrong_bits_pct"]
+        for each in (trained.core, trained.paper_recipe)
+    )
+    assert ours < papers - 0.5 < 9
+    assert (trained.core.export().shape, trained.least_squares.network.shape) == (
+        "640-64-256",
+        "640-82-64",
+    )
+
+
+def test_the_seed_fixes_the_result(mnist):
+    preset = replace(PRESETS["default"], epochs=1, distorted_copies=1)
+    first, again, other = (train(mnist.train[:200], preset, seed=n).to_bytes() for n in (1, 1, 2))
+    assert first == again != other
+
+
+def test_too_few_or_too_alike_digits_are_refused(mnist):
+    with pytest.raises(InputError, match="65 to 500,000 digits, not 64"):
+        train(mnist.train[:64], PRESETS["paper"], seed=0)
+    with pytest.raises(InputError, match="too much alike"):
+        train(Digits.of(np.tile(mnist.train[:5].rasters, (40, 1, 1))), PRESETS["paper"], seed=0)

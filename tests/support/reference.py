@@ -1,0 +1,42 @@
+"""The integer model in plain Python integers: slow, and plainly right."""
+
+from fractions import Fraction
+
+from shiftpair_golden.model.activations import Table
+
+
+def unit_sum(layer, unit, inputs):
+    total = int(layer.bias[unit])
+    for x, code in zip(inputs, layer.codes[:, unit], strict=True):
+        sa, a, sb, b = layer.codebook.pairs[code].tolist()
+        for sign, exponent in ((sa, a), (sb, b)):
+            if sign:
+                shifted = x << (exponent - layer.codebook.lowest)
+                total += shifted if sign > 0 else -shifted
+    return total
+
+
+def activation(rule, total):
+    if isinstance(rule, Table):
+        return rule.entries[min(max((total >> rule.shift) - rule.first, 0), len(rule.entries) - 1)]
+    return sum(total >= threshold for threshold in rule.thresholds)
+
+
+def decode(head, quantity, codes):
+    """One quantity's mean and level."""
+    mean = 0
+    for code, step in reversed(list(zip(codes, quantity.steps, strict=True))):
+        mean = code * (mean + (step << head.fraction_bits)) >> head.probability_bits
+    mean += quantity.levels[0] << head.fraction_bits
+    distances = [abs(Fraction(mean, 1 << head.fraction_bits) - v) for v in quantity.levels]
+    return mean, max(n for n, distance in enumerate(distances) if distance == min(distances))
+
+
+def layers(model, sample):
+    """Each layer's sums and codes."""
+    codes, result = [int(x) for x in sample], []
+    for layer in model.layers:
+        sums = [unit_sum(layer, unit, codes) for unit in range(layer.units)]
+        codes = [activation(layer.activation, total) for total in sums]
+        result.append((sums, codes))
+    return result
