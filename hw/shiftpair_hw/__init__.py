@@ -1,0 +1,1 @@
+"""Amaranth components, the core generator and Verilog output."""

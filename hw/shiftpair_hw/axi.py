@@ -1,0 +1,54 @@
+"""A core behind the ports that Verilog users expect."""
+
+from typing import Any
+
+from amaranth import ClockDomain, Module
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from shiftpair_hw.folded.core import FoldedCore
+from shiftpair_hw.logic import named
+
+PROBES = ("sum_valid", "sum", "code_valid", "code")
+"""Wires of the top module that show every unit's sum and code. Nothing drives from them."""
+
+
+class AxiCore(wiring.Component):
+    """`clk`, a synchronous reset and two AXI4-Stream ports. One cycle of reset is enough.
+
+    The reset is `rst`, active high, or with `aresetn` active low under that name.
+    """
+
+    def __init__(self, core: FoldedCore, *, aresetn: bool = False) -> None:
+        self._core, self._active_low = core, aresetn
+        self.reset_name = "aresetn" if aresetn else "rst"
+        ports = {"clk": In(1), self.reset_name: In(1)}
+        for side, forward, back in (("s", In, Out), ("m", Out, In)):
+            ports |= {
+                f"{side}_axis_tdata": forward(core.sample.bus_bits),
+                f"{side}_axis_tvalid": forward(1),
+                f"{side}_axis_tready": back(1),
+                f"{side}_axis_tlast": forward(1),
+            }
+        super().__init__(ports)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.domains.sync = domain = ClockDomain()
+        m.submodules.folded = core = self._core
+        m.d.comb += [
+            domain.clk.eq(self.clk),
+            domain.rst.eq(~self.aresetn if self._active_low else self.rst),
+            core.i.payload.data.eq(self.s_axis_tdata),
+            core.i.payload.last.eq(self.s_axis_tlast),
+            core.i.valid.eq(self.s_axis_tvalid),
+            self.s_axis_tready.eq(core.i.ready),
+            self.m_axis_tdata.eq(core.o.payload.data),
+            self.m_axis_tlast.eq(core.o.payload.last),
+            self.m_axis_tvalid.eq(core.o.valid),
+            core.o.ready.eq(self.m_axis_tready),
+        ]
+        watched = (core.sums.valid, core.sums.payload, core.codes.valid, core.codes.payload)
+        for name, value in zip(PROBES, watched, strict=True):
+            named(m, value, f"probe_{name}")
+        return m

@@ -1,0 +1,1 @@
+"""Small components, each of which an Amaranth design can use alone."""

@@ -1,0 +1,108 @@
+"""A layer's non-zero inputs, kept so that every pass can replay them."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Shape, Signal, unsigned
+from amaranth.lib import data, memory, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from shiftpair_hw.logic import counter, delayed, named, shape_for
+
+
+def entries(size: int, shape: Shape) -> stream.Signature:
+    """Values with their positions, in which `last` ends a sample."""
+    return stream.Signature(
+        data.StructLayout({"index": shape_for([size - 1]), "value": shape, "last": 1})
+    )
+
+
+def replay(size: int, shape: Shape) -> wiring.Signature:
+    """The reading side of a `NonZeroList`.
+
+    `fetch` takes the next entry, and only while `available`. `exhausted` says that the list is
+    complete and has been read. Then `rewind` starts it again, and `rewind` with `release` moves on
+    to the next list.
+    """
+    return wiring.Signature(
+        {
+            "available": Out(1),
+            "exhausted": Out(1),
+            "fetch": In(1),
+            "rewind": In(1),
+            "release": In(1),
+            "index": Out(shape_for([size - 1])),
+            "value": Out(shape),
+        }
+    )
+
+
+class NonZeroList(wiring.Component):
+    """Two lists of up to `size` entries: one can fill while the other is replayed.
+
+    Entries of value 0 are dropped. An entry can be fetched `write_latency` cycles after it came,
+    even while its list still grows, and shows `read_latency` cycles after `o.fetch`.
+    """
+
+    banks = 2
+    write_latency = 1
+    read_latency = 2
+
+    def __init__(self, *, size: int, shape: Shape) -> None:
+        self._size, self._shape = size, shape
+        super().__init__({"i": In(entries(size, shape)), "o": Out(replay(size, shape))})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, o = self.i, self.o
+        # A single bit that is not 0 need not be stored.
+        binary = self._shape == unsigned(1)
+        entry = i.payload.index if binary else Cat(i.payload.index, i.payload.value)
+        m.submodules.entries = store = memory.Memory(
+            shape=len(entry), depth=self.banks * self._size, init=[], attrs={"no_rw_check": 1}
+        )
+        write = store.write_port()
+        read = store.read_port()
+
+        written = counter(self._size + 1, "written")
+        position = counter(self._size + 1, "position")
+        length = counter(self._size + 1, "length")
+        write_bank = Signal()
+        read_bank = Signal()
+        complete = Signal()
+        next_complete = Signal()
+
+        taken = named(m, i.valid & i.ready, "taken")
+        kept = named(m, taken & i.payload.value.any(), "kept")
+        closing = named(m, taken & i.payload.last, "closing")
+        moving_on = named(m, o.rewind & o.release, "moving_on")
+        grown = named(m, Mux(kept, written + 1, written)[: len(written)], "grown")
+        m.d.comb += [
+            i.ready.eq(~next_complete),
+            write.addr.eq(Cat(write_bank, written)),
+            write.data.eq(entry),
+            write.en.eq(kept),
+        ]
+
+        # The writer has finished with the list being read once it is complete, or becomes so now.
+        handed_over = named(m, Mux(moving_on, next_complete | closing, ~complete & closing), "done")
+        m.d.sync += written.eq(Mux(handed_over, 0, grown))
+        with m.If(closing):
+            m.d.sync += write_bank.eq(~write_bank)
+        with m.If(moving_on | ~complete):
+            m.d.sync += [length.eq(grown), complete.eq(handed_over), next_complete.eq(0)]
+        with m.Elif(closing):
+            m.d.sync += next_complete.eq(1)
+
+        with m.If(o.rewind):
+            m.d.sync += [position.eq(0), read_bank.eq(read_bank ^ o.release)]
+        with m.Elif(o.fetch):
+            m.d.sync += position.eq(position + 1)
+        fetched = delayed(m, read.data, "fetched")
+        m.d.comb += [
+            o.available.eq(position != length),
+            o.exhausted.eq(complete & ~o.available),
+            read.addr.eq(Cat(read_bank, position)),
+            o.index.eq(fetched),
+            o.value.eq(1 if binary else fetched[len(o.index) :]),
+        ]
+        return m

@@ -1,0 +1,59 @@
+"""One wide memory with one port."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import Module
+from amaranth.lib import memory, wiring
+from amaranth.lib.wiring import In, Out
+
+from shiftpair_golden.errors import InputError
+from shiftpair_hw.logic import delayed, shape_for
+
+LONGEST_LATENCY = 8
+
+
+def check_latency(latency: int) -> None:
+    if not 1 <= latency <= LONGEST_LATENCY:
+        raise InputError(f"a store's latency is 1 to {LONGEST_LATENCY} cycles, not {latency}")
+
+
+class Store(wiring.Component):
+    """Gives `words[address]` on `data`, `latency` cycles later, one word a cycle.
+
+    Block RAM is slow to drive its output, so the default latency adds a register after it.
+
+    With `writable`, `write` stores `write_data` at `address` in place of that cycle's read. One
+    address serves both, which is all that a single-port RAM has.
+    """
+
+    def __init__(
+        self, *, shape: Any, words: Sequence[Any], latency: int = 2, writable: bool = False
+    ) -> None:
+        check_latency(latency)
+        self.latency = latency
+        self._shape, self._words, self._writable = shape, words, writable
+        ports = {"address": In(shape_for([len(words) - 1])), "data": Out(shape)}
+        if writable:
+            ports |= {"write": In(1), "write_data": In(shape)}
+        super().__init__(ports)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        # A memory of one word would have an address of no bits.
+        depth = max(2, len(self._words))
+        m.submodules.words = words = memory.Memory(shape=self._shape, depth=depth, init=self._words)
+        read = words.read_port()
+        m.d.comb += [
+            read.addr.eq(self.address),
+            self.data.eq(delayed(m, read.data, "word", self.latency - 1)),
+        ]
+        if self._writable:
+            write = words.write_port()
+            m.d.comb += [
+                write.addr.eq(self.address),
+                write.data.eq(self.write_data),
+                write.en.eq(self.write),
+                read.en.eq(~self.write),
+            ]
+        return m

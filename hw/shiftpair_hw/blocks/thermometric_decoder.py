@@ -1,0 +1,122 @@
+"""Costa's eq. (4), one network output a cycle."""
+
+from itertools import accumulate, pairwise
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from shiftpair_golden.model.heads import ThermometricHead
+from shiftpair_hw.blocks.store import Store
+from shiftpair_hw.logic import count_reached, counter, delayed, flow, named, shape_for, step
+
+
+class ThermometricDecoder(wiring.Component):
+    """Takes each quantity's codes g_n .. g_1, and gives a record of its `mean` and `level`.
+
+    The bracket of eq. (4) is set to zero, passed or shifted left by a 3-level code; finer codes add
+    one shifted copy for each set bit. Then k low bits are dropped, so the binary point stays put
+    and the increment always enters at the same place.
+
+    The codes must come in `order`. A record leaves `latency` cycles after the code at each
+    position in `record_ends`.
+    """
+
+    latency = 7
+
+    def __init__(self, head: ThermometricHead) -> None:
+        self._head = head
+        stops = list(accumulate(head.sizes))
+        self.record_ends = [stop - 1 for stop in stops]
+        self.order = [
+            output for start, stop in pairwise([0, *stops]) for output in range(start, stop)[::-1]
+        ]
+        self.fraction_bits = {"mean": head.fraction_bits}
+        self.meanings = {
+            "mean": "The mean of eq. (4), in the quantity's integer levels.",
+            "level": "The index, from 0, of the level nearest the mean. A tie goes up.",
+        }
+        means = [v << head.fraction_bits for each in head.quantities for v in each.levels]
+        self.record = data.StructLayout({"mean": shape_for(means), "level": shape_for(head.sizes)})
+        code = shape_for([1 << head.probability_bits])
+        super().__init__({"i": In(flow(code)), "o": Out(flow(self.record))})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        rise, done = self._rise(m)
+
+        quantities = self._head.quantities
+        slots = max(self._head.sizes)
+        never = 2 * max(sum(each.steps) for each in quantities) + 1
+        # Twice a midpoint is a whole number, so it can be held against the top bits of the rise.
+        doubled_midpoints = [
+            [low + high - 2 * each.levels[0] for low, high in pairwise(each.levels)]
+            for each in quantities
+        ]
+        m.submodules.levels = levels = Store(
+            shape=data.StructLayout(
+                {
+                    "first": shape_for(each.levels[0] for each in quantities),
+                    "midpoints": data.ArrayLayout(shape_for([never]), slots),
+                }
+            ),
+            words=[
+                {"first": each.levels[0], "midpoints": row + [never] * (slots - len(row))}
+                for each, row in zip(quantities, doubled_midpoints, strict=True)
+            ],
+        )
+        quantity = counter(len(quantities), "quantity")
+        with m.If(done):
+            m.d.sync += step(quantity, len(quantities))
+        m.d.comb += levels.address.eq(quantity)
+
+        fraction_bits = self._head.fraction_bits
+        rise = delayed(m, rise, "settled_rise", levels.latency)
+        doubled = named(m, rise.shift_left(1).shift_right(fraction_bits), "doubled")
+        if all(set(each.steps) == {1} for each in quantities):
+            level = delayed(m, (doubled + 1)[1:], "level", 2)
+        else:
+            reached = Cat(doubled >= midpoint for midpoint in levels.data.midpoints)
+            level = delayed(m, count_reached(m, delayed(m, reached, "reached")), "level")
+        mean = delayed(m, rise + levels.data.first.shift_left(fraction_bits), "mean", 2)
+        m.d.comb += [
+            self.o.payload.mean.eq(mean),
+            self.o.payload.level.eq(level),
+            self.o.valid.eq(delayed(m, done, "valid", levels.latency + 2, reset=True)),
+        ]
+        return m
+
+    def _rise(self, m: Module) -> tuple[Value, Value]:
+        """The mean less v_1, and the flag that it is a quantity's final value."""
+        head = self._head
+        steps = [size for each in head.quantities for size in each.steps]
+        ends = set(self.record_ends)
+        m.submodules.steps = schedule = Store(
+            shape=data.StructLayout({"step": shape_for(steps), "ends": 1}),
+            words=[
+                {"step": steps[output], "ends": position in ends}
+                for position, output in enumerate(self.order)
+            ],
+        )
+        position = counter(len(steps), "position")
+        with m.If(self.i.valid):
+            m.d.sync += step(position, len(steps))
+        m.d.comb += schedule.address.eq(position)
+        code = delayed(m, self.i.payload, "code", schedule.latency)
+        active = delayed(m, self.i.valid, "active", schedule.latency, reset=True)
+
+        shape = shape_for(sum(each.steps) << head.fraction_bits for each in head.quantities)
+        inner, bracket, outer = (Signal(shape, name=name) for name in ("inner", "bracket", "outer"))
+        bits = head.probability_bits
+        fraction = Mux(code[0], bracket, 0)
+        for bit in range(1, bits):
+            fraction += Mux(code[bit], bracket.shift_left(bit), 0)
+        m.d.comb += [
+            bracket.eq(inner + schedule.data.step.shift_left(head.fraction_bits)),
+            outer.eq(Mux(code[bits], bracket.shift_left(bits), fraction).shift_right(bits)),
+        ]
+        with m.If(active):
+            m.d.sync += inner.eq(Mux(schedule.data.ends, 0, outer))
+        done = delayed(m, Mux(active, schedule.data.ends, 0), "done", reset=True)
+        return delayed(m, outer, "rise"), done

@@ -1,0 +1,1 @@
+"""The folded core: one array of lanes that works through every layer in turn."""

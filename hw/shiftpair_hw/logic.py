@@ -1,0 +1,92 @@
+"""Pieces of logic too small to be components."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
+from amaranth.lib import stream
+
+
+def flow(shape: Any) -> stream.Signature:
+    """A stream whose receiver is always ready."""
+    return stream.Signature(shape, always_ready=True)
+
+
+def shape_for(values: Iterable[int]) -> Shape:
+    """The narrowest shape, of at least one bit, that holds 0 and all of `values`."""
+    held = [0, *map(int, values)]
+    shape = Shape.cast(range(min(held), max(held) + 1))
+    return Shape(max(shape.width, 1), shape.signed)
+
+
+def counter(stop: int, name: str, init: int = 0) -> Signal:
+    """A signal for 0 .. stop - 1 that is never zero bits wide, which Verilog cannot say."""
+    return Signal(shape_for([stop - 1]), name=name, init=init)
+
+
+def step(signal: Signal, stop: int) -> Any:
+    """The statement that counts `signal` up, and wraps it to 0 at `stop`."""
+    return signal.eq(Mux(signal == stop - 1, 0, signal + 1))
+
+
+def named(m: Module, value: Value, name: str) -> Signal:
+    """`value` as a wire. Amaranth builds an expression anew at each use, and a signal once."""
+    wire = Signal(Value.cast(value).shape(), name=name)
+    m.d.comb += wire.eq(value)
+    return wire
+
+
+def delayed(m: Module, value: Value, name: str, cycles: int = 1, *, reset: bool = False) -> Signal:
+    """`value`, `cycles` later. Only flags need a reset: data is ignored without its flag.
+
+    Call this and `named` outside any `m.If`, or their assignments become conditional too.
+    """
+    value = Value.cast(value)
+    for cycle in range(1, cycles + 1):
+        suffix = "" if cycle == cycles else f"_early{cycles - cycle}"
+        register = Signal(value.shape(), name=name + suffix, reset_less=not reset)
+        m.d.sync += register.eq(value)
+        value = register
+    return value
+
+
+def lookup(table: Sequence[int], index: Value) -> Value:
+    """`table[index]` as gates, in the shape that the table needs. Past its end lie zeros."""
+    shape = shape_for(table)
+    if len(set(table)) == 1:
+        return Const(table[0], shape)
+    columns = [
+        sum((entry >> bit & 1) << row for row, entry in enumerate(table))
+        for bit in range(shape.width)
+    ]
+    bits = Cat(Const(column, len(table)).bit_select(index, 1) for column in columns)
+    return bits.as_signed() if shape.signed else bits
+
+
+def word_at(bits: Value, index: Value, width: int) -> Value:
+    """`bits.word_select(index, width)` as multiplexers. Amaranth's own multiplies by `width`."""
+    words = [bits[start : start + width] for start in range(0, len(bits), width)]
+    for choice in index:
+        pairs = zip(words[0::2], words[1::2], strict=False)
+        words = [Mux(choice, odd, even) for even, odd in pairs] + words[len(words) & ~1 :]
+    return words[0]
+
+
+def position_of(one_hot: Value) -> Value:
+    """The position of the one set bit, or 0 when none is set."""
+    width = len(one_hot)
+    return Cat(
+        (one_hot & sum(1 << place for place in range(width) if place >> bit & 1)).any()
+        for bit in range(max(1, (width - 1).bit_length()))
+    )
+
+
+def count_reached(m: Module, reached: Value) -> Value:
+    """The number of set bits in a thermometer code, whose ones all lie below its zeros."""
+    return position_of(named(m, Cat(1, reached) & ~Cat(reached, 0), "first_not_reached"))
+
+
+def pack(fields: Iterable[int], width: int) -> int:
+    """Fields of `width` bits as one word, the first in the lowest bits."""
+    mask = (1 << width) - 1
+    return sum((int(field) & mask) << (place * width) for place, field in enumerate(fields))

@@ -1,0 +1,1 @@
+"""The files that a hardware engineer is handed."""

@@ -1,0 +1,132 @@
+# amaranth: UnusedElaboratable=no
+"""From an integer model to the files of an `rtl/` folder."""
+
+import hashlib
+from dataclasses import dataclass
+
+from amaranth.lib.wiring import In
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_hw.axi import AxiCore
+from shiftpair_hw.blocks.store import check_latency
+from shiftpair_hw.folded.core import FoldedCore
+from shiftpair_hw.folded.plan import DEFAULT_LANES, check_lanes
+from shiftpair_hw.framing import Status, check_bus
+from shiftpair_hw.output.manifest import (
+    MANIFEST,
+    Manifest,
+    Port,
+    Probes,
+    Reset,
+    ResultField,
+    ResultFormat,
+    SampleFormat,
+)
+from shiftpair_hw.output.verilog import check_name, to_verilog
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoreOptions:
+    name: str = "shiftpair_core"
+    lanes: int = DEFAULT_LANES
+    bus_bits: int = 32
+    aresetn: bool = False
+    store_latency: int = 1
+
+    def __post_init__(self) -> None:
+        check_name(self.name)
+        check_lanes(self.lanes)
+        check_bus(self.bus_bits)
+        check_latency(self.store_latency)
+
+
+def generate(model: IntegerModel, options: CoreOptions) -> dict[str, str]:
+    """The Verilog, the manifest and the data sheet, by file name."""
+    core = FoldedCore(
+        model, lanes=options.lanes, bus_bits=options.bus_bits, store_latency=options.store_latency
+    )
+    top = AxiCore(core, aresetn=options.aresetn)
+    verilog = to_verilog(top, options.name)
+    manifest = _manifest(model, core, top, options)
+    templates = Environment(
+        loader=PackageLoader(__package__, "."),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    return {
+        manifest.files[0]: verilog,
+        MANIFEST: manifest.model_dump_json(indent=1) + "\n",
+        "datasheet.md": templates.get_template("datasheet.md.j2").render(core=manifest),
+    }
+
+
+def _manifest(
+    model: IntegerModel, core: FoldedCore, top: AxiCore, options: CoreOptions
+) -> Manifest:
+    plan, beat_bytes = core.plan, options.bus_bits // 8
+    return Manifest(
+        name=options.name,
+        files=(f"{options.name}.v",),
+        model_sha256=hashlib.sha256(model.to_bytes()).hexdigest(),
+        shape=model.shape,
+        lanes=plan.lanes,
+        bus_bits=options.bus_bits,
+        weight_rows=plan.rows,
+        weight_row_bits=plan.lanes * plan.decoder.code_bits,
+        reset=Reset(name=top.reset_name, active_low=options.aresetn),
+        ports=tuple(
+            Port(name=name, direction="input" if port.flow == In else "output", bits=port.shape)
+            for name, port in top.signature.members.items()
+        ),
+        sample=SampleFormat(
+            **model.input.model_dump(),
+            slot_bits=core.sample.slot_bits,
+            frame_bytes=core.sample.beats * beat_bytes,
+        ),
+        result=ResultFormat(
+            frame_bytes=core.result.beats * beat_bytes,
+            fields=_result_fields(core),
+            status_codes={status.name.lower(): status.value for status in Status},
+            quantities=model.head.quantities,
+        ),
+        worst_latency_cycles=core.timing.latency,
+        worst_interval_cycles=core.timing.interval,
+        probes=Probes(
+            sum_bits=plan.sum_shape.width,
+            sum_signed=plan.sum_shape.signed,
+            code_bits=len(core.codes.payload),
+            unit_orders=tuple(tuple(layer.order) for layer in plan.layers),
+        ),
+    )
+
+
+def _result_fields(core: FoldedCore) -> tuple[ResultField, ...]:
+    frame = core.result
+    stride = frame.beats_per_record * frame.bus_bits // 8
+    fields: list[ResultField] = []
+    for name, size in frame.field_bytes.items():
+        fields.append(
+            ResultField(
+                name=name,
+                offset=sum(field.bytes for field in fields),
+                stride=stride,
+                count=frame.records,
+                bytes=size,
+                signed=frame.record[name].shape.signed,
+                fraction_bits=core.head.fraction_bits.get(name, 0),
+                meaning=core.head.meanings[name],
+            )
+        )
+    status = ResultField(
+        name="status",
+        offset=frame.records * stride,
+        stride=1,
+        count=1,
+        bytes=1,
+        signed=False,
+        fraction_bits=0,
+        meaning="Whether the sample's frame had the right length.",
+    )
+    return (*fields, status)

@@ -1,0 +1,97 @@
+"""`manifest.json`: all that a bench or a driver needs to talk to a core."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationError
+
+from shiftpair_golden.archive import Value, first_fault
+from shiftpair_golden.errors import InputError
+from shiftpair_golden.model.heads import Quantity
+
+MANIFEST = "manifest.json"
+
+Identifier = Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")]
+FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+
+
+class Port(Value):
+    name: Identifier
+    direction: Literal["input", "output"]
+    bits: int
+
+
+class Reset(Value):
+    name: Identifier
+    active_low: bool
+
+
+class SampleFormat(Value):
+    """Input i is the low `bits` of slot i, in a little-endian string of `frame_bytes` bytes."""
+
+    size: int
+    bits: int
+    signed: bool
+    slot_bits: int
+    frame_bytes: int
+    meaning: str
+
+
+class ResultField(Value):
+    """Element i is the little-endian integer of `bytes` bytes at byte `offset + i * stride`."""
+
+    name: str
+    offset: int
+    stride: int
+    count: int
+    bytes: int
+    signed: bool
+    fraction_bits: int
+    meaning: str
+
+
+class ResultFormat(Value):
+    """Bytes outside the fields are 0."""
+
+    frame_bytes: int
+    fields: tuple[ResultField, ...]
+    status_codes: dict[str, int]
+    quantities: tuple[Quantity, ...]
+
+
+class Probes(Value):
+    """The top module's `probe_*` wires show each layer's units in turn, in these orders."""
+
+    sum_bits: int
+    sum_signed: bool
+    code_bits: int
+    unit_orders: tuple[tuple[int, ...], ...]
+
+
+class Manifest(Value):
+    format: Literal["shiftpair core"] = "shiftpair core"
+    version: Literal[1] = 1
+    name: Identifier
+    files: tuple[FileName, ...]
+    model_sha256: str
+    shape: str
+    lanes: int
+    bus_bits: int
+    weight_rows: int
+    weight_row_bits: int
+    reset: Reset
+    ports: tuple[Port, ...]
+    sample: SampleFormat
+    result: ResultFormat
+    worst_latency_cycles: int
+    worst_interval_cycles: int
+    probes: Probes
+
+    @classmethod
+    def load(cls, rtl: Path) -> Self:
+        """Read the manifest in the folder `rtl`."""
+        path = rtl / MANIFEST
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            raise InputError(f"{path} is not a core's manifest: {first_fault(error)}") from None

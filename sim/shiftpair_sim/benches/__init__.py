@@ -1,0 +1,1 @@
+"""cocotb benches. They run inside the simulator's process."""

@@ -1,0 +1,151 @@
+"""The bench for whole cores: one or several in one design, driven through cocotbext-axi."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from itertools import cycle
+from typing import Any
+
+import cocotb
+import numpy as np
+from cocotb.clock import Clock
+from cocotb.simtime import get_sim_time
+from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, gather, select
+from cocotb.utils import get_sim_steps
+from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
+
+from shiftpair_sim.benches.job import CoreJob
+from shiftpair_sim.harness import Verdict
+from shiftpair_sim.scenarios import RESET, SCENARIOS, Scenario, scenario, some_inputs
+from shiftpair_sim.scoreboard import Observation, Tally, judge
+from shiftpair_sim.simulators.icarus import current_job
+from shiftpair_sim.subject import Subject
+
+_PERIOD_NS = 10
+
+
+class CoreBench:
+    """Owns the reset, the source and the sink of core `number` in the harness."""
+
+    def __init__(self, dut: Any, number: int, subject: Subject) -> None:
+        self.subject, self.clock = subject, dut.clk
+        self._dut, self._number = dut, number
+        logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
+        self.source = AxiStreamSource(AxiStreamBus.from_prefix(dut, f"c{number}_s_axis"), dut.clk)
+        self.sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, f"c{number}_m_axis"), dut.clk)
+        self._hold_drivers(True)
+
+    def port(self, name: str) -> Any:
+        return getattr(self._dut, f"c{self._number}_{name}")
+
+    async def reset(self) -> None:
+        """One cycle of reset, which is all that the data sheet asks for."""
+        await FallingEdge(self.clock)
+        self._hold_drivers(True)
+        self.source.clear()
+        self.sink.clear()
+        self.port("rst").value = 1
+        await FallingEdge(self.clock)
+        self.port("rst").value = 0
+        self._hold_drivers(False)
+
+    def send(self, played: Scenario) -> None:
+        for side, pauses in ((self.source, played.source_pauses), (self.sink, played.sink_pauses)):
+            if pauses.any():
+                side.set_pause_generator(cycle(pauses.tolist()))
+        for frame in played.frames:
+            self.source.send_nowait(frame)
+
+    async def run(self, name: str, played: Scenario) -> Tally:
+        """Reset, play the scenario until the harness gives a verdict, and judge it."""
+        await self.reset()
+        self.send(played)
+        probes: list[int] = []
+        start = 0
+
+        async def watch() -> None:
+            nonlocal start
+            await RisingEdge(self.port("started"))
+            start = int(get_sim_time())
+            probe, edge = self.port("probe"), RisingEdge(self.clock)
+            while True:
+                await edge
+                try:
+                    word = int(probe.value)
+                except ValueError:
+                    return
+                if word:
+                    probes.append(word)
+                else:
+                    await probe.value_change
+
+        await select(watch(), self.port("verdict").value_change, self.unknown_output())
+        verdict = Verdict(int(self.port("verdict").value) or Verdict.UNKNOWN)
+        self._hold_drivers(True)
+        frames = [self.sink.recv_nowait() for _ in range(self.sink.count())]
+        ends = np.array([frame.sim_time_end - start for frame in frames], np.int64)
+        seen = Observation(
+            data=np.frombuffer(b"".join(map(bytes, frames)), np.uint8),
+            lengths=np.array([len(frame) for frame in frames], np.int64),
+            end_cycles=ends // get_sim_steps(_PERIOD_NS, "ns"),
+            probes=np.array(probes, np.uint64),
+            verdict=verdict,
+        )
+        return judge(self.subject, played, seen, simulator="icarus", name=name)
+
+    async def unknown_output(self) -> None:
+        """Returns at an X, and stops the drivers half a cycle before they would trip over it."""
+        unknown = self.port("unknown")
+        while unknown.value == 0:
+            await RisingEdge(unknown)
+            await FallingEdge(self.clock)
+        self._hold_drivers(True)
+
+    def _hold_drivers(self, held: bool) -> None:
+        self.source.assert_reset(held)
+        self.sink.assert_reset(held)
+
+
+async def _on_every_core(dut: Any, test: Callable[[CoreBench, CoreJob], Awaitable[Tally]]) -> None:
+    job: CoreJob = current_job()
+    benches = [CoreBench(dut, number, subject) for number, subject in enumerate(job.subjects)]
+    Clock(dut.clk, _PERIOD_NS, unit="ns", impl="gpi").start()
+    tallies = await gather(*(test(bench, job) for bench in benches))
+    with job.tallies.open("a") as file:
+        file.writelines(tally.model_dump_json() + "\n" for tally in tallies)
+    for tally in tallies:
+        if tally.fault:
+            raise AssertionError(f"sample {tally.fault.sample}: {tally.fault.message}")
+
+
+@cocotb.test()
+@cocotb.parametrize(name=[cocotb.Param(value=name, name=name) for name in SCENARIOS])
+async def play(dut: Any, name: str) -> None:
+    async def test(bench: CoreBench, job: CoreJob) -> Tally:
+        played = scenario(name, bench.subject, job.seed)
+        return await bench.run(name, played[job.frames])
+
+    await _on_every_core(dut, test)
+
+
+@cocotb.test(name=RESET)
+async def reset_in_mid_frame(dut: Any) -> None:
+    """Reset while a frame comes in, while it is worked on, and while its result goes out."""
+
+    async def test(bench: CoreBench, job: CoreJob) -> Tally:
+        subject, rng = bench.subject, np.random.default_rng(job.seed)
+        latency = subject.manifest.worst_latency_cycles
+        moments = [ClockCycles(dut.clk, int(n)) for n in (3, *rng.integers(4, latency, 3))]
+        first_result = select(
+            RisingEdge(bench.port("m_axis_tvalid")), ClockCycles(dut.clk, latency)
+        )
+        tallies = []
+        for moment in [*moments, first_result]:
+            await bench.reset()
+            bench.send(Scenario.of(subject, some_inputs(subject, rng, 3)))
+            await select(moment, bench.unknown_output())
+            tallies.append(
+                await bench.run(RESET, Scenario.of(subject, some_inputs(subject, rng, 2)))
+            )
+        return Tally.total(tallies)
+
+    await _on_every_core(dut, test)

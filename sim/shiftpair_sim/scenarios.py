@@ -1,0 +1,145 @@
+"""The stimulus. Both simulators run these scenarios, and one scoreboard judges them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from shiftpair_golden.arrays import Array, Bits, Integers
+from shiftpair_sim.packing import pack_samples
+from shiftpair_sim.subject import Subject
+
+FRAMES_TO_FILL = 8  # more than a core can hold, so that a stall reaches its input
+_PATTERN_CYCLES = 4099
+
+
+def _never() -> Bits:
+    return np.zeros(1, bool)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Frames to send, with the inputs and the status that each must be taken for.
+
+    A pause pattern says, cycle by cycle and then over again, when that side holds back.
+    """
+
+    frames: list[bytes]
+    inputs: Array
+    statuses: Integers
+    source_pauses: Bits = field(default_factory=_never)
+    sink_pauses: Bits = field(default_factory=_never)
+    first_sample: int = 0
+
+    @classmethod
+    def of(cls, subject: Subject, inputs: Array) -> Self:
+        frames = list(map(bytes, pack_samples(subject.manifest.sample, inputs)))
+        return cls(frames, inputs, np.full(len(inputs), subject.manifest.result.status_codes["ok"]))
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether the manifest's worst-case timing applies."""
+        paused = self.source_pauses.any() or self.sink_pauses.any()
+        return not paused and len(set(map(len, self.frames))) == 1 and not self.statuses.any()
+
+    def __getitem__(self, part: slice) -> Self:
+        return replace(
+            self,
+            frames=self.frames[part],
+            inputs=self.inputs[part],
+            statuses=self.statuses[part],
+            first_sample=part.start or 0,
+        )
+
+
+def _real_samples(subject: Subject, rng: np.random.Generator) -> Scenario:
+    return Scenario.of(subject, subject.inputs)
+
+
+def _blank_and_full(subject: Subject, rng: np.random.Generator) -> Scenario:
+    """A full sample uses every first-layer weight, and is the slowest to load."""
+    codes = subject.model.input.codes
+    low, high = codes[0], codes[-1]
+    values = np.array([high, high, 0, 0, high, low, 0])
+    return Scenario.of(subject, np.repeat(values[:, None], subject.model.input.size, axis=1))
+
+
+def _pushing(subject: Subject, weights: Array) -> Scenario:
+    """For each column of (inputs, units) weights, the inputs that give its least and its most."""
+    codes = subject.model.input.codes
+    signs = np.stack([weights.T, -weights.T], axis=1).reshape(-1, len(weights))
+    return Scenario.of(subject, np.where(signs > 0, codes[-1], codes[0]))
+
+
+def _accumulator_extremes(subject: Subject, rng: np.random.Generator) -> Scenario:
+    return _pushing(subject, subject.model.layers[0].weights)
+
+
+def _deep_extremes(subject: Subject, rng: np.random.Generator) -> Scenario:
+    """No input sets hidden codes freely, so push later units along the network's linear part."""
+    linear = [subject.model.layers[0].weights.astype(float)]
+    for layer in subject.model.layers[1:]:
+        linear.append(linear[-1] @ layer.weights)
+    return _pushing(subject, np.hstack(linear[1:] or linear))
+
+
+def some_inputs(subject: Subject, rng: np.random.Generator, count: int) -> Array:
+    """Real samples, with noise in every other one to reach inputs that real data leaves at 0."""
+    codes = subject.model.input.codes
+    inputs = subject.inputs[rng.integers(len(subject.inputs), size=count)].astype(np.int64)
+    inputs[1::2] = rng.integers(codes.start, codes.stop, inputs[1::2].shape)
+    return inputs
+
+
+def _stalls(subject: Subject, rng: np.random.Generator, source: float, sink: float) -> Scenario:
+    sink_pauses = rng.random(_PATTERN_CYCLES) < sink
+    if sink:
+        blocked = np.ones(4 * subject.manifest.worst_interval_cycles, bool)
+        sink_pauses = np.concatenate([blocked, sink_pauses])
+    return replace(
+        Scenario.of(subject, some_inputs(subject, rng, FRAMES_TO_FILL)),
+        source_pauses=rng.random(_PATTERN_CYCLES) < source,
+        sink_pauses=sink_pauses,
+    )
+
+
+def _wrong_lengths(subject: Subject, rng: np.random.Generator) -> Scenario:
+    """Short and long frames, each followed by a right one. Spare bits are set, to be ignored."""
+    manifest, form = subject.manifest, subject.manifest.sample
+    beat = manifest.bus_bits // 8
+    right = form.frame_bytes
+    wrong = sorted({beat, right - beat, right + beat, 2 * right + beat} - {0, right})
+    lengths = np.array([length for each in wrong for length in (each, right)])
+    inputs = some_inputs(subject, rng, len(lengths))
+    spare = ~pack_samples(form, np.full((1, form.size), -1))
+    frames = [
+        (bytes(frame) + rng.bytes(length))[:length]
+        for frame, length in zip(pack_samples(form, inputs) | spare, lengths.tolist(), strict=True)
+    ]
+    inputs[np.arange(form.size) * form.slot_bits >= 8 * lengths[:, None]] = 0
+    codes = manifest.result.status_codes
+    statuses = np.select(
+        [lengths < right, lengths > right], [codes["short"], codes["long"]], codes["ok"]
+    )
+    return Scenario(frames, inputs, statuses)
+
+
+REAL = "real_samples"
+SCENARIOS: dict[str, Callable[[Subject, np.random.Generator], Scenario]] = {
+    REAL: _real_samples,
+    "blank_and_full": _blank_and_full,
+    "accumulator_extremes": _accumulator_extremes,
+    "deep_extremes": _deep_extremes,
+    "source_stalls": partial(_stalls, source=0.8, sink=0),
+    "sink_stalls": partial(_stalls, source=0, sink=0.7),
+    "both_stall": partial(_stalls, source=0.5, sink=0.5),
+    "wrong_lengths": _wrong_lengths,
+}
+RESET = "reset_in_mid_frame"
+"""A bench of its own, since it is more than a list of frames."""
+
+
+def scenario(name: str, subject: Subject, seed: int) -> Scenario:
+    return SCENARIOS[name](subject, np.random.default_rng([seed, *name.encode()]))

@@ -1,0 +1,228 @@
+"""Holds what a core did in one scenario against the integer model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from shiftpair_golden.archive import Value
+from shiftpair_golden.arrays import Array, Integers
+from shiftpair_golden.model.evaluate import Trace, trace
+from shiftpair_hw.output.manifest import ResultFormat
+from shiftpair_sim.harness import Verdict, split_probes
+from shiftpair_sim.packing import byte_positions, pack_results, unpack_results
+from shiftpair_sim.scenarios import Scenario
+from shiftpair_sim.subject import Subject
+
+_BROKEN_RULE = {
+    Verdict.UNKNOWN: "an output or an inner value is X or Z",
+    Verdict.UNSTEADY: "m_axis changed before the sink took it",
+    Verdict.EXTRA: "m_axis offered a beat that no sample had asked for",
+}
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What came out: the bytes of all beats, and each frame's length and last cycle."""
+
+    data: Array
+    lengths: Integers
+    end_cycles: Integers
+    probes: Array
+    verdict: Verdict
+
+
+class Fault(Value):
+    """The first thing that went wrong. The details are there when a value was wrong."""
+
+    sample: int
+    message: str
+    field: str | None = None
+    bit: int | None = None
+    expected: int | None = None
+    got: int | None = None
+    first_wrong_layer: str | None = None
+
+
+class Tally(Value):
+    """One scenario on one core. Inner values are the units' sums and codes."""
+
+    simulator: str
+    scenario: str
+    core: str
+    samples: int
+    bits_compared: int
+    bits_differing: int
+    differing_by_field: dict[str, list[int]]
+    inner_values_compared: int
+    inner_values_differing: int
+    cycles_per_sample: float | None
+    fault: Fault | None
+
+    @classmethod
+    def total(cls, parts: Sequence[Self]) -> Self:
+        """Runs on one core as one tally, under the names of the first."""
+        counts = [name for name, field in cls.model_fields.items() if field.annotation is int]
+        return parts[0].model_copy(
+            update={
+                **{name: sum(getattr(part, name) for part in parts) for name in counts},
+                "differing_by_field": {
+                    name: np.sum([part.differing_by_field[name] for part in parts], axis=0).tolist()
+                    for name in parts[0].differing_by_field
+                },
+                "fault": next((part.fault for part in parts if part.fault), None),
+            }
+        )
+
+
+@dataclass(frozen=True)
+class _Inner:
+    """One layer's sums or codes, as (samples, units) in the order of `units`."""
+
+    layer: int
+    kind: str
+    units: tuple[int, ...]
+    expected: Integers
+    got: Integers
+
+
+def whole_frames(form: ResultFormat, seen: Observation) -> Array:
+    """(frames, frame_bytes): the results before the first of a wrong length."""
+    count = int(np.cumprod(seen.lengths == form.frame_bytes).sum())
+    return seen.data[: count * form.frame_bytes].reshape(count, form.frame_bytes)
+
+
+def judge(
+    subject: Subject, scenario: Scenario, seen: Observation, *, simulator: str, name: str
+) -> Tally:
+    form = subject.manifest.result
+    got = whole_frames(form, seen)[: len(scenario.frames)]
+    golden = trace(subject.model, scenario.inputs[: len(got)])
+    expected = pack_results(form, golden.fields | {"status": scenario.statuses[: len(got), None]})
+    by_byte = np.bitwise_count(expected ^ got).sum(axis=0)
+    inner = _inner_values(subject, golden, seen)
+    fault = (
+        _wrong_output(form, expected, got, inner)
+        or _broken_stream(form, scenario, seen, len(got))
+        or _wrong_inner_value(inner, len(got))
+        or _too_slow(subject, scenario, seen)
+    )
+    ends = seen.end_cycles
+    return Tally(
+        simulator=simulator,
+        scenario=name,
+        core=subject.manifest.name,
+        samples=len(got),
+        bits_compared=8 * got.size,
+        bits_differing=int(by_byte.sum()),
+        differing_by_field={
+            field.name: by_byte[byte_positions(field)].sum(axis=1).tolist() for field in form.fields
+        },
+        inner_values_compared=sum(each.got.size for each in inner),
+        inner_values_differing=sum(int((each.got != each.expected).sum()) for each in inner),
+        cycles_per_sample=float(np.diff(ends).mean() if len(ends) > 1 else ends[0])
+        if len(ends)
+        else None,
+        fault=fault and fault.model_copy(update={"sample": fault.sample + scenario.first_sample}),
+    )
+
+
+def _inner_values(subject: Subject, golden: Trace, seen: Observation) -> list[_Inner]:
+    """In the order that data flows, for the samples that showed all of their values."""
+    orders = subject.manifest.probes.unit_orders
+    stops = np.cumsum([len(order) for order in orders])
+    sums, codes = split_probes(seen.probes)
+    count = min(len(sums) // stops[-1], len(codes) // stops[-1], len(golden.sums[0]))
+    return [
+        _Inner(
+            layer + 1,
+            kind,
+            order,
+            expected[layer][:count, order],
+            got[: count * stops[-1]].reshape(count, stops[-1])[:, stop - len(order) : stop],
+        )
+        for layer, (order, stop) in enumerate(zip(orders, stops, strict=True))
+        for kind, expected, got in (("sum", golden.sums, sums), ("code", golden.codes, codes))
+    ]
+
+
+def _first_inner_fault(inner: list[_Inner], sample: int) -> Fault | None:
+    for each in inner:
+        if sample < len(each.got) and (wrong := each.got[sample] != each.expected[sample]).any():
+            place = int(wrong.argmax())
+            field = f"the {each.kind} of unit {each.units[place]} in layer {each.layer}"
+            values = int(each.expected[sample, place]), int(each.got[sample, place])
+            return _wrong_value(sample, field, *values, layer=f"layer {each.layer}")
+    return None
+
+
+def _wrong_value(
+    sample: int, field: str, expected: int, got: int, *, layer: str, cause: str = ""
+) -> Fault:
+    difference = expected ^ got
+    bit = (difference & -difference).bit_length() - 1
+    return Fault(
+        sample=sample,
+        message=f"{field} differs in bit {bit}: expected {expected}, got {got}{cause}",
+        field=field,
+        bit=bit,
+        expected=expected,
+        got=got,
+        first_wrong_layer=layer,
+    )
+
+
+def _wrong_output(
+    form: ResultFormat, expected: Array, got: Array, inner: list[_Inner]
+) -> Fault | None:
+    if (expected == got).all():
+        return None
+    sample, byte = map(int, np.argwhere(expected != got)[0])
+    pair = np.stack([expected[sample], got[sample]])
+    name, values = f"padding byte {byte}", pair[:, byte]
+    for field in form.fields:
+        for index in np.flatnonzero((byte_positions(field) == byte).any(axis=1)):
+            name = f"{field.name}[{index}]" if field.count > 1 else field.name
+            values = unpack_results(form, pair)[field.name][:, index]
+    root = _first_inner_fault(inner, sample)
+    return _wrong_value(
+        sample,
+        name,
+        *map(int, values),
+        layer=str(root.first_wrong_layer) if root else "head",
+        cause=f"; before that, {root.message}" if root else "; every layer's values were right",
+    )
+
+
+def _wrong_inner_value(inner: list[_Inner], results: int) -> Fault | None:
+    shown = len(inner[0].got)
+    if shown < results:
+        return Fault(sample=shown, message="the probe wires stopped showing the units' values")
+    wrong = np.any([(each.got != each.expected).any(axis=1) for each in inner], axis=0)
+    return _first_inner_fault(inner, int(wrong.argmax())) if wrong.any() else None
+
+
+def _broken_stream(
+    form: ResultFormat, scenario: Scenario, seen: Observation, results: int
+) -> Fault | None:
+    sample = min(results, len(scenario.frames) - 1)
+    if results < len(seen.lengths):
+        message = f"the result has {seen.lengths[results]} bytes, not {form.frame_bytes}"
+    elif seen.verdict != Verdict.QUIET:
+        message = _BROKEN_RULE[seen.verdict]
+    elif results < len(scenario.frames):
+        message = "the core hung: no whole result came within the worst-case latency"
+    else:
+        return None
+    return Fault(sample=sample, message=message)
+
+
+def _too_slow(subject: Subject, scenario: Scenario, seen: Observation) -> Fault | None:
+    manifest, ends = subject.manifest, seen.end_cycles
+    limits = manifest.worst_latency_cycles + manifest.worst_interval_cycles * np.arange(len(ends))
+    if not scenario.is_timed or (ends <= limits).all():
+        return None
+    late = int((ends > limits).argmax())
+    message = f"the result ended in cycle {ends[late]}, and the manifest promises {limits[late]}"
+    return Fault(sample=late, message=message)

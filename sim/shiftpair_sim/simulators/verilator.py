@@ -1,0 +1,91 @@
+"""Whole test sets in Verilator. A build is cached under the hash of all that went into it."""
+
+import hashlib
+import os
+import platform
+import shutil
+import subprocess
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from shiftpair_golden.errors import ToolError
+from shiftpair_sim.harness import TOP, Verdict, harness
+from shiftpair_sim.scenarios import Scenario
+from shiftpair_sim.scoreboard import Observation
+from shiftpair_sim.simulators.tools import BuildError, first_lines, version_of
+from shiftpair_sim.subject import Subject
+
+_TRANSLATE = ["--cc", "--exe", "-O3", "-Wno-fatal", "-Wno-lint", "-Wno-style", "--no-timing"]
+_COMPILE = ["OPT_FAST=-O1", "OPT_GLOBAL=-O0"]
+
+
+def version() -> str:
+    """Verilator's version. Raises `ToolError` if it, or a tool that it calls, is missing."""
+    for program in ("make", "c++"):
+        version_of(program, "--version")
+    return version_of("verilator", "--version")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("SHIFTPAIR_CACHE") or user_cache_path("shiftpair")) / "verilator"
+
+
+def build(subject: Subject) -> Path:
+    """The path of the program that simulates the subject's files as they are now."""
+    sources = {f"rtl_{path.name}": path.read_bytes() for path in subject.sources}
+    sources["harness.v"] = harness([subject.manifest]).encode()
+    sources["driver.cpp"] = (files(__package__) / "driver.cpp").read_bytes()
+    key = repr((sources, version(), platform.machine(), _TRANSLATE, _COMPILE))
+    program = cache_folder() / hashlib.sha256(key.encode()).hexdigest()
+    if program.exists():
+        return program
+
+    # Verilator's makefiles cannot work in a path with spaces, so it sees only copies.
+    with TemporaryDirectory(prefix="shiftpair-") as scratch:
+        for name, content in sources.items():
+            Path(scratch, name).write_bytes(content)
+        names = ["--top-module", TOP, "--prefix", "Vharness", *sources]
+        if errors := _errors_of(["verilator", *_TRANSLATE, *names], scratch):
+            raise BuildError(f"Verilator cannot compile the Verilog:\n{errors}")
+        make = ["make", "-s", "-C", "obj_dir", "-f", "Vharness.mk", f"-j{os.cpu_count()}"]
+        if errors := _errors_of([*make, *_COMPILE], scratch):
+            raise ToolError(f"Verilator's C++ could not be built:\n{errors}")
+        program.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=program.parent) as staging:
+            Path(shutil.copy(Path(scratch, "obj_dir", "Vharness"), staging)).replace(program)
+    return program
+
+
+def run(program: Path, subject: Subject, scenario: Scenario) -> Observation:
+    width = subject.manifest.bus_bits // 8
+    beats = np.frombuffer(b"".join(scenario.frames), np.uint8).reshape(-1, width)
+    beats = np.pad(beats, ((0, 0), (0, 1)))
+    beats[np.cumsum([len(frame) // width for frame in scenario.frames]) - 1, -1] = 1
+    with TemporaryDirectory(prefix="shiftpair-") as scratch:
+        folder = Path(scratch)
+        beats.tofile(folder / "beats")
+        scenario.source_pauses.tofile(folder / "source_pauses")
+        scenario.sink_pauses.tofile(folder / "sink_pauses")
+        done = subprocess.run([program, folder, str(width)], capture_output=True, text=True)
+        if done.returncode not in set(Verdict) - {Verdict.RUNNING}:
+            said = first_lines(done.stdout + done.stderr)
+            raise BuildError(
+                f"The simulation stopped early, with status {done.returncode}.\n{said}"
+            )
+        lengths, end_cycles = np.fromfile(folder / "frames", np.int64).reshape(-1, 2).T
+        data = np.fromfile(folder / "data", np.uint8)
+        probes = np.fromfile(folder / "probes", np.uint64)
+    return Observation(data, lengths, end_cycles, probes, Verdict(done.returncode))
+
+
+def _errors_of(command: list[str], folder: str) -> str:
+    # An outer make would hand its own jobs and variables down through MAKEFLAGS.
+    environment = os.environ | {"MAKEFLAGS": ""}
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, errors="replace"
+    )
+    return first_lines(done.stderr or done.stdout or "no message") if done.returncode else ""

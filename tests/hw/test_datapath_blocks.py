@@ -1,0 +1,133 @@
+import random
+from itertools import product
+
+import cocotb
+import numpy as np
+import pytest
+from amaranth import signed
+
+from shiftpair_golden.model.activations import Comparators, Table
+from shiftpair_hw.blocks.activations import activation_unit
+from shiftpair_hw.blocks.bias_adder import BiasAdder
+from shiftpair_hw.blocks.mac_array import MacArray
+from shiftpair_hw.blocks.thermometric_decoder import ThermometricDecoder
+from shiftpair_hw.folded.plan import Plan
+from shiftpair_hw.folded.router import Router
+from shiftpair_hw.logic import pack
+from tests.support import reference
+from tests.support.block_bench import bits, simulate, start, tick
+from tests.support.models import random_model, thermometric_head
+
+
+def plan_of(model, lanes):
+    return Plan(model, lanes, range(model.layers[-1].units))
+
+
+@pytest.mark.parametrize(
+    "activation",
+    [
+        Table(shift=2, first=-14, entries=[0] + [1] * 13 + [2] * 13 + [3]),
+        Table(shift=0, first=3, entries=[200, 7, 0, 255, 9]),
+        Table(shift=7, first=-9, entries=range(16)),
+        Comparators(thresholds=[-105, 106]),
+        Comparators(thresholds=[-999, -256, 0, 0, 255, 256]),
+    ],
+)
+def test_an_activation_on_every_sum(tmp_path, activation):
+    block, sums = activation_unit(activation, sum_shape=signed(9)), range(-256, 256)
+    expected = {n: reference.activation(activation, total) for n, total in enumerate(sums)}
+    simulate(block, tmp_path, "flow", inputs=sums, expected=expected, latency=block.latency)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "options"),
+    [
+        (range(1, 7), {}),
+        (range(1, 7), {"equal": False}),
+        ([3, 1, 2], {"probability_bits": 3, "equal": False, "fraction_bits": 4}),
+        ([2, 1], {"probability_bits": 4, "fraction_bits": 0}),
+    ],
+)
+def test_the_decoder_on_every_input(tmp_path, rng, sizes, options):
+    head = thermometric_head(rng, sizes, **options)
+    block, inputs, expected = ThermometricDecoder(head), [], {}
+    for codes in product(range((1 << head.probability_bits) + 1), repeat=max(sizes)):
+        for quantity, size in zip(head.quantities, sizes, strict=True):
+            inputs += reversed(codes[:size])
+            mean, level = reference.decode(head, quantity, codes[:size])
+            expected[len(inputs) - 1] = bits(block.record, mean=mean, level=level)
+    simulate(block, tmp_path, "flow", inputs=inputs, expected=expected, latency=block.latency)
+
+
+def test_the_bias_adder_cycles_through_its_biases(tmp_path):
+    biases, totals = [-100, 0, 77], range(-32, 32)
+    block = BiasAdder(biases=biases, total_shape=signed(6), sum_shape=signed(9))
+    expected = {n: total + biases[n % 3] for n, total in enumerate(totals)}
+    simulate(block, tmp_path, "flow", inputs=totals, expected=expected, latency=block.latency)
+
+
+@pytest.mark.parametrize("port", ["hidden", "o"])
+def test_the_router_sends_each_layer_its_own_way(tmp_path, rng, port):
+    model = random_model(hidden=[5, 3])
+    block, inputs, expected = Router(plan_of(model, 4)), [], {}
+    for layer in model.layers * 6:
+        for unit, total in enumerate(rng.integers(-200, 200, layer.units).tolist()):
+            code = reference.activation(layer.activation, total)
+            entry = {"index": unit, "value": code, "last": unit == layer.units - 1}
+            if (layer is model.layers[-1]) == (port == "o"):
+                layout = block.hidden.payload.shape()
+                expected[len(inputs)] = code if port == "o" else bits(layout, **entry)
+            inputs.append(total)
+    job = {"inputs": inputs, "expected": expected, "latency": block.latency, "port": port}
+    simulate(block, tmp_path, "flow", **job)
+
+
+@cocotb.test()
+async def accumulate(dut):
+    job = await start(dut, i=0, codes=0)
+    due = {}
+    for cycle, (operation, codes, totals) in enumerate(job["cycles"] + [(0, 0, [])] * 40):
+        await tick(dut, i=operation, codes=codes if operation & 1 else random.getrandbits(99))
+        due |= dict(enumerate(totals, cycle + job["latency"]))
+        got = dut.o_payload.value.to_signed() if dut.o_valid.value else None
+        assert got == due.pop(cycle, None), cycle
+    assert not due
+
+
+def run_passes(tmp_path, plan, passes):
+    """Each pass is a layer's number, its inputs and its (inputs, lanes) codes."""
+    block = MacArray(
+        lanes=plan.lanes, x_shape=plan.x_shape, decoder=plan.decoder, total_shape=plan.total_shape
+    )
+    layout, cycles = block.i.shape(), []
+    for number, inputs, codes in passes:
+        book = plan.decoder.book_of_layer[number]
+        for x, row in zip(inputs.tolist(), codes, strict=True):
+            cycles.append(
+                (bits(layout, add=1, x=x, book=book), pack(row, plan.decoder.code_bits), [])
+            )
+        cycles += [(0, 0, [])] * (plan.lanes - 1 - len(inputs))
+        totals = (inputs @ plan.model.layers[number].codebook.values[codes]).tolist()
+        cycles.append((bits(layout, flush=1, count=len(totals)), 0, totals))
+    simulate(block, tmp_path, "accumulate", __name__, cycles=cycles, latency=block.latency)
+
+
+def test_a_lane_on_every_code_and_input(tmp_path):
+    plan = plan_of(random_model(bits=3, signed=True, hidden=[4], sizes=[4]), 4)
+    rows = np.arange(256).reshape(-1, 1, 4)
+    run_passes(tmp_path, plan, [(0, np.array([x]), row) for x in range(-4, 4) for row in rows])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"hidden": [30]}, {"bits": 16, "signed": True, "window": 15}, {"code_bits": 4}, {"window": 5}],
+    ids=str,
+)
+def test_every_accumulator_of_every_layer_at_both_extremes(tmp_path, options):
+    model = random_model(**options)
+    passes = []
+    for number, (layer, codes) in enumerate(zip(model.layers, model.input_ranges, strict=True)):
+        for unit, sign in product(range(layer.units), (1, -1)):
+            inputs = np.where(sign * layer.weights[:, unit] > 0, codes[-1], codes[0])
+            passes.append((number, inputs, layer.codes[:, unit // 3 * 3 :][:, :3]))
+    run_passes(tmp_path, plan_of(model, 3), passes)

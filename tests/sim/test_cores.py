@@ -1,0 +1,78 @@
+"""Cores of many shapes against the golden model."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from shiftpair_sim.packing import pack_results, pack_samples, unpack_results
+from shiftpair_sim.scenarios import REAL, RESET
+from shiftpair_sim.simulators import verilator
+from shiftpair_sim.verify import COCOTB_TESTS, run_cocotb, run_verilator
+from tests.support.files import subject_in
+from tests.support.models import random_model
+
+SHAPES = {
+    "one lane": ({}, {"lanes": 1}),
+    "lanes that divide nothing": ({"inputs": 70, "hidden": [13]}, {"lanes": 5}),
+    "more lanes than units": ({"equal": False}, {"lanes": 64, "bus_bits": 8}),
+    "one of everything": ({"inputs": 1, "hidden": [1], "sizes": [1], "hidden_bits": 1}, {}),
+    "no hidden layer": ({"hidden": [], "sizes": [1] * 9}, {"lanes": 4, "aresetn": True}),
+    "deep": ({"hidden": [9, 2, 6], "hidden_bits": 8, "bits": 5}, {"lanes": 4, "bus_bits": 24}),
+    "wide numbers": (
+        {"bits": 16, "signed": True, "window": 15, "probability_bits": 4, "equal": False},
+        {"lanes": 3, "bus_bits": 128},
+    ),
+    "small codebooks": ({"code_bits": 4, "bits": 1, "signed": True}, {"store_latency": 3}),
+}
+
+
+def assert_passed(found, tests):
+    assert found.passed, (found.first_faulty, found.errors)
+    assert {tally.scenario for tally in found.tallies} >= set(tests)
+    assert all(tally.bits_compared and tally.inner_values_compared for tally in found.tallies)
+
+
+@pytest.mark.parametrize(("model", "options"), SHAPES.values(), ids=SHAPES)
+def test_a_core_passes_every_bench(tmp_path, model, options):
+    subject = subject_in(tmp_path, random_model(**model), **options)
+    assert_passed(run_cocotb([subject], COCOTB_TESTS), COCOTB_TESTS)
+
+
+def test_two_different_cores_in_one_design(tmp_path):
+    first = subject_in(tmp_path / "a", random_model(1), name="left", lanes=2)
+    second = subject_in(tmp_path / "b", random_model(2, bits=4), name="right", bus_bits=16)
+    found = run_cocotb([first, second], [REAL, "both_stall", RESET])
+    assert_passed(found, [REAL, "both_stall", RESET])
+    assert [tally.core for tally in found.tallies] == ["left", "right"] * 3
+
+
+@pytest.mark.parametrize("lanes", [2, 7])
+def test_with_no_zeros_the_core_takes_exactly_its_worst_case(tmp_path, lanes):
+    subject = subject_in(tmp_path, random_model(lowest_code=1, hidden=[7, 9]), lanes=lanes)
+    cycles = []
+    for count in (1, 12):
+        full = replace(subject, inputs=np.ones((count, 20), int))
+        cycles.append(run_cocotb([full], [REAL]).tallies[0].cycles_per_sample)
+    assert cycles == [subject.manifest.worst_latency_cycles, subject.manifest.worst_interval_cycles]
+
+
+def test_verilator_agrees_with_icarus_and_caches_its_build(tmp_path):
+    model, options = SHAPES["wide numbers"]
+    subject = subject_in(tmp_path / "a folder", random_model(**model), **options)
+    found = run_verilator(subject, seed=0)
+    assert_passed(found, [REAL, "deep_extremes"])
+    same = run_cocotb([subject], [REAL]).tallies[0].model_copy(update={"simulator": "verilator"})
+    assert found.tallies[0] == same
+    built = verilator.build(subject).stat()
+    assert verilator.build(subject).stat().st_ino == built.st_ino
+
+
+def test_packing_is_little_endian(tmp_path):
+    model = random_model(inputs=3, bits=3, signed=True, sizes=[6, 1], equal=False)
+    manifest = subject_in(tmp_path, model).manifest
+    assert bytes(pack_samples(manifest.sample, np.array([[1, -1, -4]]))) == b"\x71\x04\0\0"
+    fields = {"mean": np.array([[-2, 258]]), "level": np.array([[6, 1]]), "status": np.array([[2]])}
+    frames = pack_results(manifest.result, fields)
+    assert bytes(frames) == b"\xfe\xff\x06\0\x02\x01\x01\0\x02\0\0\0"
+    assert all((unpack_results(manifest.result, frames)[k] == v).all() for k, v in fields.items())

@@ -1,0 +1,117 @@
+"""Each check must be able to fail: plant a fault in the Verilog, and require that it is named."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from shiftpair_golden.errors import ToolError
+from shiftpair_golden.model.evaluate import evaluate
+from shiftpair_sim.scenarios import REAL, RESET
+from shiftpair_sim.simulators.icarus import run_bench
+from shiftpair_sim.verify import run_cocotb, verify
+from tests.support.files import subject_in
+from tests.support.models import random_model
+
+
+@pytest.fixture
+def subject(tmp_path):
+    return subject_in(tmp_path, random_model(), name="dut", lanes=4)
+
+
+def edit(subject, module, pattern, replacement):
+    """Replace the first match within one module."""
+    text = subject.sources[0].read_text()
+    start = text.index(f"module {module}(")
+    stop = text.index("endmodule", start)
+    body, count = re.subn(pattern, replacement, text[start:stop], count=1)
+    assert count == 1, text[start:stop]
+    subject.sources[0].write_text(text[:start] + body + text[stop:])
+
+
+def flip(mask):
+    return lambda match: f"{match[1]}{int(match[2], 16) ^ mask:x}"
+
+
+def fault_in(subject, test=REAL):
+    found = run_cocotb([subject], [test])
+    assert not found.passed
+    assert found.outcomes[0].failure
+    return found.first_faulty.fault
+
+
+def test_a_corrupt_weight_fails_in_both_simulators_with_a_waveform(subject):
+    edit(subject, "dut__weights", r"(words\[3\] = 32'h)(\w+)", flip(0x87878787))
+    found = verify(subject)
+    assert not found.passed
+    real = [tally for tally in found.tallies if tally.scenario == REAL]
+    assert [tally.simulator for tally in real] == ["verilator", "icarus"]
+    assert real[0].fault == real[1].fault
+    fault = found.first_faulty.fault
+    assert fault.first_wrong_layer == "layer 1"
+    assert subject.inputs[fault.sample, 3] == 1
+    name, index = re.fullmatch(r"(\w+)\[(\d+)\]", fault.field).groups()
+    assert fault.expected == evaluate(subject.model, subject.inputs)[name][fault.sample, int(index)]
+    assert fault.got == found.outputs[name][fault.sample, int(index)]
+    assert (fault.expected ^ fault.got) >> fault.bit & 1
+    assert len(found.waveform) > 2000
+
+
+def test_a_weight_that_no_real_sample_uses_is_still_caught(subject):
+    subject.inputs[:, 3] = 0
+    edit(subject, "dut__weights", r"(words\[3\] = 32'h)(\w+)", flip(1))
+    assert run_cocotb([subject], [REAL]).passed
+    assert "unit 0 in layer 1" in fault_in(subject, "blank_and_full").message
+
+
+def test_a_corrupt_threshold_names_its_layer(subject):
+    edit(subject, "dut__activation2", r" >= \$signed\(.*\);", " >= $signed(8'h00);")
+    fault = fault_in(subject)
+    assert fault.first_wrong_layer == "layer 2"
+    assert "the code of unit" in fault.message
+
+
+def test_a_corrupt_decoder_names_the_head(subject):
+    edit(subject, "dut__head", r"= inner \+ ", "= inner - ")
+    fault = fault_in(subject)
+    assert (fault.first_wrong_layer, fault.field[:4]) == ("head", "mean")
+
+
+@pytest.mark.parametrize(
+    ("module", "pattern", "replacement", "test", "cause"),
+    [
+        ("dut__outlet", r"o_payload <= (\w+)", r"o_payload <= \1 ^ 33'hx00", REAL, "X or Z"),
+        ("dut__outlet", r"o_valid <= \w+", "o_valid <= 1'bx", RESET, "X or Z"),
+        ("dut__weights", r"words\[3\] = .*", "", REAL, "X or Z"),
+        ("dut__outlet", r"o_valid <= \w+", "o_valid <= 0", REAL, "hung"),
+        ("dut__inlet", r"i_ready <= \w+", "i_ready <= 0", REAL, "hung"),
+        ("dut__outlet", r"o_valid <= \w+", "o_valid <= 1", REAL, "no sample had asked"),
+        ("dut__outlet", r"= o_ready \| ", "= 1 | ", "sink_stalls", "changed before"),
+        ("dut__outlet", r"o_payload <= (\w+)", r"o_payload <= {1'b1, \1[31:0]}", REAL, "4 bytes"),
+        ("dut__reader", r"status <= \w+;", "status <= 0;", "wrong_lengths", "status differs"),
+        ("dut__lane", r"= rst;", "= 0;", RESET, "differs"),
+    ],
+)
+def test_a_broken_rule_is_named(subject, module, pattern, replacement, test, cause):
+    edit(subject, module, pattern, replacement)
+    assert cause in fault_in(subject, test).message
+
+
+def test_a_core_slower_than_its_manifest_fails(subject):
+    boastful = subject.manifest.model_copy(update={"worst_interval_cycles": 5})
+    assert "the manifest promises" in fault_in(replace(subject, manifest=boastful)).message
+
+
+def test_verilog_that_does_not_compile_fails(subject):
+    edit(subject, "dut", "input clk;", "input clk")
+    found = verify(subject)
+    assert not found.passed
+    assert sorted(error.split()[0] for error in found.errors) == ["Icarus", "Verilator"]
+
+
+@pytest.mark.parametrize(
+    ("bench", "test"), [("no_such_bench", "flow"), ("tests.support.block_bench", "no_such_test")]
+)
+def test_a_bench_that_does_not_run_is_no_pass(subject, tmp_path, bench, test):
+    with pytest.raises(ToolError, match="ran 0 of 1"):
+        run_bench(subject.sources, top="dut", bench=bench, tests=[test], job=None, folder=tmp_path)

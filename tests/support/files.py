@@ -1,0 +1,24 @@
+import struct
+
+import numpy as np
+
+from shiftpair_hw.output.generate import CoreOptions, generate
+from shiftpair_sim.subject import Subject
+from tests.support.models import random_inputs
+
+
+def idx_bytes(array, type_code=0x08):
+    header = struct.pack(f">HBB{array.ndim}I", 0, type_code, array.ndim, *array.shape)
+    return header + array.astype(array.dtype.newbyteorder(">")).tobytes()
+
+
+def grey(digits):
+    """Rasters as grey images with a margin, as a user's file would hold them."""
+    return np.pad(digits.rasters, ((0, 0), (2, 3), (4, 1))).astype(np.uint8) * 255
+
+
+def subject_in(folder, model, samples=30, **options):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in generate(model, CoreOptions(**options)).items():
+        (folder / name).write_text(text)
+    return Subject.of(folder, model, random_inputs(model.input, np.random.default_rng(1), samples))
