@@ -1,0 +1,41 @@
+"""From data to a verified, multiplier-free hardware core.
+
+Each function is the twin of a command, and returns the object that the command prints as `--json`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from shiftpair_golden.errors import InputError, ShiftpairError, ToolError, VerificationError
+
+if TYPE_CHECKING:
+    from shiftpair.steps.build import build
+    from shiftpair.steps.export import export
+    from shiftpair.steps.predict import predict
+    from shiftpair.steps.report import report
+    from shiftpair.steps.train import train
+    from shiftpair.steps.update import update
+    from shiftpair.steps.verify import verify
+    from shiftpair.steps.verilog import verilog
+
+__all__ = [
+    "InputError",
+    "ShiftpairError",
+    "ToolError",
+    "VerificationError",
+    "build",
+    "export",
+    "predict",
+    "report",
+    "train",
+    "update",
+    "verify",
+    "verilog",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Steps load on first use, so that `shiftpair --help` does not wait for NumPy and Amaranth.
+    if name not in __all__:
+        raise AttributeError(f"module 'shiftpair' has no attribute {name!r}")
+    return getattr(import_module(f"shiftpair.steps.{name}"), name)

@@ -1,0 +1,3 @@
+from shiftpair.cli.app import main
+
+main()

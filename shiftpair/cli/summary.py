@@ -1,0 +1,108 @@
+"""What each step shows on the terminal. Results are plain data, so nothing heavy is imported."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+Result = dict[str, Any]
+Lines = Iterator[RenderableType]
+
+_SCORES = {"wrong_bits_pct": "{:.2f}% wrong bits"}
+_STAGES = {
+    "d": "d  coefficients on their levels",
+    "e": "e  float network",
+    "f": "f  shift-pair weights",
+    "g": "g  integer model",
+    "rtl": "   the Verilog's own outputs",
+}
+_COLUMNS = {"paper": "paper (NIST)", "paper_recipe": "its recipe here", "core": "this core"}
+
+
+def show(console: Console, command: str, result: Result, folder: Path) -> None:
+    """A command of several steps has each step's result under its name."""
+    parts = {step: result[step] for step in _STEPS if result.get(step)}
+    if command in _STEPS:
+        parts[command] = result
+    for step, part in parts.items():
+        for line in _STEPS[step](part, folder):
+            console.print(line, soft_wrap=isinstance(line, Text))
+
+
+def _line(label: str, text: str, style: str = "") -> Text:
+    return Text.assemble((f"{label:<10}", "bold"), (text, style))
+
+
+def _train(result: Result, folder: Path) -> Lines:
+    text = f"{result['kind']} on {result['training_samples']:,} samples, preset {result['preset']}"
+    yield _line("Trained", text + (" (unchanged, so kept)" if result["reused"] else ""))
+
+
+def _export(result: Result, folder: Path) -> Lines:
+    test = result["test"]
+    scores = ", ".join(form.format(test[key]) for key, form in _SCORES.items() if key in test)
+    model = f"{result['shape']}, {result['weights']:,} shift pairs"
+    yield _line("Model", f"{model}: {scores} on {test['samples']:,} test samples")
+
+
+def _predict(result: Result, folder: Path) -> Lines:
+    yield _line("Predicted", f"{result['samples']:,} samples: {result['output']}")
+
+
+def _verilog(result: Result, folder: Path) -> Lines:
+    yield _line("Verilog", f"{folder / result['files'][0]}, {result['lanes']} lanes")
+
+
+def _verify(result: Result, folder: Path) -> Lines:
+    for name in result["edited"]:
+        yield _line("Edited", f"{folder / name} was checked as it now is", "yellow")
+    names = {"verilator": "Verilator", "icarus": "cocotb on Icarus"}
+    for simulator, count in result["real_samples"].items():
+        runs = [run for run in result["scenarios"] if run["simulator"] == simulator]
+        differing = sum(run["bits_differing"] for run in runs)
+        directed = sum(run["samples"] for run in runs) - count
+        text = f"{differing:,} differing bits over {count:,} test samples and {directed:,} directed"
+        yield _line("Simulated", f"{names[simulator]}: {text}")
+    if result["passed"]:
+        bits, cycles = result["bits_compared"], result["cycles_per_sample"]
+        text = f"all {bits:,} bits match the golden model, at {cycles:,.1f} cycles a sample"
+        yield _line("PASS", text, "green")
+        return
+    yield _line("FAIL", "the Verilog does not match the golden model", "bold red")
+    if fault := result["mismatch"]:
+        yield _line("", f"sample {fault['sample']} of {fault['scenario']}, in {fault['simulator']}")
+        yield _line("", fault["message"])
+        if fault["first_wrong_layer"]:
+            yield _line("", f"first to go wrong: {fault['first_wrong_layer']}")
+        if fault["waveform"]:
+            yield _line("", f"waveform: {folder / fault['waveform']}")
+    yield from map(Text, result["errors"])
+
+
+def _report(result: Result, folder: Path) -> Lines:
+    if stages := result.get("wrong_bits_pct"):
+        table = Table("Wrong bits, %", box=box.SIMPLE_HEAD, pad_edge=False)
+        columns = [key for key in _COLUMNS if key in stages]
+        for key in columns:
+            table.add_column(_COLUMNS[key], justify="right")
+        for stage in stages["core"]:
+            values = [stages[key].get(stage) for key in columns]
+            table.add_row(_STAGES[stage], *("" if v is None else f"{v:.2f}" for v in values))
+        yield table
+    if result.get("verify", True) is None:
+        yield _line("Unchecked", "no verification holds for the present files", "yellow")
+    yield _line("Report", str(folder / result["page"]))
+
+
+_STEPS: dict[str, Callable[[Result, Path], Lines]] = {
+    "train": _train,
+    "export": _export,
+    "predict": _predict,
+    "verilog": _verilog,
+    "verify": _verify,
+    "report": _report,
+}

@@ -1,0 +1,126 @@
+"""The results of Costa's section 4.3, measured again."""
+
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+
+from shiftpair.kinds.kind import Evidence, Section
+from shiftpair.reporting.drawing import BLUE, GREEN, INK, ORANGE, Chart, bitmap, rejection_chart
+from shiftpair_golden.arrays import Floats
+from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.kl.presets import PAPER_WRONG_BITS_PCT
+from shiftpair_golden.kl.trained import ThermometricNetwork, TrainedKl, integer_estimate
+from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
+from shiftpair_golden.nist.normalise import GRID, normalise
+from shiftpair_golden.rejection import RejectionCurve, rejection_curve
+from shiftpair_golden.training.network import FLOAT, Precision
+
+_PALETTE = ["#ffffff", INK, ORANGE, "#7db1ff"]  # paper, ink, ink added, ink missing
+_STRIPS = {"10th percentile": 0.1, "Median": 0.5, "90th percentile": 0.9, "Worst": 1.0}
+
+
+def kl_section(evidence: Evidence[TrainedKl]) -> Section:
+    trained, pixels = evidence.trained, evidence.test.pixels
+    truth = trained.truth(evidence.test)
+
+    def wrong_bits(estimates: dict[str, Floats]) -> dict[str, float]:
+        measure = trained.transform.wrong_bits_pct
+        return {stage: measure(each, truth[: len(each)]) for stage, each in estimates.items()}
+
+    stages = trained.core.float_stages(pixels, truth)
+    stages["g"] = integer_estimate(evidence.model, pixels)
+    if evidence.rtl and len(evidence.rtl["mean"]):
+        stages["rtl"] = evidence.model.head.real_values(evidence.rtl["mean"])
+    table = {"paper": PAPER_WRONG_BITS_PCT, "core": wrong_bits(stages)}
+    reference = trained.paper_recipe or trained.core
+    if trained.paper_recipe:
+        by_paper = reference.float_stages(pixels, truth)
+        by_paper["g"] = integer_estimate(reference.export(), pixels)
+        table["paper_recipe"] = wrong_bits(by_paper)
+
+    comparison = {}
+    for name, each in (("thermometric", reference), ("least_squares", trained.least_squares)):
+        windows = each.network.best_windows()
+        precisions = {
+            "float": FLOAT,
+            "shift_pairs": Precision(windows),
+            "two_bit_hidden": Precision(windows, reference.hidden_bits),
+        }
+        comparison[name] = wrong_bits({k: each.estimate(pixels, p) for k, p in precisions.items()})
+
+    curve, half_step_pct = _first_coefficient(reference, evidence.test, truth)
+    facts = {
+        "wrong_bits_pct": table,
+        "rtl_samples": len(stages.get("rtl", ())),
+        "least_squares_shape": trained.least_squares.network.shape,
+        "comparison_wrong_bits_pct": comparison,
+        "first_coefficient": {
+            "rejected_pct": curve.rejected_pct.tolist(),
+            "failures_pct": curve.failures_pct.round(4).tolist(),
+            "rejected_at_half_step_pct": half_step_pct,
+        },
+    }
+    pictures = {
+        "strips": _strips(trained.transform, evidence.test, truth, stages),
+        "comparison": _comparison_chart(comparison, table["core"]["g"]),
+        "rejection": rejection_chart(
+            curve,
+            by="Rejected by variance",
+            failures="Failures",
+            mark=(half_step_pct, "Deviation above half a step"),
+        ),
+    }
+    return Section(facts, pictures)
+
+
+def _first_coefficient(
+    network: ThermometricNetwork, test: Digits, truth: Floats
+) -> tuple[RejectionCurve, float]:
+    """A failure is an estimate more than one step from the truth."""
+    outputs, code = network.outputs(test.pixels), network.code
+    step = np.diff(code.levels[0]).mean()
+    variance = code.variance(outputs)[:, 0]
+    failed = np.abs(code.mean(outputs)[:, 0] - truth[:, 0]) > step
+    return rejection_curve(failed, variance), 100 * float((variance > (step / 2) ** 2).mean())
+
+
+def _strips(
+    transform: KarhunenLoeve, test: Digits, truth: Floats, stages: dict[str, Floats]
+) -> list[dict[str, Any]]:
+    """Digits chosen by rank, so that the picture cannot flatter the model."""
+    count = min(map(len, stages.values()))
+    reference = transform.rebuild(truth[:count])
+    wrong = (transform.rebuild(stages["g"][:count]) != reference).sum(axis=1)
+    ranked = np.argsort(wrong, kind="stable")
+    strips = []
+    for title, quantile in _STRIPS.items():
+        sample = int(ranked[round(quantile * (count - 1))])
+        raster, true = test[sample : sample + 1].rasters, reference[sample].reshape(GRID, GRID)
+        cells: list[dict[str, Any]] = [
+            {"image": bitmap(image, _PALETTE)} for image in (raster[0], normalise(raster)[0], true)
+        ]
+        for estimates in stages.values():
+            ours = transform.rebuild(estimates[sample : sample + 1]).reshape(GRID, GRID)
+            marked = np.select([ours & true, ours, true], [1, 2, 3])
+            cells.append({"image": bitmap(marked, _PALETTE), "wrong": int((ours != true).sum())})
+        strips.append({"title": title, "sample": sample, "cells": cells})
+    return strips
+
+
+def _comparison_chart(comparison: dict[str, dict[str, float]], core: float) -> Markup:
+    chart = Chart()
+    with chart.axes() as axes:
+        for (name, row), colour, shift in zip(
+            comparison.items(), (BLUE, ORANGE), (-1, 1), strict=True
+        ):
+            label = name.replace("_", " ").capitalize()
+            places = np.arange(len(row)) + 0.19 * shift
+            bars = axes.bar(places, list(row.values()), 0.35, color=colour, label=label)
+            axes.bar_label(bars, fmt="%.2f", label_type="center", color="white")
+        axes.axhline(core, color=GREEN, linestyle="--", label=f"This core, {core:.2f}")
+        axes.set_xticks(range(3), ["Float", "Shift pairs", "and 2-bit hidden units"])
+        highest = max(core, *(value for row in comparison.values() for value in row.values()))
+        axes.set(ylabel="Wrong bits (%)", ylim=(0, 1.22 * highest))
+        axes.legend(loc="upper left", ncols=3, columnspacing=1, handlelength=1.4)
+    return chart.svg

@@ -1,0 +1,51 @@
+import json
+from pathlib import Path
+
+from shiftpair.kinds import kind_of, load_trained
+from shiftpair.kinds.kind import Evidence
+from shiftpair.project import MODEL, NETWORK, VECTORS, Project, Record, Result
+from shiftpair.reporting.page import render_page
+from shiftpair.steps.verify import OUTPUTS, RtlOutputs
+from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_golden.progress import Progress, silent
+
+PAGE = "report.html"
+
+
+def report(folder: Path | str, *, progress: Progress = silent) -> Result:
+    """Write `report.html` and `report.json`. A stale core or verification is left out of them."""
+    with Project.locked(folder) as project:
+        trained, exported = project.need("train"), project.need("export")
+        core = project.fresh("verilog")
+        verified = core and project.fresh("verify")
+        progress("Drawing the report", 0, 1)
+        simulated = verified and OUTPUTS in verified.outputs
+        section = kind_of(project).section(
+            Evidence(
+                trained=load_trained(project),
+                model=IntegerModel.load(project / MODEL),
+                test=Digits.load(project / VECTORS),
+                rtl=dict(RtlOutputs.load(project / OUTPUTS).fields) if simulated else None,
+            )
+        )
+        own = {"page": PAGE, **section.facts}
+        result = own | {
+            "train": trained.result,
+            "export": exported.result,
+            "verilog": _result_of(core),
+            "verify": _result_of(verified),
+        }
+        files = {
+            PAGE: render_page(result, section.pictures).encode(),
+            "report.json": json.dumps(result, indent=1).encode(),
+        }
+        progress("Drawing the report", 1, 1)
+        read = [name for record in (core, verified) if record for name in record.outputs]
+        inputs = project.hashes([NETWORK, VECTORS, MODEL, *read])
+        project.save("report", files, options={}, inputs=inputs, result=own)
+        return result
+
+
+def _result_of(record: Record | None) -> Result | None:
+    return record.result if record else None

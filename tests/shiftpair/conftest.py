@@ -1,0 +1,44 @@
+import json
+import shutil
+
+import pytest
+from typer.testing import CliRunner
+
+from shiftpair.cli.app import app
+from tests.support.files import grey, idx_bytes
+
+
+def invoke(*arguments, status=0):
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return json.loads(done.stdout) if "--json" in arguments else done.output
+
+
+@pytest.fixture(scope="session")
+def cli():
+    return invoke
+
+
+@pytest.fixture(scope="session")
+def images(tmp_path_factory, mnist):
+    path = tmp_path_factory.mktemp("data") / "<b>my digits.idx"
+    path.write_bytes(idx_bytes(grey(mnist.train[:1200])))
+    return path
+
+
+@pytest.fixture(scope="session")
+def _built(tmp_path_factory, images):
+    folder = tmp_path_factory.mktemp("built") / "first place"
+    options = ["--epochs", 6, "--lanes", 24, "--name", "reader", "--sim", "verilator"]
+    return folder, invoke("build", "kl", images, "-o", folder, *options, "--json")
+
+
+@pytest.fixture
+def built(_built):
+    return _built[1]
+
+
+@pytest.fixture
+def project(_built, tmp_path):
+    """A copy of a built project, which shows too that a project can be moved."""
+    return shutil.copytree(_built[0], tmp_path / "my [project]")

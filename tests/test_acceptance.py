@@ -1,0 +1,48 @@
+"""The main job at full size, from a wheel installed outside the checkout."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+pytestmark = pytest.mark.full_size
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    home = tmp_path_factory.mktemp("installed")
+    pip = home / "venv/bin/pip"
+    subprocess.run([sys.executable, "-m", "venv", home / "venv"], check=True)
+    subprocess.run([pip, "wheel", "-q", "--no-deps", "-w", home, ROOT], check=True)
+    (wheel,) = home.glob("*.whl")
+    subprocess.run([pip, "install", "-q", "-c", ROOT / "constraints.txt", wheel], check=True)
+
+    def run(command):
+        program = home / "venv/bin/shiftpair"
+        return json.loads(subprocess.check_output([program, *command.split(), "--json"], cwd=home))
+
+    run.home = home
+    return run
+
+
+def test_costas_network(installed):
+    built = installed("build kl digits -o kl")
+    assert (built["train"]["training_samples"], built["export"]["shape"]) == (60_000, "640-64-256")
+    assert built["verify"]["real_samples"] == {"verilator": 10_000, "icarus": 100}
+    assert (built["passed"], built["bits_differing"]) == (True, 0)
+    assert built["test"]["wrong_bits_pct"] <= 5.7
+    assert built["cycles_per_sample"] <= 560
+    suite = ElementTree.parse(installed.home / "kl/verify/junit.xml").find("testsuite")
+    assert (suite.get("tests"), suite.get("failures")) == ("8", "0")
+    assert installed("update kl")["verify"] == built["verify"]
+
+
+def test_the_papers_recipe_is_near_the_paper_at_every_stage(installed):
+    installed("train kl digits -o paper --preset paper")
+    installed("export paper")
+    stages = installed("report paper")["wrong_bits_pct"]
+    assert all(stages["core"][stage] <= stages["paper"][stage] + 0.5 for stage in "defg")
