@@ -1,4 +1,3 @@
-DIR ?= build/kl
 PYTHON ?= python3
 VENV ?= .venv
 
@@ -8,20 +7,30 @@ PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
 
 # Recipes read "$$DIR" from the environment, so that a folder's name is never shell text.
 export DIR
+# Runs a command with $$dir set to DIR or, without one, to each of the two digit projects.
+each = set -e; if [ -n "$$DIR" ]; then set -- "$$DIR"; else set -- build/kl build/mixture; fi; \
+	for dir; do echo "== $$dir"; $(1); done
+# Trains a kind on the digits, unless the folder already holds a model.
+train = test -e $(2)/network.npz || $(BIN)/shiftpair train $(1) digits -o $(2) >/dev/null
+trained = kind=kl; [ "$$dir" != build/mixture ] || kind=mixture; $(call train,$$kind,"$$dir")
 
-.PHONY: all verilog regress report test acceptance lint route help trained simulators
+.PHONY: all verilog regress report table test acceptance lint route bench help simulators
 
-all: report ## Train on the digits, write Verilog, verify it and report (the default)
+all: report ## Train both networks, write Verilog, verify it and report (the default)
 
-verilog: trained ## Write DIR/rtl/
-	@$(BIN)/shiftpair update "$$DIR" --until verilog
+verilog: $(VENV)/.base ## Write rtl/
+	@$(call each,$(trained); $(BIN)/shiftpair update "$$dir" --until verilog)
 
-regress: simulators verilog $(VENV)/.dev ## Verify DIR/rtl/ afresh, and run every block's bench
-	@$(BIN)/shiftpair verify "$$DIR"
+regress: simulators verilog $(VENV)/.dev ## Verify rtl/ afresh, and run every block's bench
+	@$(call each,$(BIN)/shiftpair verify "$$dir")
 	$(PYTEST) tests/hw tests/sim --junit-xml build/regress.xml
 
-report: simulators trained ## Write DIR/report.html, verifying first if need be
-	@$(BIN)/shiftpair update "$$DIR" --until report
+report: simulators ## Write report.html, verifying first if need be
+	@$(call each,$(trained); $(BIN)/shiftpair update "$$dir" --until report)
+
+table: simulators ## Add Grim's table of five sizes to the mixture's report
+	@set -e; dir="$${DIR:-build/mixture}"; $(call train,mixture,"$$dir"); \
+	$(BIN)/shiftpair table "$$dir" digits; $(BIN)/shiftpair update "$$dir"
 
 test: simulators $(VENV)/.dev ## Run the tests
 	$(PYTEST)
@@ -35,15 +44,16 @@ lint: $(VENV)/.dev ## Run ruff, mypy and import-linter
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-route: verilog $(VENV)/.synth ## Place and route DIR/rtl/ on an ECP5
-	@$(BIN)/python bench/route_ecp5.py "$$DIR"
+route: verilog $(VENV)/.synth ## Place and route rtl/ on an ECP5
+	@$(call each,$(BIN)/python bench/route_ecp5.py "$$dir")
+
+bench: verilog $(VENV)/.bench ## Time evaluation and Verilog output, and EM beside StepMix
+	@$(call each,$(BIN)/python bench/speed.py "$$dir")
+	@$(BIN)/python bench/em_step.py
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
-	@echo "DIR=folder picks the project (now $$DIR). One with no model yet is trained on the digits."
-
-trained: $(VENV)/.base
-	@test -e "$$DIR/network.npz" || $(BIN)/shiftpair train kl digits -o "$$DIR" >/dev/null
+	@echo "They work on build/kl and build/mixture, or with DIR=folder on a project of your own."
 
 simulators: $(VENV)/.base
 	@sh scripts/install-simulators.sh $(BIN)/python
@@ -55,7 +65,7 @@ $(VENV)/.base: pyproject.toml constraints.txt
 	@$(PIP) --editable .
 	@touch $@
 
-$(VENV)/.dev $(VENV)/.synth: $(VENV)/.%: $(VENV)/.base
+$(VENV)/.dev $(VENV)/.synth $(VENV)/.bench: $(VENV)/.%: $(VENV)/.base
 	@echo "Installing the $* extra into $(VENV)"
 	@$(PIP) --editable '.[$*]'
 	@touch $@

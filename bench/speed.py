@@ -21,7 +21,8 @@ def median_seconds(work: Callable[[], object]) -> float:
 
 
 def main(folder: Path) -> None:
-    model, pixels = IntegerModel.load(folder / MODEL), Digits.load(folder / VECTORS).pixels
+    model = IntegerModel.load(folder / MODEL)
+    pixels = Digits.load(folder / VECTORS).inputs(model.input)
     for count in (1_000, 10_000, 100_000):
         inputs = np.resize(pixels, (count, pixels.shape[1]))
         with threadpool_limits(1):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from shiftpair.steps.export import export
     from shiftpair.steps.predict import predict
     from shiftpair.steps.report import report
+    from shiftpair.steps.table import table
     from shiftpair.steps.train import train
     from shiftpair.steps.update import update
     from shiftpair.steps.verify import verify
@@ -27,6 +28,7 @@ __all__ = [
     "export",
     "predict",
     "report",
+    "table",
     "train",
     "update",
     "verify",

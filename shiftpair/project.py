@@ -19,7 +19,7 @@ VECTORS = "vectors.npz"
 MODEL = "model.npz"
 RTL = "rtl"
 
-Step = Literal["train", "export", "verilog", "verify", "report"]
+Step = Literal["train", "export", "verilog", "verify", "table", "report"]
 Result = dict[str, Any]
 # No part starts with a dot, so a ledger from elsewhere cannot point outside its folder.
 _Name = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shiftpair_golden.arrays import Bits, Floats
+from shiftpair_golden.arrays import Array, Bits, Floats
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class RejectionCurve:
     failures_pct: Floats
 
 
-def rejection_curve(failed: Bits, doubt: Floats, most_pct: int = 90) -> RejectionCurve:
+def rejection_curve(failed: Bits, doubt: Array, most_pct: int = 90) -> RejectionCurve:
     """One point for each whole percentage. Among equal doubts the later samples go first."""
     rejected = np.arange(most_pct + 1, dtype=float)
     kept = np.maximum(1, np.rint(len(failed) * (1 - rejected / 100))).astype(int)

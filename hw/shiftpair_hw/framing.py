@@ -1,6 +1,7 @@
 """How samples and results lie in the beats of an AXI4-Stream frame."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 from amaranth import Shape
@@ -8,6 +9,7 @@ from amaranth.lib import data, stream
 
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.integer_model import InputFormat
+from shiftpair_hw.logic import shape_for
 
 WIDEST_BUS = 512
 
@@ -64,21 +66,40 @@ class InputFrame:
 
 
 @dataclass(frozen=True)
-class ResultFrame:
-    """`records` records, then the status. Each fills whole beats, and each field whole bytes."""
+class Section:
+    """`count` records of a result. Each fills whole beats, and each of its fields whole bytes.
+
+    With `string_bytes`, the records have one field and join up into a string of that many bytes.
+    """
 
     record: data.StructLayout
-    records: int
-    bus_bits: int
+    count: int
+    meanings: Mapping[str, str]
+    fraction_bits: Mapping[str, int] = field(default_factory=dict)
+    string_bytes: int = 0
 
     @property
     def field_bytes(self) -> dict[str, int]:
-        return {name: whole(field.width, 8) for name, field in self.record}
+        return {name: whole(member.width, 8) for name, member in self.record}
 
-    @property
-    def beats_per_record(self) -> int:
-        return whole(8 * sum(self.field_bytes.values()), self.bus_bits)
+
+STATUS = Section(
+    data.StructLayout({"status": shape_for(Status)}),
+    count=1,
+    meanings={"status": "Whether the sample's frame had the right length."},
+)
+
+
+@dataclass(frozen=True)
+class ResultFrame:
+    """Named sections, in the order they are sent."""
+
+    sections: Mapping[str, Section]
+    bus_bits: int
+
+    def beats_per_record(self, section: Section) -> int:
+        return whole(8 * sum(section.field_bytes.values()), self.bus_bits)
 
     @property
     def beats(self) -> int:
-        return self.records * self.beats_per_record + 1
+        return sum(each.count * self.beats_per_record(each) for each in self.sections.values())

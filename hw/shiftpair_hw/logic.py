@@ -19,6 +19,12 @@ def shape_for(values: Iterable[int]) -> Shape:
     return Shape(max(shape.width, 1), shape.signed)
 
 
+def extremes(shape: Shape) -> tuple[int, int]:
+    """The least and the greatest value of a shape."""
+    low = -(1 << shape.width - 1) if shape.signed else 0
+    return low, low + (1 << shape.width) - 1
+
+
 def counter(stop: int, name: str, init: int = 0) -> Signal:
     """A signal for 0 .. stop - 1 that is never zero bits wide, which Verilog cannot say."""
     return Signal(shape_for([stop - 1]), name=name, init=init)

@@ -82,6 +82,10 @@ def build(
     preset: o.Preset = None,
     epochs: o.Epochs = None,
     optimiser: o.Optimiser = None,
+    components: o.Components = None,
+    rule: o.Rule = None,
+    features: o.Features = None,
+    reject_pct: o.RejectPct = None,
     lanes: o.Lanes = None,
     name: o.Name = None,
     bus_bits: o.BusBits = None,
@@ -105,6 +109,7 @@ def train(
     preset: o.Preset = None,
     epochs: o.Epochs = None,
     optimiser: o.Optimiser = None,
+    components: o.Components = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
@@ -113,7 +118,13 @@ def train(
 
 
 @app.command()
-def export(folder: o.Folder, as_json: o.Json = False) -> None:
+def export(
+    folder: o.Folder,
+    rule: o.Rule = None,
+    features: o.Features = None,
+    reject_pct: o.RejectPct = None,
+    as_json: o.Json = False,
+) -> None:
     """Turn the trained model into shift pairs and integers."""
     _run("export", locals())
 
@@ -151,6 +162,12 @@ def verify(
 
 
 @app.command()
+def table(folder: o.Folder, data: o.Data, as_json: o.Json = False) -> None:
+    """Make Grim's table of five mixture sizes anew, for the report."""
+    _run("table", locals())
+
+
+@app.command()
 def report(folder: o.Folder, as_json: o.Json = False) -> None:
     """Write DIR/report.html and DIR/report.json."""
     _run("report", locals())
@@ -175,7 +192,7 @@ def pack_digits(
 ) -> None:
     """Make the file of the embedded digits from MNIST."""
     from shiftpair.files import write_all
-    from shiftpair_golden.data.digits import read_mnist
+    from shiftpair_golden.data.sources import read_mnist
 
     try:
         if output.exists():

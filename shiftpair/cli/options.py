@@ -10,12 +10,12 @@ def _option(text: str, panel: str, default: str | bool = False, metavar: str = "
     return Option(help=text, rich_help_panel=panel, show_default=default, metavar=metavar)
 
 
-Kind = Annotated[str, Argument(metavar="KIND", help="'kl', Costa's digit network.")]
+Kind = Annotated[str, Argument(metavar="KIND", help="'kl' (Costa) or 'mixture' (Grim).")]
 Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="'digits' for the embedded set, an IDX file of images, or a folder laid out as MNIST.",
+        help="'digits' for the embedded set, an IDX file, a picture, or a folder of either.",
     ),
 ]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The project folder.")]
@@ -29,11 +29,28 @@ Test = Annotated[
 ]
 Preset = Annotated[
     str | None,
-    _option("'paper' trains in float and quantises afterwards.", "Training", "default", "NAME"),
+    _option(
+        "'paper' for its recipe; for a mixture also 'small', 'large'.",
+        "Training",
+        "default",
+        "NAME",
+    ),
 ]
 Epochs = Annotated[int | None, _option("Passes over the data.", "Training", "the preset's")]
 Optimiser = Annotated[
-    str | None, _option("'adam', or 'vogl' for the paper's rule.", "Training", "adam", "NAME")
+    str | None, _option("kl: 'adam', or the paper's 'vogl'.", "Training", "adam", "NAME")
+]
+Components = Annotated[int | None, _option("mixture: its size.", "Training", "the preset's")]
+
+Rule = Annotated[
+    str | None, _option("The 'best' component, or over 'features'.", "Mixture", "best", "NAME")
+]
+Features = Annotated[
+    bool | None,
+    Option("--features", help="Put the binary features in the result.", rich_help_panel="Mixture"),
+]
+RejectPct = Annotated[
+    float | None, _option("Share of validation digits to reject.", "Mixture", "5", "PERCENT")
 ]
 
 Lanes = Annotated[int | None, _option("Shift-and-add accumulators.", "Core", "64")]

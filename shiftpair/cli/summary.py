@@ -12,7 +12,7 @@ from rich.text import Text
 Result = dict[str, Any]
 Lines = Iterator[RenderableType]
 
-_SCORES = {"wrong_bits_pct": "{:.2f}% wrong bits"}
+_SCORES = {"wrong_bits_pct": "{:.2f}% wrong bits", "error_pct": "{:.2f}% error"}
 _STAGES = {
     "d": "d  coefficients on their levels",
     "e": "e  float network",
@@ -47,6 +47,23 @@ def _export(result: Result, folder: Path) -> Lines:
     scores = ", ".join(form.format(test[key]) for key, form in _SCORES.items() if key in test)
     model = f"{result['shape']}, {result['weights']:,} shift pairs"
     yield _line("Model", f"{model}: {scores} on {test['samples']:,} test samples")
+    if test.get("rejected_pct"):
+        text = "{accepted_error_pct:.2f}% error after rejecting {rejected_pct:.2f}% by the margin"
+        yield _line("", text.format(**test))
+
+
+def _table(result: Result, folder: Path) -> Lines:
+    table = Table("Components", box=box.SIMPLE_HEAD, pad_edge=False)
+    titles = {
+        "parameters": "Parameters",
+        "error_pct": "Error, %",
+        "feature_error_pct": "By features",
+    }
+    for title in titles.values():
+        table.add_column(title, justify="right")
+    for row in result["sizes"]:
+        table.add_row(str(row["components"]), *(f"{round(row[key], 2):,}" for key in titles))
+    yield table
 
 
 def _predict(result: Result, folder: Path) -> Lines:
@@ -104,5 +121,6 @@ _STEPS: dict[str, Callable[[Result, Path], Lines]] = {
     "predict": _predict,
     "verilog": _verilog,
     "verify": _verify,
+    "table": _table,
     "report": _report,
 }

@@ -4,10 +4,11 @@ from typing import Any
 
 from shiftpair.kinds.kind import Kind
 from shiftpair.kinds.kl import Kl
+from shiftpair.kinds.mixture import MixtureKind
 from shiftpair.project import NETWORK, Project
 from shiftpair_golden.errors import choose
 
-KINDS: dict[str, Kind[Any]] = {"kl": Kl()}
+KINDS: dict[str, Kind[Any]] = {"kl": Kl(), "mixture": MixtureKind()}
 
 
 def kind_of(project: Project) -> Kind[Any]:

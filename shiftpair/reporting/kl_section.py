@@ -10,7 +10,12 @@ from shiftpair.reporting.drawing import BLUE, GREEN, INK, ORANGE, Chart, bitmap,
 from shiftpair_golden.arrays import Floats
 from shiftpair_golden.data.digits import Digits
 from shiftpair_golden.kl.presets import PAPER_WRONG_BITS_PCT
-from shiftpair_golden.kl.trained import ThermometricNetwork, TrainedKl, integer_estimate
+from shiftpair_golden.kl.trained import (
+    ThermometricNetwork,
+    TrainedKl,
+    coefficients_of,
+    integer_estimate,
+)
 from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
 from shiftpair_golden.nist.normalise import GRID, normalise
 from shiftpair_golden.rejection import RejectionCurve, rejection_curve
@@ -31,7 +36,7 @@ def kl_section(evidence: Evidence[TrainedKl]) -> Section:
     stages = trained.core.float_stages(pixels, truth)
     stages["g"] = integer_estimate(evidence.model, pixels)
     if evidence.rtl and len(evidence.rtl["mean"]):
-        stages["rtl"] = evidence.model.head.real_values(evidence.rtl["mean"])
+        stages["rtl"] = coefficients_of(evidence.model, evidence.rtl)
     table = {"paper": PAPER_WRONG_BITS_PCT, "core": wrong_bits(stages)}
     reference = trained.paper_recipe or trained.core
     if trained.paper_recipe:

@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 from shiftpair.kinds import kind_of, load_trained
 from shiftpair.project import MODEL, NETWORK, VECTORS, Project, Result
@@ -7,13 +8,18 @@ from shiftpair_golden.model.weight_table import weight_table
 from shiftpair_golden.progress import Progress, silent
 
 
-def export(folder: Path | str, *, progress: Progress = silent) -> Result:
-    """Write the integer model and its table of shift pairs, and score it on the test vectors."""
+def export(folder: Path | str, *, progress: Progress = silent, **options: Any) -> Result:
+    """Write the integer model and its table of shift pairs, and score it on the test vectors.
+
+    A mixture takes the `options` `rule`, `features` and `reject_pct`.
+    """
     with Project.locked(folder) as project:
-        progress("Exporting shift pairs", 0, 1)
         kind, trained = kind_of(project), load_trained(project)
-        model, test = kind.export(trained), Digits.load(project / VECTORS)
+        kind.check_export(**options)
+        progress("Exporting shift pairs", 0, 1)
+        model, test = kind.export(trained, **options), Digits.load(project / VECTORS)
         result = {
+            **options,
             "shape": model.shape,
             "weights": sum(layer.codes.size for layer in model.layers),
             "layers": [
@@ -29,4 +35,4 @@ def export(folder: Path | str, *, progress: Progress = silent) -> Result:
         files = {MODEL: model.to_bytes(), "weights.csv": weight_table(model).encode()}
         progress("Exporting shift pairs", 1, 1)
         inputs = project.hashes([NETWORK, VECTORS])
-        return project.save("export", files, options={}, inputs=inputs, result=result)
+        return project.save("export", files, options=options, inputs=inputs, result=result)

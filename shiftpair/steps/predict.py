@@ -2,10 +2,12 @@ import csv
 import io
 from pathlib import Path
 
+import numpy as np
+
 from shiftpair.files import replacing
 from shiftpair.kinds import kind_of
 from shiftpair.project import MODEL, Project, Result
-from shiftpair_golden.data.digits import Source
+from shiftpair_golden.data.sources import Source
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
@@ -25,16 +27,27 @@ def predict(
         raise InputError(f"{output} exists and holds no predictions. Move it, or use another name")
     kind, model = kind_of(project), IntegerModel.load(project / MODEL)
     digits = Source(str(data)).test_digits()
-    with replacing(output) as file, io.TextIOWrapper(file, "utf-8", newline="") as text:
+    with (
+        replacing(output) as file,
+        io.TextIOWrapper(file, "utf-8", "surrogateescape", newline="") as text,
+    ):
         writer = csv.writer(text, lineterminator="\n")
         for start in range(0, len(digits), _CHUNK):
             progress("Predicting", start, len(digits))
-            columns = kind.columns(model, evaluate(model, digits[start : start + _CHUNK].pixels))
+            part = digits[start : start + _CHUNK]
+            columns = kind.columns(model, evaluate(model, part.inputs(model.input)))
+            if part.files is not None:
+                columns["file"] = np.array(list(map(_not_a_formula, part.files)))
             if not start:
                 writer.writerow(columns)
             writer.writerows(zip(*(column.tolist() for column in columns.values()), strict=True))
     progress("Predicting", len(digits), len(digits))
     return {"samples": len(digits), "output": str(output)}
+
+
+def _not_a_formula(name: str) -> str:
+    """A spreadsheet would run `=1+1.png`. With `./` before it, it is text and the same file."""
+    return name if name[0].isalnum() else f"./{name}"
 
 
 def _holds_predictions(path: Path) -> bool:

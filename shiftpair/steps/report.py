@@ -19,6 +19,7 @@ def report(folder: Path | str, *, progress: Progress = silent) -> Result:
         trained, exported = project.need("train"), project.need("export")
         core = project.fresh("verilog")
         verified = core and project.fresh("verify")
+        table = project.fresh("table")
         progress("Drawing the report", 0, 1)
         simulated = verified and OUTPUTS in verified.outputs
         section = kind_of(project).section(
@@ -27,6 +28,7 @@ def report(folder: Path | str, *, progress: Progress = silent) -> Result:
                 model=IntegerModel.load(project / MODEL),
                 test=Digits.load(project / VECTORS),
                 rtl=dict(RtlOutputs.load(project / OUTPUTS).fields) if simulated else None,
+                table=_result_of(table),
             )
         )
         own = {"page": PAGE, **section.facts}

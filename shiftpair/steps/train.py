@@ -3,8 +3,9 @@ from pathlib import Path
 
 from shiftpair.files import digest
 from shiftpair.kinds import KINDS
+from shiftpair.kinds.kind import Choices
 from shiftpair.project import NETWORK, VECTORS, Project, Result
-from shiftpair_golden.data.digits import Source
+from shiftpair_golden.data.sources import Source
 from shiftpair_golden.errors import InputError, choose
 from shiftpair_golden.progress import Progress, silent
 
@@ -18,18 +19,21 @@ def train(
     preset: str = "default",
     seed: int = 0,
     epochs: int | None = None,
-    optimiser: str = "adam",
+    optimiser: str | None = None,
+    components: int | None = None,
     progress: Progress = silent,
 ) -> Result:
     """Train a float model into the project `folder`, and put its test vectors beside it.
 
     Nothing is done when the folder already holds the result of the same data and settings.
     """
-    if seed < 0 or (epochs is not None and epochs < 1):
-        raise InputError(f"the seed is 0 or more and the epochs 1 or more, not {seed} and {epochs}")
+    if seed < 0:
+        raise InputError(f"the seed is 0 or more, not {seed}")
     trainer = choose("kind", kind, KINDS)
-    settings = trainer.settings(preset, epochs=epochs, optimiser=optimiser)
-    split = Source(str(data)).split(None if test is None else Source(str(test)), seed)
+    choices = Choices(epochs=epochs, optimiser=optimiser, components=components)
+    settings = trainer.settings(preset, choices)
+    given = None if test is None else Source(str(test), trainer.needs_labels).test_digits()
+    split = Source(str(data), trainer.needs_labels).split(given, seed)
     vectors = split.test.to_bytes()
     options = {
         "kind": kind,
@@ -37,6 +41,7 @@ def train(
         "seed": seed,
         "settings": repr(asdict(settings)),
         "training_data": digest(split.train.to_bytes()),
+        "test_given": test is not None,
         "test_data": digest(vectors),
     }
     with Project.locked(folder, create=True) as project:

@@ -22,7 +22,7 @@ _HEADLINES = {
 
 
 def update(folder: Path | str, *, until: str = "report", progress: Progress = silent) -> Result:
-    """Run the steps after training that are missing or stale. The core keeps its last options."""
+    """Run the steps after training that are missing or stale. Each keeps its last options."""
     count = choose("step", until, {str(step): count for count, step in enumerate(_STEPS, 1)})
     options: dict[Step, Result | None] = dict.fromkeys(list(_STEPS)[:count])
     with Project.locked(folder) as project:
@@ -37,7 +37,6 @@ def run_steps(
     The result has each step's own under its name, and the headline figures beside them. A failed
     verification is raised at the end, so that its report is still written.
     """
-    ran = False
     for step, options in steps.items():
         project = Project(folder)
         record = project.fresh(step)
@@ -45,13 +44,13 @@ def run_steps(
         partial = (
             step == "verify" and record and (record.options["sim"] or record.options["samples"])
         )
-        if options is None and record and not partial and not (step == "report" and ran):
+        # The report is quick, and shows steps that did not exist when it was last drawn.
+        if options is None and record and not partial and step != "report":
             results[step] = record.result
             continue
         if options is None:
             last = project.last(step)
-            options = last.options if last and step == "verilog" else {}
-        ran = True
+            options = last.options if last and step in ("export", "verilog") else {}
         try:
             results[step] = _STEPS[step](folder, progress=progress, **options)
         except VerificationError as error:

@@ -47,8 +47,9 @@ def verify(
     with Project.locked(folder) as project:
         written = project.need("train", "export", "verilog").outputs
         project.check_free([RESULT, OUTPUTS, JUNIT, WAVEFORM])
-        inputs = Digits.load(project / VECTORS).pixels[:samples]
-        subject = Subject.of(project / RTL, IntegerModel.load(project / MODEL), inputs)
+        model = IntegerModel.load(project / MODEL)
+        inputs = Digits.load(project / VECTORS)[:samples].inputs(model.input)
+        subject = Subject.of(project / RTL, model, inputs)
         rtl = [f"{RTL}/{name}" for name in (*subject.manifest.files, MANIFEST)]
         hashes = project.hashes([MODEL, VECTORS, *rtl])
         found = simulation.verify(

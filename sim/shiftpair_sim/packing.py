@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from shiftpair_golden.arrays import Array, Integers
-from shiftpair_golden.model.evaluate import Fields
+from shiftpair_golden.arrays import Array, Fields, Integers
 from shiftpair_hw.output.manifest import ResultField, ResultFormat, SampleFormat
 
 

@@ -131,19 +131,23 @@ def judge(
 def _inner_values(subject: Subject, golden: Trace, seen: Observation) -> list[_Inner]:
     """In the order that data flows, for the samples that showed all of their values."""
     orders = subject.manifest.probes.unit_orders
-    stops = np.cumsum([len(order) for order in orders])
-    sums, codes = split_probes(seen.probes)
-    count = min(len(sums) // stops[-1], len(codes) // stops[-1], len(golden.sums[0]))
+    starts = np.cumsum([0, *map(len, orders)])
+    shown = dict(zip(("sum", "code"), split_probes(seen.probes), strict=True))
+    expected = {"sum": golden.sums, "code": golden.codes}
+    width = {kind: starts[len(layers)] for kind, layers in expected.items() if layers}
+    count = min(len(golden.sums[0]), *(len(shown[kind]) // width[kind] for kind in width))
+    rows = {kind: shown[kind][: count * size].reshape(count, size) for kind, size in width.items()}
     return [
         _Inner(
             layer + 1,
             kind,
             order,
-            expected[layer][:count, order],
-            got[: count * stops[-1]].reshape(count, stops[-1])[:, stop - len(order) : stop],
+            expected[kind][layer][:count, order],
+            rows[kind][:, starts[layer] : starts[layer + 1]],
         )
-        for layer, (order, stop) in enumerate(zip(orders, stops, strict=True))
-        for kind, expected, got in (("sum", golden.sums, sums), ("code", golden.codes, codes))
+        for layer, order in enumerate(orders)
+        for kind in rows
+        if layer < len(expected[kind])
     ]
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal, get_args
 
+from shiftpair_golden.arrays import Fields
 from shiftpair_golden.errors import InputError
-from shiftpair_golden.model.evaluate import Fields
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_sim.benches.job import CoreJob
 from shiftpair_sim.harness import TOP, harness

@@ -3,8 +3,9 @@ import gzip
 import numpy as np
 import pytest
 
-from shiftpair_golden.data.digits import Source, hold_out
+from shiftpair_golden.data.digits import hold_out
 from shiftpair_golden.data.idx import read_idx
+from shiftpair_golden.data.sources import Source
 from shiftpair_golden.errors import InputError
 from tests.support.files import grey, idx_bytes
 

@@ -10,13 +10,19 @@ from hypothesis import strategies as st
 from shiftpair_golden import archive
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.activations import Comparators
-from shiftpair_golden.model.evaluate import decode, evaluate, trace
+from shiftpair_golden.model.evaluate import evaluate, trace
+from shiftpair_golden.model.evaluate_heads import Decoder
 from shiftpair_golden.model.integer_model import InputFormat, IntegerModel, Layer
 from shiftpair_golden.model.shift_pairs import best_window, window_codebook
 from shiftpair_golden.model.weight_table import weight_table
 from shiftpair_golden.ordinal.thermometric import ThermometricCode
 from tests.support import reference
-from tests.support.models import random_inputs, random_model, thermometric_head
+from tests.support.models import (
+    random_decision_model,
+    random_inputs,
+    random_model,
+    thermometric_head,
+)
 
 
 @given(st.integers(-64, 49), st.integers(1, 15), st.integers(0, 1000))
@@ -73,6 +79,22 @@ def test_blas_equals_plain_shift_and_add(seed, **options):
             assert (traced.fields["mean"][row, n], traced.fields["level"][row, n]) == expected
 
 
+@pytest.mark.parametrize("rule", ["best", "features"])
+def test_decisions_and_their_ties_equal_plain_python(rng, rule):
+    model = random_decision_model(rule=rule, features=True)
+    inputs = random_inputs(model.input, rng, 100)
+    fields = evaluate(model, inputs)
+    assert {0, 1, 2} <= set(fields["margin"].ravel())
+    for row, sample in enumerate(inputs.tolist()):
+        scores = last = [reference.unit_sum(model.layers[0], unit, sample) for unit in range(11)]
+        features = [int(score >= max(scores) - 3) for score in scores]
+        if rule == "features":
+            last = [reference.unit_sum(model.layers[1], unit, features) for unit in range(4)]
+        for name, value in reference.decide(model.head, scores, last).items():
+            assert fields[name][row].tolist() == [value]
+        assert np.unpackbits(fields["features"][row], bitorder="little")[:11].tolist() == features
+
+
 def test_a_sum_one_past_float32_is_exact(rng):
     book = window_codebook(0, 15)
     codes = book.nearest(np.array([[2.0**9], [1.0]]))
@@ -90,7 +112,7 @@ def test_a_sum_one_past_float32_is_exact(rng):
 def test_the_integer_decoder_is_equation_4_on_every_input(rng, equal):
     head = thermometric_head(rng, [6], equal=equal)
     codes = np.array(list(product(range(3), repeat=6)))
-    code, fields = ThermometricCode(levels=[head.quantities[0].levels]), decode(head, codes)
+    code, fields = ThermometricCode(levels=[head.quantities[0].levels]), Decoder(head)([], [codes])
     assert (head.real_values(fields["mean"]) == code.mean(codes / 2)).all()
     assert (fields["level"] == code.nearest(code.mean(codes / 2))).all()
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from shiftpair_golden.nist.distort import distort
+from shiftpair_golden.nist.distort import Handwriting, bend, rotate
 from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
 from shiftpair_golden.nist.normalise import normalise
 from shiftpair_golden.nist.raster import box_and_scale
@@ -55,5 +55,19 @@ def test_wrong_bits_counts_pixels_that_cross_one_half():
 
 def test_distortion_moves_some_ink_and_none_at_no_strength(mnist, rng):
     rasters = mnist.test[:500].rasters
-    assert (distort(rasters, rng, 0) == rasters).all()
-    assert 0.02 < (distort(rasters, rng, 0.035) != rasters).mean() < 0.15
+    assert (bend(rasters, rng, 0) == rasters).all()
+    assert 0.02 < (bend(rasters, rng, 0.035) != rasters).mean() < 0.15
+
+
+def test_another_hand_writes_a_like_digit_in_a_full_box(mnist, rng):
+    rasters = mnist.test[:500].rasters
+    assert (Handwriting()(rasters, rng) != rasters).mean() < 0.01
+    other = Handwriting(rotation=0.1, shear=0.1, ripple=0.03, boldness=0.1)(rasters, rng)
+    assert 0.05 < (other != rasters).mean() < 0.2
+    assert (other[:, :2].any(axis=(1, 2)) & other[:, :, -2:].any(axis=(1, 2))).mean() > 0.95
+
+
+def test_rotation_is_anticlockwise_about_the_centre(mnist):
+    images = normalise(mnist.test[:5].rasters)
+    assert (rotate(images, 90) == np.rot90(images, axes=(1, 2))).all()
+    assert not rotate(np.ones((1, 32, 32), bool), 45)[0, 0, 0]

@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 from amaranth import signed
 
-from shiftpair_golden.model.activations import Comparators, Table
+from shiftpair_golden.model.activations import Comparators, NearBest, Table
+from shiftpair_golden.model.heads import DecisionHead
 from shiftpair_hw.blocks.activations import activation_unit
 from shiftpair_hw.blocks.bias_adder import BiasAdder
 from shiftpair_hw.blocks.mac_array import MacArray
-from shiftpair_hw.blocks.thermometric_decoder import ThermometricDecoder
 from shiftpair_hw.folded.plan import Plan
 from shiftpair_hw.folded.router import Router
+from shiftpair_hw.heads.decision import DecisionUnit
+from shiftpair_hw.heads.thermometric import ThermometricDecoder
 from shiftpair_hw.logic import pack
 from tests.support import reference
 from tests.support.block_bench import bits, simulate, start, tick
@@ -34,7 +36,7 @@ def plan_of(model, lanes):
     ],
 )
 def test_an_activation_on_every_sum(tmp_path, activation):
-    block, sums = activation_unit(activation, sum_shape=signed(9)), range(-256, 256)
+    block, sums = activation_unit(activation, units=1, sum_shape=signed(9)), range(-256, 256)
     expected = {n: reference.activation(activation, total) for n, total in enumerate(sums)}
     simulate(block, tmp_path, "flow", inputs=sums, expected=expected, latency=block.latency)
 
@@ -55,7 +57,7 @@ def test_the_decoder_on_every_input(tmp_path, rng, sizes, options):
         for quantity, size in zip(head.quantities, sizes, strict=True):
             inputs += reversed(codes[:size])
             mean, level = reference.decode(head, quantity, codes[:size])
-            expected[len(inputs) - 1] = bits(block.record, mean=mean, level=level)
+            expected[len(inputs) - 1] = bits(block.o.payload.shape(), mean=mean, level=level)
     simulate(block, tmp_path, "flow", inputs=inputs, expected=expected, latency=block.latency)
 
 
@@ -66,20 +68,43 @@ def test_the_bias_adder_cycles_through_its_biases(tmp_path):
     simulate(block, tmp_path, "flow", inputs=totals, expected=expected, latency=block.latency)
 
 
-@pytest.mark.parametrize("port", ["hidden", "o"])
-def test_the_router_sends_each_layer_its_own_way(tmp_path, rng, port):
+@pytest.mark.parametrize("port", ["hidden", "codes"])
+def test_the_router_gives_each_layer_its_own_activation(tmp_path, rng, port):
     model = random_model(hidden=[5, 3])
     block, inputs, expected = Router(plan_of(model, 4)), [], {}
     for layer in model.layers * 6:
         for unit, total in enumerate(rng.integers(-200, 200, layer.units).tolist()):
             code = reference.activation(layer.activation, total)
-            entry = {"index": unit, "value": code, "last": unit == layer.units - 1}
-            if (layer is model.layers[-1]) == (port == "o"):
-                layout = block.hidden.payload.shape()
-                expected[len(inputs)] = code if port == "o" else bits(layout, **entry)
+            if port == "codes":
+                expected[len(inputs)] = code
+            elif layer is not model.layers[-1]:
+                entry = {"index": unit, "value": code, "last": unit == layer.units - 1}
+                expected[len(inputs)] = bits(block.hidden.payload.shape(), **entry)
             inputs.append(total)
-    job = {"inputs": inputs, "expected": expected, "latency": block.latency, "port": port}
-    simulate(block, tmp_path, "flow", **job)
+    latency = block.latency + block.activations[0].latency
+    simulate(block, tmp_path, "flow", inputs=inputs, expected=expected, latency=latency, port=port)
+
+
+@pytest.mark.parametrize("units", [1, 3])
+def test_near_best_on_every_input(tmp_path, units):
+    block = activation_unit(NearBest(gap=2), units=units, sum_shape=signed(3))
+    inputs, expected = [], {}
+    for sums in product(range(-4, 4), repeat=units):
+        inputs += sums
+        expected[len(inputs) - 1] = [int(total >= max(sums) - 2) for total in sums]
+    simulate(block, tmp_path, "flow", inputs=inputs, expected=expected, latency=block.latency)
+
+
+def test_the_decision_on_every_input(tmp_path):
+    head = DecisionHead(labels=["a", "b", "c"], classes=[1, 0, 1, 2, 0], reject_below=2)
+    block = DecisionUnit(head, components=5, sum_shape=signed(2), bus_bits=8)
+    inputs, expected = [], {}
+    for sums in product(range(-2, 2), repeat=5):
+        inputs += sums
+        record = reference.decide(head, sums, sums)
+        expected[len(inputs) - 1] = bits(block.o.payload.shape(), **record)
+    job = {"inputs": inputs, "expected": expected, "latency": block.latency}
+    simulate(block, tmp_path, "flow", sources=["scores", "components"], **job)
 
 
 @cocotb.test()

@@ -16,7 +16,7 @@ from shiftpair_hw.blocks.register_slice import RegisterSlice
 from shiftpair_hw.blocks.store import Store
 from shiftpair_hw.folded.plan import Plan
 from shiftpair_hw.folded.sequencer import Sequencer
-from shiftpair_hw.framing import InputFrame, ResultFrame, Status
+from shiftpair_hw.framing import STATUS, InputFrame, ResultFrame, Section, Status
 from shiftpair_hw.logic import pack
 from tests.support.block_bench import bits, drive, simulate, start, tick
 from tests.support.models import random_inputs, random_model
@@ -135,7 +135,9 @@ def test_the_writer_aligns_fields_and_holds_two_frames(tmp_path, rng):
         frames.append(([bits(layout, mean=mean, level=level) for mean, level in values], status))
         beats += [beat for mean, level in values for beat in (mean & 0xFFFF, level)]
         beats.append(status | 1 << 16)
-    block = FrameWriter(ResultFrame(layout, 3, 16), early_statuses=1)
+    block = FrameWriter(
+        ResultFrame({"i": Section(layout, 3, {}), "status": STATUS}, 16), early={"status": 1}
+    )
     simulate(block, tmp_path, "write_frames", __name__, frames=frames, beats=beats)
 
 

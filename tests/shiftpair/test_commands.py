@@ -9,7 +9,8 @@ import pytest
 
 import shiftpair
 from shiftpair.steps.verify import RtlOutputs
-from shiftpair_golden.data.digits import Digits, Source
+from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.data.sources import Source
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 
@@ -75,7 +76,12 @@ def test_an_edited_core_exits_1_and_says_where(cli, project):
         ("train kl nowhere.idx", "nowhere.idx does not exist"),
         ("train kl digits --preset huge", "no preset 'huge'"),
         ("train kl digits --optimiser sgd", "adam, vogl"),
-        ("train kl digits --epochs 0", "epochs 1 or more"),
+        ("train kl digits --epochs 0", "1 or more epochs"),
+        ("train kl digits --components 5", "--components does not apply to kl"),
+        ("train mixture digits --preset paper --epochs 5", "does not apply to pure EM"),
+        ("build kl digits --rule best", "--rule does not apply to kl"),
+        ("build mixture digits --rule vote", "best, features"),
+        ("build mixture digits --reject-pct 100", "under 100%"),
         ("build kl digits --lanes 0", "1 to 1024 lanes"),
         ("build kl digits --name 2fast", "cannot name"),
         ("build kl digits --sim vcs", "no simulator 'vcs'"),

@@ -10,7 +10,7 @@ from shiftpair_sim.scenarios import REAL, RESET
 from shiftpair_sim.simulators import verilator
 from shiftpair_sim.verify import COCOTB_TESTS, run_cocotb, run_verilator
 from tests.support.files import subject_in
-from tests.support.models import random_model
+from tests.support.models import random_decision_model, random_model
 
 SHAPES = {
     "one lane": ({}, {"lanes": 1}),
@@ -39,9 +39,25 @@ def test_a_core_passes_every_bench(tmp_path, model, options):
     assert_passed(run_cocotb([subject], COCOTB_TESTS), COCOTB_TESTS)
 
 
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        ({}, {"lanes": 4}),
+        ({"features": True, "inputs": 3, "components": 19}, {"bus_bits": 8}),
+        ({"features": True, "inputs": 1, "components": 2}, {}),
+        ({"rule": "features"}, {"lanes": 3}),
+        ({"rule": "features", "features": True, "components": 32}, {"bus_bits": 16}),
+    ],
+    ids=str,
+)
+def test_a_deciding_core_passes_every_bench(tmp_path, model, options):
+    subject = subject_in(tmp_path, random_decision_model(**model), samples=150, **options)
+    assert_passed(run_cocotb([subject], COCOTB_TESTS), COCOTB_TESTS)
+
+
 def test_two_different_cores_in_one_design(tmp_path):
     first = subject_in(tmp_path / "a", random_model(1), name="left", lanes=2)
-    second = subject_in(tmp_path / "b", random_model(2, bits=4), name="right", bus_bits=16)
+    second = subject_in(tmp_path / "b", random_decision_model(2), name="right", bus_bits=16)
     found = run_cocotb([first, second], [REAL, "both_stall", RESET])
     assert_passed(found, [REAL, "both_stall", RESET])
     assert [tally.core for tally in found.tallies] == ["left", "right"] * 3

@@ -43,20 +43,27 @@ async def tick(dut, **inputs):
 
 @cocotb.test()
 async def flow(dut):
-    """Send `inputs` with random gaps. `expected` maps an input's position to the output it ends."""
-    job = await start(dut, i_valid=0, i_payload=0)
+    """Send `inputs` with random gaps. `expected` maps an input's position to what it sets off."""
+
+    def offer(slot):
+        payload = slot[1] if slot else random.getrandbits(48)
+        sources = current_job().get("sources", ["i"])
+        return {
+            f"{s}_{k}": v for s in sources for k, v in (("valid", bool(slot)), ("payload", payload))
+        }
+
+    job = await start(dut, **offer(None))
     port = job.get("port", "o")
     valid, payload = (getattr(dut, f"{port}_{name}") for name in ("valid", "payload"))
     slots = []
     for item in enumerate(job["inputs"]):
         slots += [None] * random.choice([0, 0, 0, 1, 3]) + [item]
     due = {}
-    for cycle, slot in enumerate(slots + [None] * (job["latency"] + 5)):
-        await tick(
-            dut, i_valid=slot is not None, i_payload=slot[1] if slot else random.getrandbits(48)
-        )
-        if slot and slot[0] in job["expected"]:
-            due[cycle + job["latency"]] = job["expected"][slot[0]] % (1 << len(payload))
+    for cycle, slot in enumerate(slots + [None] * (job["latency"] + 9)):
+        await tick(dut, **offer(slot))
+        outputs = job["expected"].get(slot[0], []) if slot else []
+        for time, output in enumerate(outputs if isinstance(outputs, list) else [outputs]):
+            due[cycle + job["latency"] + time] = output % (1 << len(payload))
         assert (int(payload.value) if valid.value else None) == due.pop(cycle, None), cycle
     assert job["expected"]
     assert not due

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from shiftpair_golden.model.activations import Comparators, Table
+from shiftpair_golden.model.activations import Comparators, NearBest, Table
 from shiftpair_golden.model.evaluate import activate
-from shiftpair_golden.model.heads import Quantity, ThermometricHead
+from shiftpair_golden.model.heads import DecisionHead, Quantity, ThermometricHead
 from shiftpair_golden.model.integer_model import InputFormat, IntegerModel, Layer
 from shiftpair_golden.model.shift_pairs import Codebook, window_codebook
 
@@ -67,3 +67,22 @@ def random_model(
         layers.append(Layer(codebook=book, codes=codes, bias=bias, activation=activation))
         feed = activate(activation, totals + bias).astype(np.int64)
     return IntegerModel(input=form, layers=layers, head=head)
+
+
+def random_decision_model(seed=0, *, inputs=20, components=11, rule="best", features=False):
+    """Weights of few values, and two units alike, so that ties are common."""
+    rng, book = np.random.default_rng(seed), window_codebook(0, 1)
+
+    def layer(rows, units, activation):
+        codes = rng.integers(len(book.pairs), size=(rows, units))
+        bias = rng.integers(-2, 3, units)
+        codes[:, -1], bias[-1] = codes[:, 0], bias[0]
+        return Layer(codebook=book, codes=codes, bias=bias, activation=activation)
+
+    layers = [layer(inputs, components, NearBest(gap=3) if features or rule != "best" else None)]
+    if rule != "best":
+        layers.append(layer(components, 4, None))
+    classes = np.arange(layers[-1].units) * 2 % 3 if layers[-1].units > 2 else [1, 0]
+    labels = "abc"[: max(classes) + 1]
+    head = DecisionHead(labels=list(labels), classes=classes, reject_below=2, features=features)
+    return IntegerModel(input=InputFormat(size=inputs, bits=1), layers=layers, head=head)

@@ -40,3 +40,11 @@ def layers(model, sample):
         codes = [activation(layer.activation, total) for total in sums]
         result.append((sums, codes))
     return result
+
+
+def decide(head, components, scores):
+    winner = head.classes[scores.index(max(scores))]
+    margin = max(scores) - max(s for s, c in zip(scores, head.classes, strict=True) if c != winner)
+    component = components.index(max(components))
+    reject = int(margin < head.reject_below)
+    return {"class": winner, "component": component, "margin": margin, "reject": reject}

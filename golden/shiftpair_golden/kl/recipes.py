@@ -13,7 +13,7 @@ from shiftpair_golden.errors import InputError
 from shiftpair_golden.kl.pixel_error import PixelError
 from shiftpair_golden.kl.presets import PAPER, Preset
 from shiftpair_golden.kl.trained import LeastSquaresNetwork, ThermometricNetwork, TrainedKl
-from shiftpair_golden.nist.distort import distort
+from shiftpair_golden.nist.distort import bend
 from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
 from shiftpair_golden.nist.normalise import normalise
 from shiftpair_golden.ordinal.levels import equal_cells, share_levels
@@ -109,7 +109,7 @@ class _Trainer:
 
         # A short run makes no more copies than its shorter phase will see.
         copies = min(preset.distorted_copies, round(preset.epochs * _TUNING_SHARE) - 1)
-        bent = [distort(self.rasters, rng, _DISTORTION) for _ in range(copies)]
+        bent = [bend(self.rasters, rng, _DISTORTION) for _ in range(copies)]
         targets = [self.truth, *(self.transform.coefficients(normalise(copy)) for copy in bent)]
         phase = partial(
             fit,

@@ -1,25 +1,18 @@
 """What training leaves behind, and the estimates at each of the paper's stages."""
 
 from shiftpair_golden.archive import Archive, StoredFloats, Value
-from shiftpair_golden.arrays import Bits, Floats
-from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.arrays import Bits, Fields, Floats
+from shiftpair_golden.data.digits import RASTER, Digits
 from shiftpair_golden.model.evaluate import evaluate
-from shiftpair_golden.model.integer_model import InputFormat, IntegerModel
+from shiftpair_golden.model.heads import ThermometricHead
+from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.model.shift_pairs import Codebook
 from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
 from shiftpair_golden.nist.normalise import normalise
-from shiftpair_golden.nist.raster import COLUMNS, ROWS
 from shiftpair_golden.ordinal.thermometric import ThermometricCode
 from shiftpair_golden.training.export import export
 from shiftpair_golden.training.network import FLOAT, Network, Precision
 from shiftpair_golden.training.sigmoid import sigmoid
-
-RASTER_INPUT = InputFormat(
-    size=ROWS * COLUMNS,
-    bits=1,
-    meaning=f"The digit cropped to its ink and scaled to {ROWS} rows by {COLUMNS} columns, "
-    "row by row from the top left, 1 for ink.",
-)
 
 
 class ThermometricNetwork(Value):
@@ -35,7 +28,7 @@ class ThermometricNetwork(Value):
         return export(
             self.network,
             self.code,
-            input_format=RASTER_INPUT,
+            input_format=RASTER,
             names=[f"kl{number}" for number in range(1, len(self.code.levels) + 1)],
             codebooks=self.codebooks,
             hidden_bits=self.hidden_bits,
@@ -89,5 +82,11 @@ class TrainedKl(Archive):
         return {"wrong_bits_pct": self.transform.wrong_bits_pct(estimate, self.truth(digits))}
 
 
+def coefficients_of(model: IntegerModel, fields: Fields) -> Floats:
+    """What a core's result stands for."""
+    assert isinstance(model.head, ThermometricHead)
+    return model.head.real_values(fields["mean"])
+
+
 def integer_estimate(model: IntegerModel, pixels: Bits) -> Floats:
-    return model.head.real_values(evaluate(model, pixels)["mean"])
+    return coefficients_of(model, evaluate(model, pixels))

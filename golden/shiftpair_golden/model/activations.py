@@ -46,4 +46,16 @@ class Comparators(Value):
         return len(self.thresholds)
 
 
-Activation = Annotated[Table | Comparators, Field(discriminator="kind")]
+class NearBest(Value):
+    """1 where a sum is at most `gap` below the greatest sum of its layer: Grim's binary feature."""
+
+    kind: Literal["near best"] = "near best"
+    gap: Sum = Field(ge=0)
+
+    @property
+    def top(self) -> int:
+        """The greatest code."""
+        return 1
+
+
+Activation = Annotated[Table | Comparators | NearBest, Field(discriminator="kind")]

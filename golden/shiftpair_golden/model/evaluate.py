@@ -1,30 +1,30 @@
 """Exact evaluation of an integer model, on BLAS.
 
 A floating-point product of integer matrices is exact while no partial sum outgrows the mantissa.
-The model's own bound picks the type. Arrays here are (units, samples), so that a unit is a row.
+The model's own bound picks the type. Arrays are (samples, units), in column order.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from shiftpair_golden.arrays import Array, Integers
+from shiftpair_golden.arrays import Array, Fields, Integers
 from shiftpair_golden.errors import InputError
-from shiftpair_golden.model.activations import Activation, Table
+from shiftpair_golden.model.activations import Activation, NearBest, Table
+from shiftpair_golden.model.evaluate_heads import Decider, Decoder
 from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_golden.model.integer_model import IntegerModel
-from shiftpair_golden.ordinal.layout import Layout
-
-Fields = dict[str, Integers]
-"""A result: (samples, count) integers by the name of the field."""
 
 _CHUNK = 1024  # samples whose intermediate values stay in the processor's cache
 
 
 @dataclass(frozen=True)
 class Trace:
-    """Every intermediate value: each layer's (samples, units) sums and codes, then the result."""
+    """Every intermediate value: each layer's (samples, units) sums and codes, then the result.
+
+    A last layer with no activation has no entry in `codes`.
+    """
 
     sums: list[Integers]
     codes: list[Integers]
@@ -33,10 +33,7 @@ class Trace:
 
 def evaluate(model: IntegerModel, inputs: Array) -> Fields:
     """The result for (samples, inputs) integer codes."""
-    run = _Evaluator(model)
-    _check_inputs(model, inputs)
-    starts = range(0, max(len(inputs), 1), _CHUNK)
-    chunks = [run(inputs[start : start + _CHUNK]).fields for start in starts]
+    chunks = [traced.fields for traced in traces(model, inputs)]
     return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
 
@@ -46,69 +43,47 @@ def trace(model: IntegerModel, inputs: Array) -> Trace:
     return _Evaluator(model)(inputs)
 
 
+def traces(model: IntegerModel, inputs: Array) -> Iterator[Trace]:
+    """Like `trace`, a chunk of samples at a time."""
+    _check_inputs(model, inputs)
+    run = _Evaluator(model)
+    return (run(inputs[start : start + _CHUNK]) for start in range(0, len(inputs) or 1, _CHUNK))
+
+
 def activate(activation: Activation, sums: Integers) -> Integers:
-    """The codes for integer sums of any shape."""
+    """The codes for (samples, units) sums."""
+    if isinstance(activation, NearBest):
+        lead = np.subtract(sums.max(axis=1, keepdims=True), sums)
+        return np.asarray(lead <= activation.gap).view(np.uint8)
     if isinstance(activation, Table):
         index = np.subtract(sums >> activation.shift, activation.first, dtype=np.int64)
-        entries: Integers = np.array(activation.entries, np.uint8).take(index, mode="clip")
-        return entries
-    codes = np.zeros(sums.shape, np.uint8)
+        entries: Integers = np.array(activation.entries, np.uint8).take(index.T, mode="clip")
+        return entries.T
+    codes = np.zeros_like(sums, np.uint8)
     for threshold in activation.thresholds:
         codes += (sums >= threshold).view(np.uint8)
     return codes
 
 
-def decode(head: ThermometricHead, codes: Integers) -> Fields:
-    """The head's result for the last layer's (samples, outputs) codes."""
-    return _Decoder(head)(codes.T)
-
-
 class _Evaluator:
     def __init__(self, model: IntegerModel) -> None:
-        self._layers: list[tuple[Array, Array, Any, Activation]] = []
+        self._layers: list[tuple[Array, Array, Activation | None]] = []
         for layer, magnitude in zip(model.layers, model.magnitudes, strict=True):
             real, whole = (np.float32, np.int32) if magnitude < 1 << 24 else (np.float64, np.int64)
-            weights, bias = layer.weights.T.astype(real), layer.bias[:, None].astype(whole)
-            self._layers.append((weights, bias, whole, layer.activation))
-        self._head = _Decoder(model.head)
+            weights, bias = layer.weights.T.astype(real), layer.bias.astype(whole)
+            self._layers.append((weights, bias, layer.activation))
+        head = model.head
+        self._head = Decoder(head) if isinstance(head, ThermometricHead) else Decider(head)
 
     def __call__(self, inputs: Array) -> Trace:
-        all_sums, all_codes = [], []
-        codes = inputs.T
-        for weights, bias, whole, activation in self._layers:
-            sums = (weights @ codes.astype(weights.dtype)).astype(whole)
+        all_sums, all_codes = [], [inputs]
+        for weights, bias, activation in self._layers:
+            sums = (weights @ all_codes[-1].T.astype(weights.dtype)).T.astype(bias.dtype)
             sums += bias
-            codes = activate(activation, sums)
-            all_sums.append(sums.T)
-            all_codes.append(codes.T)
-        return Trace(all_sums, all_codes, self._head(codes))
-
-
-class _Decoder:
-    def __init__(self, head: ThermometricHead) -> None:
-        self._head, self._layout = head, Layout(head.sizes)
-        levels = [np.array(quantity.levels) for quantity in head.quantities]
-        largest = 2 * max(int(np.abs(each).max()) for each in levels)
-        narrow = largest << head.fraction_bits + head.probability_bits < 1 << 31
-        self._type = np.int32 if narrow else np.int64
-
-        def fixed_point(values: list[Integers]) -> Integers:
-            return np.asarray(np.concatenate(values)[:, None] << head.fraction_bits, self._type)
-
-        self._first = fixed_point([each[:1] for each in levels])
-        self._steps = fixed_point([np.diff(each) for each in levels])
-        self._midpoints = fixed_point([each[1:] + each[:-1] for each in levels]) + 1 >> 1
-
-    def __call__(self, codes: Integers) -> Fields:
-        mean = np.zeros((len(self._first), codes.shape[1]), self._type)
-        for outputs, quantities in reversed(self._layout.ranks):
-            bracket = mean[quantities] + self._steps[outputs]
-            mean[quantities] = (codes[outputs] * bracket) >> self._head.probability_bits
-        mean += self._first
-        level = np.zeros(mean.shape, np.uint8)
-        for outputs, quantities in self._layout.ranks:
-            level[quantities] += (mean[quantities] >= self._midpoints[outputs]).view(np.uint8)
-        return {"mean": mean.T, "level": level.T}
+            all_sums.append(sums)
+            if activation:
+                all_codes.append(activate(activation, sums))
+        return Trace(all_sums, all_codes[1:], self._head(all_sums, all_codes[1:]))
 
 
 def _check_inputs(model: IntegerModel, inputs: Array) -> None:

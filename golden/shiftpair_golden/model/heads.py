@@ -1,7 +1,7 @@
-"""What turns the last layer's codes into a result."""
+"""What turns the layers' values into a result."""
 
 from itertools import pairwise
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, FiniteFloat, model_validator
@@ -53,3 +53,28 @@ class ThermometricHead(Value):
         scale, offset = np.array([(each.scale, each.offset) for each in self.quantities]).T
         values: Floats = offset + np.ldexp(scale, -self.fraction_bits) * means
         return values
+
+
+class DecisionHead(Value):
+    """A class from the last layer's sums, whose unit n speaks for class `classes[n]`.
+
+    The class is that of the greatest sum, and the component is the first layer's unit with the
+    greatest sum. In both a tie goes to the earlier unit. The margin is the greatest sum less the
+    greatest of any other class, and a margin under `reject_below` sets the reject flag. With
+    `features`, the result also carries the first layer's codes.
+    """
+
+    kind: Literal["decision"] = "decision"
+    labels: tuple[str, ...]
+    classes: tuple[int, ...]
+    reject_below: int = Field(ge=0)
+    features: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(len(self.labels) >= 2, "a decision needs two or more classes")
+        require(set(self.classes) == set(range(len(self.labels))), "every class needs a unit")
+        return self
+
+
+Head = Annotated[ThermometricHead | DecisionHead, Field(discriminator="kind")]

@@ -1,25 +1,25 @@
 """The integer model: an input format, dense layers of shift pairs, and a head."""
 
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from shiftpair_golden.archive import Archive, StoredIntegers, Value, require
 from shiftpair_golden.arrays import Integers
-from shiftpair_golden.model.activations import SUM_BITS, Activation
-from shiftpair_golden.model.heads import ThermometricHead
+from shiftpair_golden.model.activations import SUM_BITS, Activation, NearBest
+from shiftpair_golden.model.heads import Head, ThermometricHead
 from shiftpair_golden.model.shift_pairs import Codebook
 
 
 class InputFormat(Value):
-    """`size` integers of `bits` bits each. `meaning` tells a person how to make them."""
+    """`size` integers of `bits` bits each. `encoding` says what they are made from."""
 
     size: int = Field(ge=1)
     bits: int = Field(ge=1, le=16)
     signed: bool = False
-    meaning: str = ""
+    encoding: Literal["codes", "raster", "normalised raster"] = "codes"
 
     @property
     def codes(self) -> range:
@@ -28,12 +28,15 @@ class InputFormat(Value):
 
 
 class Layer(Value):
-    """`activation(inputs @ weights + bias)`, with (inputs, units) `codes` naming the weights."""
+    """`activation(inputs @ weights + bias)`, with (inputs, units) `codes` naming the weights.
+
+    A last layer whose head reads its sums needs no activation.
+    """
 
     codebook: Codebook
     codes: StoredIntegers
     bias: StoredIntegers
-    activation: Activation
+    activation: Activation | None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -50,6 +53,11 @@ class Layer(Value):
     @property
     def units(self) -> int:
         return int(self.codes.shape[1])
+
+    @property
+    def top(self) -> int:
+        """The greatest code."""
+        return self.activation.top if self.activation else 0
 
     @cached_property
     def weights(self) -> Integers:
@@ -74,7 +82,7 @@ class IntegerModel(Archive):
 
     input: InputFormat
     layers: tuple[Layer, ...] = Field(min_length=1)
-    head: ThermometricHead
+    head: Head
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -86,16 +94,24 @@ class IntegerModel(Archive):
                 f"the sums of layer {number} need more than {SUM_BITS} bits",
             )
             size = layer.units
-        outputs, certain = sum(self.head.sizes), 1 << self.head.probability_bits
+        first, last = self.layers[0], self.layers[-1]
+        require(all(layer.activation for layer in self.layers[:-1]), "a hidden layer needs codes")
+        later = [layer.activation for layer in self.layers[1:]]
+        require(not any(isinstance(each, NearBest) for each in later), "only layer 1 is near-best")
+        if isinstance(self.head, ThermometricHead):
+            outputs, certain = sum(self.head.sizes), 1 << self.head.probability_bits
+            coded = last.activation and last.top <= certain
+            require(coded, f"the head takes codes up to {certain}")
+        else:
+            outputs = len(self.head.classes)
+            require(first.top == 1 or not self.head.features, "features are codes of one bit")
         require(outputs == size, f"the head takes {outputs} outputs, not {size}")
-        top = self.layers[-1].activation.top
-        require(top <= certain, f"the head takes codes up to {certain}, not {top}")
         return self
 
     @property
     def input_ranges(self) -> list[range]:
         """The values that each layer's inputs can take."""
-        return [self.input.codes, *(range(layer.activation.top + 1) for layer in self.layers[:-1])]
+        return [self.input.codes, *(range(layer.top + 1) for layer in self.layers[:-1])]
 
     @cached_property
     def magnitudes(self) -> list[int]:

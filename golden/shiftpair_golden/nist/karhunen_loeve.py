@@ -1,14 +1,11 @@
 """Step 5 of NIST's pipeline: the Karhunen-Loeve expansion, and images rebuilt from it."""
 
-from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
 
 from shiftpair_golden.archive import StoredFloats, Value
-from shiftpair_golden.arrays import Array, Bits, Floats
-
-_CHUNK = 4096
+from shiftpair_golden.arrays import Bits, Floats, float_chunks
 
 
 class KarhunenLoeve(Value):
@@ -22,7 +19,7 @@ class KarhunenLoeve(Value):
         flat = images.reshape(len(images), -1)
         mean = flat.mean(axis=0)
         # Counts of coincident ink are small integers, so float32 holds a chunk's exactly.
-        counts = sum((chunk.T @ chunk).astype(np.float64) for chunk in _float_chunks(flat))
+        counts = sum((chunk.T @ chunk).astype(np.float64) for chunk in float_chunks(flat))
         _, vectors = np.linalg.eigh(counts / len(flat) - np.outer(mean, mean))
         basis = vectors[:, ::-1][:, :terms]
         # An eigenvector's sign is LAPACK's whim: make its largest entry positive.
@@ -32,7 +29,7 @@ class KarhunenLoeve(Value):
     def coefficients(self, images: Bits) -> Floats:
         """(samples, terms)."""
         flat = images.reshape(len(images), -1)
-        projected: Floats = np.concatenate([chunk @ self.basis for chunk in _float_chunks(flat)])
+        projected: Floats = np.concatenate([chunk @ self.basis for chunk in float_chunks(flat)])
         return projected - self.mean @ self.basis
 
     def margin(self, coefficients: Floats) -> Floats:
@@ -49,11 +46,6 @@ class KarhunenLoeve(Value):
         """The share of pixels that differ between the images rebuilt from each (section 4.3)."""
         wrong = sum(
             np.count_nonzero(self.rebuild(ours) != self.rebuild(true))
-            for ours, true in zip(_float_chunks(estimate), _float_chunks(truth), strict=True)
+            for ours, true in zip(float_chunks(estimate), float_chunks(truth), strict=True)
         )
         return float(100 * wrong / (len(truth) * len(self.mean)))
-
-
-def _float_chunks(rows: Array) -> Iterator[Floats]:
-    for start in range(0, len(rows), _CHUNK):
-        yield rows[start : start + _CHUNK].astype(np.float32)

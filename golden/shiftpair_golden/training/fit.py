@@ -1,6 +1,7 @@
 """The training loop: a network, a loss and an optimiser."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -12,9 +13,17 @@ from shiftpair_golden.training.network import FLOAT, Network, Precision
 from shiftpair_golden.training.optimisers import Optimiser
 
 
+class Samples(Protocol):
+    """An array of inputs, or anything that can make the chosen rows of one."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, chosen: Integers, /) -> Array: ...
+
+
 def fit(
     network: Network,
-    inputs: Array,
+    inputs: Samples,
     targets: Array,
     *,
     loss: Loss,

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from shiftpair_golden.archive import StoredFloats, Value
+from shiftpair_golden.archive import StoredArray, StoredFloats, Value
 from shiftpair_golden.arrays import Array, Floats
 from shiftpair_golden.model.shift_pairs import Codebook, best_window
 from shiftpair_golden.training.sigmoid import on_levels, sigmoid
@@ -20,11 +20,13 @@ class Dense(Value):
     """`(inputs - centre) @ weights + bias`. Training changes the weights and bias in place.
 
     The fixed centre speeds training, and keeps the rounding of weights from moving the mean sum.
+    With `free`, only the weights that it marks get a gradient.
     """
 
     weights: StoredFloats
     bias: StoredFloats
     centre: StoredFloats
+    free: StoredArray | None = None
 
     def plain_bias(self, weights: Floats) -> Floats:
         """The bias for uncentred inputs, when `weights` stand in for the layer's own."""
@@ -103,6 +105,8 @@ class Network(Value):
                 of_bias = gradient.sum(axis=0)
                 of_weights = feeds[number].T @ gradient
                 of_weights -= self.layers[number].centre[:, None] * of_bias
+                if (free := self.layers[number].free) is not None:
+                    of_weights *= free
                 gradients[:0] = of_weights, of_bias
                 if number:
                     gradient = (weights[number] @ gradient.T).T

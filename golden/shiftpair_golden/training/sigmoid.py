@@ -13,6 +13,11 @@ def sigmoid(sums: Floats) -> Floats:
     return values
 
 
+def logit(values: Floats) -> Floats:
+    sums: Floats = np.log(values / (1 - values))
+    return sums
+
+
 def on_levels(values: Floats, levels: int | None) -> Floats:
     """Round values in 0..1 to the nearest of `levels` equal levels. None leaves them alone."""
     if levels is None:
@@ -24,6 +29,4 @@ def on_levels(values: Floats, levels: int | None) -> Floats:
 
 def level_boundaries(levels: int) -> Floats:
     """The sums at which `on_levels(sigmoid(sum), levels)` steps up."""
-    midpoints = (np.arange(levels - 1) + 0.5) / (levels - 1)
-    boundaries: Floats = np.log(midpoints / (1 - midpoints))
-    return boundaries
+    return logit((np.arange(levels - 1) + 0.5) / (levels - 1))

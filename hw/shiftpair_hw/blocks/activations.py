@@ -1,22 +1,32 @@
 """From a unit's sum to its code."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Shape, Value
-from amaranth.lib import wiring
+from amaranth import Cat, Module, Mux, Shape, Signal, Value
+from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from shiftpair_golden.model.activations import Activation, Comparators, Table
-from shiftpair_hw.logic import count_reached, delayed, flow, lookup, named, shape_for
+from shiftpair_golden.model.activations import Activation, Comparators, NearBest, Table
+from shiftpair_hw.logic import count_reached, counter, delayed, flow, lookup, named, shape_for, step
 
 
 class ActivationUnit(wiring.Component):
-    """What every activation has: a flow of sums in, and its codes out `latency` cycles later."""
-
-    latency = 2
+    """A flow of sums in, and a flow of their codes out, in the same order."""
 
     def __init__(self, top: int, sum_shape: Shape) -> None:
         super().__init__({"i": In(flow(sum_shape)), "o": Out(flow(shape_for([top])))})
+
+    def code_times(self, sum_times: Sequence[int]) -> list[int]:
+        """The cycles in which a layer's codes leave, given those in which its sums came."""
+        raise NotImplementedError
+
+
+class _PointwiseUnit(ActivationUnit):
+    latency = 2
+
+    def code_times(self, sum_times: Sequence[int]) -> list[int]:
+        return [time + self.latency for time in sum_times]
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -31,7 +41,7 @@ class ActivationUnit(wiring.Component):
         raise NotImplementedError
 
 
-class TableUnit(ActivationUnit):
+class TableUnit(_PointwiseUnit):
     """`table[clamp(sum >> shift)]`, as for the paper's 2-bit hidden units."""
 
     def __init__(self, table: Table, *, sum_shape: Shape) -> None:
@@ -51,7 +61,7 @@ class TableUnit(ActivationUnit):
         return Mux(below, entries[0], Mux(above, entries[-1], lookup(rotated, index)))
 
 
-class ComparatorUnit(ActivationUnit):
+class ComparatorUnit(_PointwiseUnit):
     """Counts the thresholds that the sum reaches. Two of them give the paper's 3-level output."""
 
     def __init__(self, comparators: Comparators, *, sum_shape: Shape) -> None:
@@ -63,7 +73,64 @@ class ComparatorUnit(ActivationUnit):
         return count_reached(m, delayed(m, reached, "reached"))
 
 
-def activation_unit(activation: Activation, *, sum_shape: Shape) -> ActivationUnit:
+class NearBestUnit(ActivationUnit):
+    """Keeps a layer's `units` sums until it knows the greatest, then says which are near it.
+
+    The codes leave one a cycle, from `latency` cycles after the last sum, while the next sample's
+    sums may already arrive.
+    """
+
+    latency = 4
+
+    def __init__(self, rule: NearBest, *, units: int, sum_shape: Shape) -> None:
+        self._gap, self._units = rule.gap, units
+        super().__init__(rule.top, sum_shape)
+
+    def code_times(self, sum_times: Sequence[int]) -> list[int]:
+        return [sum_times[-1] + self.latency + unit for unit in range(self._units)]
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, units = self.i, self._units
+        m.submodules.sums = sums = memory.Memory(
+            shape=i.payload.shape(), depth=2 * units, init=[], attrs={"no_rw_check": 1}
+        )
+        write = sums.write_port()
+        read = sums.read_port()
+        arrived, replayed = counter(units, "arrived"), counter(units, "replayed")
+        bank = Signal()
+        replaying = Signal()
+        best = Signal.like(i.payload, name="best", reset_less=True)
+        m.d.comb += [
+            write.addr.eq(Cat(bank, arrived)),
+            write.data.eq(i.payload),
+            write.en.eq(i.valid),
+            read.addr.eq(Cat(~bank, replayed)),
+        ]
+        with m.If(replaying):
+            m.d.sync += [step(replayed, units), replaying.eq(replayed != units - 1)]
+        with m.If(i.valid):
+            m.d.sync += step(arrived, units)
+            with m.If((arrived == 0) | (i.payload > best)):
+                m.d.sync += best.eq(i.payload)
+            with m.If(arrived == units - 1):
+                m.d.sync += [bank.eq(~bank), replaying.eq(1)]
+
+        least = best - self._gap
+        floor = Signal(least.shape(), reset_less=True)
+        with m.If(replayed == 0):
+            m.d.sync += floor.eq(least)
+        near = delayed(m, read.data, "sum") >= delayed(m, floor, "held_floor")
+        m.d.comb += [
+            self.o.payload.eq(delayed(m, near, "code")),
+            self.o.valid.eq(delayed(m, replaying, "valid", self.latency - 1, reset=True)),
+        ]
+        return m
+
+
+def activation_unit(activation: Activation, *, units: int, sum_shape: Shape) -> ActivationUnit:
     if isinstance(activation, Table):
         return TableUnit(activation, sum_shape=sum_shape)
+    if isinstance(activation, NearBest):
+        return NearBestUnit(activation, units=units, sum_shape=sum_shape)
     return ComparatorUnit(activation, sum_shape=sum_shape)

@@ -6,71 +6,84 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import fifo, wiring
 from amaranth.lib.wiring import In, Out
 
-from shiftpair_hw.framing import ResultFrame, Status, beats
-from shiftpair_hw.logic import counter, flow, named, shape_for, step, word_at
+from shiftpair_hw.framing import ResultFrame, Section, beats
+from shiftpair_hw.logic import counter, flow, named, step, word_at
 
 
 class FrameWriter(wiring.Component):
     """Buffers `frames` results, so that nothing before it ever has to stall.
 
-    A producer starts a result only while there is `room`, and pulses `claim` once it has started
-    the last of it. Statuses may come early, up to `early_statuses` ahead of the claims. A record's
-    first beat is offered `latency` cycles after the record came.
+    Each section of the frame has an input flow of its name, and a queue. A producer finishes a
+    result only while there is `room`, and pulses `claim` when it has. A section may be written
+    earlier than that, by as many frames as `early` says. A record's first beat is offered
+    `latency` cycles after the record came.
     """
 
     frames = 2
     latency = 2
 
-    def __init__(self, frame: ResultFrame, *, early_statuses: int) -> None:
-        self._frame, self._statuses = frame, self.frames + early_statuses
+    def __init__(self, frame: ResultFrame, *, early: dict[str, int]) -> None:
+        self._frame, self._early = frame, early
         super().__init__(
-            {
-                "i": In(flow(frame.record)),
-                "status": In(flow(shape_for(Status))),
-                "room": Out(1),
-                "claim": In(1),
-                "o": Out(beats(frame.bus_bits)),
-            }
+            {name: In(flow(section.record)) for name, section in frame.sections.items()}
+            | {"room": Out(1), "claim": In(1), "o": Out(beats(frame.bus_bits))}
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         frame, o = self._frame, self.o
-        m.submodules.records = records = fifo.SyncFIFOBuffered(
-            width=frame.record.size, depth=self.frames * frame.records + 1
-        )
-        m.submodules.statuses = statuses = fifo.SyncFIFO(
-            width=len(self.status.payload), depth=self._statuses
-        )
-        for queue, source in ((records, self.i), (statuses, self.status)):
-            m.d.comb += [queue.w_data.eq(source.payload), queue.w_en.eq(source.valid)]
-
-        padded = Signal(frame.beats_per_record * frame.bus_bits)
-        fields = []
-        for name, size in frame.field_bytes.items():
-            # Assignment extends a signed field with its sign.
-            fields.append(Signal(8 * size, name=name))
-            m.d.comb += fields[-1].eq(Value.cast(frame.record(records.r_data)[name]))
-        m.d.comb += padded.eq(Cat(fields))
-
-        beat, record = counter(frame.beats_per_record, "beat"), counter(frame.records, "record")
-        closing = Signal()
+        sections = frame.sections.values()
+        turn = counter(len(sections), "turn")
+        record = counter(max(section.count for section in sections), "record")
+        beat = counter(max(map(frame.beats_per_record, sections)), "beat")
         sent = named(m, o.valid & o.ready, "sent")
+
+        offers, record_ends, section_ends = [], [], []
+        for number, (name, section) in enumerate(frame.sections.items()):
+            depth = section.count * (self.frames + self._early.get(name, 0))
+            # One entry more than is needed, since the queue's output register counts as one.
+            queue = fifo.SyncFIFOBuffered(width=section.record.size, depth=depth + 1)
+            m.submodules[name] = queue
+            source, mine = getattr(self, name), turn == number
+            last_beat = named(
+                m, mine & (beat == frame.beats_per_record(section) - 1), f"{name}_ends"
+            )
+            m.d.comb += [
+                queue.w_data.eq(source.payload),
+                queue.w_en.eq(source.valid),
+                queue.r_en.eq(sent & last_beat),
+            ]
+            padded = self._padded(m, name, section, queue.r_data)
+            offers += [word_at(padded, beat, frame.bus_bits), queue.r_rdy]
+            record_ends.append(last_beat)
+            section_ends.append(last_beat & (record == section.count - 1))
+
+        record_done = named(m, Cat(record_ends).any(), "record_done")
+        section_done = named(m, Cat(section_ends).any(), "section_done")
         m.d.comb += [
-            o.valid.eq(Mux(closing, statuses.r_rdy, records.r_rdy)),
-            o.payload.data.eq(Mux(closing, statuses.r_data, word_at(padded, beat, frame.bus_bits))),
-            o.payload.last.eq(closing),
-            records.r_en.eq(sent & ~closing & (beat == frame.beats_per_record - 1)),
-            statuses.r_en.eq(sent & closing),
+            Cat(o.payload.data, o.valid).eq(word_at(Cat(offers), turn, frame.bus_bits + 1)),
+            o.payload.last.eq(section_ends[-1]),
         ]
-        with m.If(sent & ~closing):
-            m.d.sync += step(beat, frame.beats_per_record)
-        with m.If(records.r_en):
-            m.d.sync += [step(record, frame.records), closing.eq(record == frame.records - 1)]
-        with m.If(statuses.r_en):
-            m.d.sync += closing.eq(0)
+        with m.If(sent):
+            m.d.sync += beat.eq(Mux(record_done, 0, beat + 1))
+            with m.If(section_done):
+                m.d.sync += [record.eq(0), step(turn, len(sections))]
+            with m.Elif(record_done):
+                m.d.sync += record.eq(record + 1)
 
         claimed = counter(self.frames + 1, "claimed")
-        m.d.sync += claimed.eq(claimed + self.claim - statuses.r_en)
+        m.d.sync += claimed.eq(claimed + self.claim - (sent & o.payload.last))
         m.d.comb += self.room.eq(claimed != self.frames)
         return m
+
+    def _padded(self, m: Module, name: str, section: Section, bits: Value) -> Value:
+        """A record with each field in whole bytes, in whole beats."""
+        fields = []
+        for field, size in section.field_bytes.items():
+            # Assignment extends a signed field with its sign.
+            fields.append(Signal(8 * size, name=f"{field}_bytes"))
+            m.d.comb += fields[-1].eq(section.record(bits)[field])
+        width = self._frame.beats_per_record(section) * self._frame.bus_bits
+        padded = Signal(width, name=f"{name}_beats")
+        m.d.comb += padded.eq(Cat(fields))
+        return padded

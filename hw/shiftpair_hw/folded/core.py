@@ -14,12 +14,12 @@ from shiftpair_hw.blocks.mac_array import MacArray
 from shiftpair_hw.blocks.nonzero_list import NonZeroList
 from shiftpair_hw.blocks.register_slice import RegisterSlice
 from shiftpair_hw.blocks.store import Store
-from shiftpair_hw.blocks.thermometric_decoder import ThermometricDecoder
-from shiftpair_hw.folded.plan import DEFAULT_LANES, Plan
+from shiftpair_hw.folded.plan import DEFAULT_LANES, Plan, sum_shapes
 from shiftpair_hw.folded.router import Router
 from shiftpair_hw.folded.sequencer import Sequencer
 from shiftpair_hw.folded.timing import worst_case
-from shiftpair_hw.framing import InputFrame, ResultFrame, beats
+from shiftpair_hw.framing import STATUS, InputFrame, ResultFrame, beats
+from shiftpair_hw.heads import head_unit
 from shiftpair_hw.logic import delayed, flow
 
 
@@ -40,8 +40,9 @@ class FoldedCore(wiring.Component):
         store_latency: int = 1,
     ) -> None:
         self.sample = InputFrame(model.input, bus_bits)
-        self.head = ThermometricDecoder(model.head)
-        self.result = ResultFrame(self.head.record, len(self.head.record_ends), bus_bits)
+        self.head = head_unit(model, sum_shape=sum_shapes(model)[1], bus_bits=bus_bits)
+        sections = {f"head_{name}": output.section for name, output in self.head.outputs.items()}
+        self.result = ResultFrame(sections | {"status": STATUS}, bus_bits)
         self.plan = plan = Plan(model, lanes, self.head.order)
         self._router = Router(plan)
         self._weights = Store(
@@ -55,14 +56,13 @@ class FoldedCore(wiring.Component):
             decoder=plan.decoder,
             total_shape=plan.total_shape,
         )
-        pipeline = (Sequencer, self._weights, self._array, BiasAdder, Router)
         self.timing = worst_case(
             plan.layers,
+            self._router.activations,
+            self.head,
             self.sample,
             self.result,
-            flush_to_code=sum(block.latency for block in pipeline),
-            code_to_record=self.head.latency,
-            record_ends=self.head.record_ends,
+            flush_to_sum=sum(b.latency for b in (Sequencer, self._weights, self._array, BiasAdder)),
         )
         super().__init__(
             {
@@ -87,8 +87,16 @@ class FoldedCore(wiring.Component):
         )
         m.submodules.router = router = self._router
         m.submodules.head = head = self.head
-        # Frames that have been read and not yet claimed: one in each input bank, one in the layers.
-        m.submodules.writer = writer = FrameWriter(self.result, early_statuses=inputs.banks + 1)
+        # A frame is claimed in its last layer. Before that, one can be in the earlier layers, and
+        # one in each input bank.
+        early = {
+            f"head_{name}": int(
+                head.taps[output.tap].layer % len(plan.layers) < len(plan.layers) - 1
+            )
+            for name, output in head.outputs.items()
+        }
+        writer = FrameWriter(self.result, early=early | {"status": inputs.banks + 1})
+        m.submodules.writer = writer
         m.submodules.outlet = outlet = RegisterSlice(self.o.payload.shape())
 
         connect(m, flipped(self.i), inlet.i)
@@ -97,7 +105,6 @@ class FoldedCore(wiring.Component):
         connect(m, inputs.o, sequencer.inputs)
         connect(m, array.o, bias.i)
         connect(m, bias.o, router.i)
-        connect(m, head.o, writer.i)
         connect(m, writer.o, outlet.i)
         connect(m, outlet.o, flipped(self.o))
         connect(m, bias.o, flipped(self.sums))
@@ -108,12 +115,16 @@ class FoldedCore(wiring.Component):
             )
             connect(m, router.hidden, hidden.i)
             connect(m, hidden.o, sequencer.hidden)
+        for name in head.outputs:
+            connect(m, getattr(head, name), getattr(writer, f"head_{name}"))
+        values = {"sums": (bias.o, router.sum_layer), "codes": (router.codes, router.code_layer)}
+        for name, tap in head.taps.items():
+            port, (source, layers) = getattr(head, name), values[tap.values]
+            m.d.comb += [port.payload.eq(source.payload), port.valid.eq(layers[tap.layer])]
         m.d.comb += [
             weights.address.eq(sequencer.row),
             array.codes.eq(weights.data),
             array.i.eq(delayed(m, sequencer.o, "operation", weights.latency, reset=True)),
-            head.i.payload.eq(router.o.payload),
-            head.i.valid.eq(router.o.valid),
             writer.status.payload.eq(reader.status),
             writer.status.valid.eq(reader.o.valid & reader.o.ready & reader.o.payload.last),
             writer.claim.eq(sequencer.claim),

@@ -20,6 +20,14 @@ def check_lanes(lanes: int) -> None:
         raise InputError(f"a core has 1 to {MOST_LANES} lanes, not {lanes}")
 
 
+def sum_shapes(model: IntegerModel) -> tuple[Shape, Shape]:
+    """What holds any unit's total for any legal input, before its bias and after."""
+    layers = zip(model.layers, model.input_ranges, strict=True)
+    totals = np.hstack([np.stack(layer.reach(inputs)) for layer, inputs in layers])
+    sums = totals + np.concatenate([layer.bias for layer in model.layers])
+    return shape_for([totals.min(), totals.max()]), shape_for([sums.min(), sums.max()])
+
+
 @dataclass(frozen=True)
 class FoldedLayer:
     """A layer's units in the order they are worked out, and how many of them each pass takes."""
@@ -55,10 +63,7 @@ class Plan:
         self.x_shape = shape_for(end for codes in ranges for end in (codes[0], codes[-1]))
         self.hidden_shape = shape_for(codes[-1] for codes in ranges[1:])
         self.hidden_size = max((layer.inputs for layer in self.layers[1:]), default=0)
-        reach = np.hstack([np.stack(a.reach(b)) for a, b in zip(model.layers, ranges, strict=True)])
-        self.total_shape: Shape = shape_for([reach.min(), reach.max()])
-        sums = reach + np.concatenate([layer.bias for layer in model.layers])
-        self.sum_shape: Shape = shape_for([sums.min(), sums.max()])
+        self.total_shape, self.sum_shape = sum_shapes(model)
 
     def biases(self) -> list[int]:
         """Every unit's bias, in the order that sums leave the lanes."""

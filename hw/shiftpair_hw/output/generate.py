@@ -2,8 +2,10 @@
 """From an integer model to the files of an `rtl/` folder."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from amaranth import Shape
 from amaranth.lib.wiring import In
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -12,7 +14,7 @@ from shiftpair_hw.axi import AxiCore
 from shiftpair_hw.blocks.store import check_latency
 from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.folded.plan import DEFAULT_LANES, check_lanes
-from shiftpair_hw.framing import Status, check_bus
+from shiftpair_hw.framing import ResultFrame, Status, check_bus
 from shiftpair_hw.output.manifest import (
     MANIFEST,
     Manifest,
@@ -87,46 +89,35 @@ def _manifest(
         ),
         result=ResultFormat(
             frame_bytes=core.result.beats * beat_bytes,
-            fields=_result_fields(core),
+            fields=tuple(_result_fields(core.result)),
             status_codes={status.name.lower(): status.value for status in Status},
-            quantities=model.head.quantities,
+            **model.head.model_dump(include={"quantities", "labels", "reject_below"}),
         ),
         worst_latency_cycles=core.timing.latency,
         worst_interval_cycles=core.timing.interval,
         probes=Probes(
             sum_bits=plan.sum_shape.width,
             sum_signed=plan.sum_shape.signed,
-            code_bits=len(core.codes.payload),
             unit_orders=tuple(tuple(layer.order) for layer in plan.layers),
         ),
     )
 
 
-def _result_fields(core: FoldedCore) -> tuple[ResultField, ...]:
-    frame = core.result
-    stride = frame.beats_per_record * frame.bus_bits // 8
-    fields: list[ResultField] = []
-    for name, size in frame.field_bytes.items():
-        fields.append(
-            ResultField(
+def _result_fields(frame: ResultFrame) -> Iterator[ResultField]:
+    start = 0
+    for section in frame.sections.values():
+        offset, stride = start, frame.beats_per_record(section) * frame.bus_bits // 8
+        for name, size in section.field_bytes.items():
+            string = section.string_bytes
+            yield ResultField(
                 name=name,
-                offset=sum(field.bytes for field in fields),
-                stride=stride,
-                count=frame.records,
-                bytes=size,
-                signed=frame.record[name].shape.signed,
-                fraction_bits=core.head.fraction_bits.get(name, 0),
-                meaning=core.head.meanings[name],
+                offset=offset,
+                stride=1 if string else stride,
+                count=string or section.count,
+                bytes=1 if string else size,
+                signed=Shape.cast(section.record[name].shape).signed,
+                fraction_bits=section.fraction_bits.get(name, 0),
+                meaning=section.meanings[name],
             )
-        )
-    status = ResultField(
-        name="status",
-        offset=frame.records * stride,
-        stride=1,
-        count=1,
-        bytes=1,
-        signed=False,
-        fraction_bits=0,
-        meaning="Whether the sample's frame had the right length.",
-    )
-    return (*fields, status)
+            offset += size
+        start += stride * section.count

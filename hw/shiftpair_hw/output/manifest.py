@@ -34,7 +34,7 @@ class SampleFormat(Value):
     signed: bool
     slot_bits: int
     frame_bytes: int
-    meaning: str
+    encoding: str
 
 
 class ResultField(Value):
@@ -56,7 +56,9 @@ class ResultFormat(Value):
     frame_bytes: int
     fields: tuple[ResultField, ...]
     status_codes: dict[str, int]
-    quantities: tuple[Quantity, ...]
+    quantities: tuple[Quantity, ...] = ()
+    labels: tuple[str, ...] = ()
+    reject_below: int | None = None
 
 
 class Probes(Value):
@@ -64,7 +66,6 @@ class Probes(Value):
 
     sum_bits: int
     sum_signed: bool
-    code_bits: int
     unit_orders: tuple[tuple[int, ...], ...]
 
 

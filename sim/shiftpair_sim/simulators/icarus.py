@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -86,6 +87,7 @@ def run_bench(
     return outcomes
 
 
+@cache
 def current_job() -> Any:
     """Inside a bench: the `job` that its own parent process passed to `run_bench`."""
     return pickle.loads(Path(os.environ[_JOB]).read_bytes())

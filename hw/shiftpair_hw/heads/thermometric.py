@@ -4,23 +4,26 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import data, wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib import data
 
 from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_hw.blocks.store import Store
-from shiftpair_hw.logic import count_reached, counter, delayed, flow, named, shape_for, step
+from shiftpair_hw.framing import Section
+from shiftpair_hw.heads.head import HeadUnit, Output, Tap
+from shiftpair_hw.logic import count_reached, counter, delayed, named, shape_for, step
+
+_MEANINGS = {
+    "mean": "The mean of eq. (4), in the quantity's integer levels.",
+    "level": "The index, from 0, of the level nearest the mean. A tie goes up.",
+}
 
 
-class ThermometricDecoder(wiring.Component):
+class ThermometricDecoder(HeadUnit):
     """Takes each quantity's codes g_n .. g_1, and gives a record of its `mean` and `level`.
 
     The bracket of eq. (4) is set to zero, passed or shifted left by a 3-level code; finer codes add
     one shifted copy for each set bit. Then k low bits are dropped, so the binary point stays put
     and the increment always enters at the same place.
-
-    The codes must come in `order`. A record leaves `latency` cycles after the code at each
-    position in `record_ends`.
     """
 
     latency = 7
@@ -28,19 +31,14 @@ class ThermometricDecoder(wiring.Component):
     def __init__(self, head: ThermometricHead) -> None:
         self._head = head
         stops = list(accumulate(head.sizes))
-        self.record_ends = [stop - 1 for stop in stops]
-        self.order = [
-            output for start, stop in pairwise([0, *stops]) for output in range(start, stop)[::-1]
-        ]
-        self.fraction_bits = {"mean": head.fraction_bits}
-        self.meanings = {
-            "mean": "The mean of eq. (4), in the quantity's integer levels.",
-            "level": "The index, from 0, of the level nearest the mean. A tie goes up.",
-        }
         means = [v << head.fraction_bits for each in head.quantities for v in each.levels]
-        self.record = data.StructLayout({"mean": shape_for(means), "level": shape_for(head.sizes)})
-        code = shape_for([1 << head.probability_bits])
-        super().__init__({"i": In(flow(code)), "o": Out(flow(self.record))})
+        record = data.StructLayout({"mean": shape_for(means), "level": shape_for(head.sizes)})
+        section = Section(record, len(stops), _MEANINGS, {"mean": head.fraction_bits})
+        super().__init__(
+            taps={"i": Tap(-1, "codes", shape_for([1 << head.probability_bits]))},
+            outputs={"o": Output(section, "i", [stop - 1 for stop in stops], self.latency)},
+            order=[n for start, stop in pairwise([0, *stops]) for n in range(start, stop)[::-1]],
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -91,7 +89,7 @@ class ThermometricDecoder(wiring.Component):
         """The mean less v_1, and the flag that it is a quantity's final value."""
         head = self._head
         steps = [size for each in head.quantities for size in each.steps]
-        ends = set(self.record_ends)
+        ends = set(self.outputs["o"].ends)
         m.submodules.steps = schedule = Store(
             shape=data.StructLayout({"step": shape_for(steps), "ends": 1}),
             words=[

@@ -1,0 +1,1 @@
+"""Grim's probabilistic network: class-wise mixtures of Bernoulli products."""

@@ -1,0 +1,104 @@
+"""The structural EM algorithm: it fits the parameters, and chooses which of them to keep."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftpair_golden.arrays import Array, Floats, Integers
+from shiftpair_golden.mixture.structural import Mixture, log_sum_exp
+from shiftpair_golden.progress import Progress, silent
+from shiftpair_golden.training.sigmoid import logit
+
+
+@dataclass(frozen=True, kw_only=True)
+class StructuralEm:
+    """`share` of each class's parameters are kept: the paper's r, as a part of the most possible.
+
+    Every theta stays within `floor` of 0 and 1. A component that holds less than `dead_below`
+    samples is dropped. A run stops when the likelihood rises by less than `tolerance` of itself.
+    Of `starts` random starts, the likeliest is kept.
+
+    The likelihood cannot fall when `dtype` is float64 and `dead_below` is 0.
+    """
+
+    share: float = 1.0
+    floor: float = 1e-3
+    dead_below: float = 2.0
+    tolerance: float = 1e-4
+    most_steps: int = 100
+    starts: int = 1
+    dtype: type[np.floating] = np.float32
+
+    def fit(
+        self,
+        inputs: Array,
+        classes: Integers,
+        components: int,
+        rng: np.random.Generator,
+        progress: Progress = silent,
+        task: str = "Structural EM",
+    ) -> Mixture:
+        """Fit each class 0, 1, ... with an equal part of `components`, over one background."""
+        counts = np.bincount(classes)
+        background = self.clip(inputs.mean(axis=0))
+        parts = []
+        for number, own in enumerate(np.array_split(np.arange(components), len(counts))):
+            progress(task, number, len(counts))
+            members = inputs[classes == number]
+            runs = [self.run(members, background, len(own), rng) for _ in range(self.starts)]
+            parts.append(max(runs, key=lambda run: run[1][-1])[0])
+        progress(task, len(counts), len(counts))
+        return Mixture.joined(parts, counts / counts.sum())
+
+    def run(
+        self, inputs: Array, background: Floats, components: int, rng: np.random.Generator
+    ) -> tuple[Mixture, list[float]]:
+        """One class from one random start, and the log-likelihood before each step."""
+        mixture = self.start(inputs, background, min(components, len(inputs)), rng)
+        kept = round(self.share * mixture.log_odds.size)
+        history: list[float] = []
+        for _ in range(self.most_steps):
+            mixture, likelihood = self.step(mixture, inputs, kept)
+            history.append(likelihood)
+            if len(history) > 1 and likelihood - history[-2] < self.tolerance * abs(likelihood):
+                break
+        return mixture, history
+
+    def start(
+        self, inputs: Array, background: Floats, components: int, rng: np.random.Generator
+    ) -> Mixture:
+        """Each component leans from the class's mean towards a random sample, at random pixels."""
+        seeds = inputs[rng.choice(len(inputs), components, replace=False)].T
+        means = self.clip(0.75 * inputs.mean(axis=0)[:, None] + 0.25 * seeds)
+        used = _highest(rng.random(means.shape), round(self.share * means.size))
+        weights = np.full(components, 1 / components)
+        return Mixture.of(background, means, used, weights, np.zeros(components, int))
+
+    def step(self, mixture: Mixture, inputs: Array, kept: int) -> tuple[Mixture, float]:
+        """The next mixture, with `kept` parameters, and the mean log-likelihood of this one."""
+        mass, inked, total = np.zeros(len(mixture)), np.zeros(mixture.log_odds.shape), 0.0
+        for chunk, scores in mixture.score_chunks(inputs, self.dtype):
+            evidence, posteriors = log_sum_exp(scores)
+            total += evidence.sum(dtype=np.float64)
+            mass += posteriors.sum(axis=0)
+            inked += (posteriors.T @ chunk).T
+        likelihood = total / len(inputs) + mixture.log_background(inked.sum(axis=1) / len(inputs))
+
+        alive = mass >= min(self.dead_below, mass.max())
+        weights, shown = mass[alive] / mass[alive].sum(), inked[:, alive] / mass[alive]
+        means, background = self.clip(shown), mixture.background[:, None]
+        # The paper's Kullback-Leibler criterion, with the unclipped mean as the true frequency.
+        gain = shown * (logit(means) - logit(background)) + np.log((1 - means) / (1 - background))
+        used = _highest(weights * gain, kept)
+        classes = mixture.classes[alive]
+        return Mixture.of(mixture.background, means, used, weights, classes), float(likelihood)
+
+    def clip(self, means: Floats) -> Floats:
+        return means.clip(self.floor, 1 - self.floor)
+
+
+def _highest(values: Floats, count: int) -> Array:
+    chosen = np.full(values.shape, count >= values.size)
+    if 0 < count < values.size:
+        chosen.flat[np.argpartition(values, -count, axis=None)[-count:]] = True
+    return chosen

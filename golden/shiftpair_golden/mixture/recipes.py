@@ -1,0 +1,123 @@
+"""Training a mixture on digits: the paper's EM, then our tuning, then the feature classifier."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from shiftpair_golden.arrays import Array, Bits, Integers
+from shiftpair_golden.data.digits import NORMALISED_RASTER, RASTER, Digits, Split, hold_out
+from shiftpair_golden.errors import InputError
+from shiftpair_golden.mixture.em import StructuralEm
+from shiftpair_golden.mixture.export import decision_head, score_layer
+from shiftpair_golden.mixture.features import PAPER_THRESHOLD, binary, feature_classifier
+from shiftpair_golden.mixture.measures import measure
+from shiftpair_golden.mixture.presets import PAPER_SIZES, Preset
+from shiftpair_golden.mixture.structural import Mixture
+from shiftpair_golden.mixture.trained import TrainedMixture, classes_of
+from shiftpair_golden.mixture.tuning import tune
+from shiftpair_golden.model.evaluate import traces
+from shiftpair_golden.model.integer_model import InputFormat, IntegerModel
+from shiftpair_golden.model.shift_pairs import Codebook, best_window
+from shiftpair_golden.nist.distort import rotate
+from shiftpair_golden.progress import Progress, silent
+
+MOST_DIGITS = 500_000
+MOST_COMPONENTS = 4096
+_VALIDATION_SHARE = 1 / 12
+_ROTATIONS = (-4, -2, 2)  # degrees
+_THRESHOLDS = (PAPER_THRESHOLD, 0.1, 0.3, 0.6)
+
+
+def train(
+    digits: Digits, preset: Preset, *, seed: int, progress: Progress = silent
+) -> TrainedMixture:
+    """A twelfth of the digits is kept out, to set the feature and reject thresholds."""
+    if not 2 <= len(digits) <= MOST_DIGITS:
+        raise InputError(f"training takes 2 to {MOST_DIGITS:,} digits, not {len(digits):,}")
+    split, rng = hold_out(digits, seed, _VALIDATION_SHARE), np.random.default_rng(seed)
+    labels, classes = np.unique(np.asarray(split.train.labels), return_inverse=True)
+    if len(labels) < 2:
+        raise InputError(f"every digit has the label {labels[0]}, and a classifier needs two")
+    if not len(labels) <= preset.components <= MOST_COMPONENTS:
+        raise InputError(
+            f"{len(labels)} classes take {len(labels)} to {MOST_COMPONENTS:,} components, "
+            f"not {preset.components:,}"
+        )
+    form = RASTER if preset.tuning else NORMALISED_RASTER
+    inputs = split.train.inputs(form)
+    if preset.tuning:
+        # EM only has to find a start, so it stops early, and its parameters stay moderate.
+        em = StructuralEm(share=preset.share, floor=0.01, tolerance=1e-3)
+        start = em.fit(inputs, classes, preset.components, rng, progress)
+        core, codebook = tune(start, split.train, classes, preset.tuning, rng, progress)
+    else:
+        start, core = None, _by_the_paper(inputs, classes, preset, rng, progress)
+        codebook = best_window(core.log_odds)
+
+    def errors(threshold: float, classifier: Mixture) -> int:
+        features = _hardware_features(core, codebook, threshold, split.test.inputs(form))
+        decided = np.concatenate([classifier.decide(chunk) for chunk in features])
+        return int((decided != classes_of(split.test, labels)).sum())
+
+    candidates = [
+        (
+            threshold,
+            feature_classifier(_hardware_features(core, codebook, threshold, inputs), classes),
+        )
+        for threshold in (_THRESHOLDS if preset.tuning else [PAPER_THRESHOLD])
+    ]
+    threshold, classifier = min(candidates, key=lambda candidate: errors(*candidate))
+    return TrainedMixture(
+        input=form,
+        labels=labels,
+        class_means=np.stack([inputs[classes == n].mean(axis=0) for n in range(len(labels))]),
+        core=core,
+        em=start,
+        codebook=codebook,
+        threshold=threshold,
+        classifier=classifier,
+        validation=split.test,
+    )
+
+
+def paper_table(split: Split, *, seed: int, progress: Progress = silent) -> list[dict[str, float]]:
+    """The paper's five experiments, with its sizes and shares, measured on the test digits."""
+    labels, classes = np.unique(np.asarray(split.train.labels), return_inverse=True)
+    inputs, test = (part.inputs(NORMALISED_RASTER) for part in (split.train, split.test))
+    rows = []
+    for preset in PAPER_SIZES:
+        mixture = _by_the_paper(inputs, classes, preset, np.random.default_rng(seed), progress)
+        features = (binary(scores) for _, scores in mixture.score_chunks(inputs))
+        classifier = feature_classifier(features, classes)
+        truth = classes_of(split.test, labels)
+        rows.append(measure(mixture, classifier, PAPER_THRESHOLD, test, truth))
+    return rows
+
+
+def _by_the_paper(
+    inputs: Bits, classes: Integers, preset: Preset, rng: np.random.Generator, progress: Progress
+) -> Mixture:
+    """Structural EM on the 32x32 raster, with three rotated copies of each digit."""
+    images = inputs.reshape(len(inputs), math.isqrt(inputs.shape[1]), -1)
+    copies = np.concatenate([images, *(rotate(images, angle) for angle in _ROTATIONS)])
+    return StructuralEm(share=preset.share).fit(
+        copies.reshape(len(copies), -1),
+        np.resize(classes, len(copies)),
+        preset.components,
+        rng,
+        progress,
+        f"Structural EM, {preset.components:,} components",
+    )
+
+
+def _hardware_features(
+    mixture: Mixture, codebook: Codebook, threshold: float, inputs: Bits
+) -> Iterator[Array]:
+    """The integer model's own features, a chunk of samples at a time."""
+    model = IntegerModel(
+        input=InputFormat(size=inputs.shape[1], bits=1),
+        layers=(score_layer(mixture, codebook, threshold),),
+        head=decision_head(np.unique(mixture.classes), mixture.classes),
+    )
+    return (traced.codes[0] for traced in traces(model, inputs))

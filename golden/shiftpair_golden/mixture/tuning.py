@@ -1,0 +1,100 @@
+"""Beyond the paper: tune the parameters that EM kept, so that they tell the classes apart."""
+
+import numpy as np
+
+from shiftpair_golden.arrays import Floats, Integers
+from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.mixture.margin_loss import MarginLoss
+from shiftpair_golden.mixture.presets import Tuning
+from shiftpair_golden.mixture.structural import Mixture
+from shiftpair_golden.model.shift_pairs import Codebook
+from shiftpair_golden.progress import Progress
+from shiftpair_golden.training.fit import fit
+from shiftpair_golden.training.network import Dense, Network, Precision
+from shiftpair_golden.training.optimisers import Adam
+
+# EM's scores differ by hundreds, since it takes neighbouring pixels for independent evidence.
+_SCORE_SCALE = 0.05
+_MARGIN = 3.0
+_FIRST_TEMPERATURE, _LAST_TEMPERATURE = 2.0, 0.1
+_QUANTISED_SHARE = 0.1
+_MASKS = 8192
+
+
+class _Examples:
+    """Stands for the digits. Each draw gives one of a digit's copies, with some pixels withheld."""
+
+    def __init__(
+        self, digits: Digits, tuning: Tuning, rng: np.random.Generator, progress: Progress
+    ) -> None:
+        self._rng, rasters = rng, digits.rasters
+        self._copies = np.empty((min(tuning.copies, tuning.epochs), *digits.packed.shape), np.uint8)
+        self._copies[0] = digits.packed
+        for number in range(1, len(self._copies)):
+            progress("Distorting copies", number, len(self._copies))
+            self._copies[number] = Digits.of(tuning.handwriting(rasters, rng)).packed
+        progress("Distorting copies", len(self._copies), len(self._copies))
+        self.centre = digits.pixels.mean(axis=0, dtype=np.float32)
+        # A withheld pixel shows its mean, and the others make up for it.
+        shown = rng.random((_MASKS + tuning.batch, len(self.centre))) >= tuning.pixel_dropout
+        self._gain = (shown / (1 - tuning.pixel_dropout)).astype(np.float32)
+        self._offset = self.centre * (1 - self._gain)
+
+    def __len__(self) -> int:
+        return int(self._copies.shape[1])
+
+    def __getitem__(self, chosen: Integers) -> Floats:
+        copies = self._rng.integers(len(self._copies), size=len(chosen))
+        first = self._rng.integers(_MASKS)
+        masks = slice(first, first + len(chosen))
+        pixels: Floats = np.unpackbits(self._copies[copies, chosen], axis=1) * self._gain[masks]
+        pixels += self._offset[masks]
+        return pixels
+
+
+def tune(
+    mixture: Mixture,
+    digits: Digits,
+    classes: Integers,
+    tuning: Tuning,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[Mixture, Codebook]:
+    """The tuned mixture, whose log odds are all shift pairs of the codebook that comes with it."""
+    examples = _Examples(digits, tuning, rng, progress)
+    layer = Dense(
+        weights=(_SCORE_SCALE * mixture.log_odds).astype(np.float32),
+        bias=(_SCORE_SCALE * (mixture.bias + examples.centre @ mixture.log_odds)).astype(
+            np.float32
+        ),
+        centre=examples.centre,
+        free=mixture.used,
+    )
+    network = Network(layers=(layer,))
+    loss = MarginLoss(mixture.classes, margin=_MARGIN, temperature=_FIRST_TEMPERATURE)
+
+    def cool(task: str, done: int, total: int) -> None:
+        loss.temperature = max(_FIRST_TEMPERATURE * (1 - done / total), _LAST_TEMPERATURE)
+        progress(task, done, total)
+
+    def phase(task: str, share: float, rate: float, precision: Precision, each: Progress) -> None:
+        epochs = max(1, round(share * tuning.epochs))
+        optimiser = Adam(epochs=epochs, rates=[rate, rate], batch=tuning.batch)
+        fit(
+            network,
+            examples,
+            classes,
+            loss=loss,
+            optimiser=optimiser,
+            rng=rng,
+            precision=precision,
+            task=task,
+            progress=each,
+        )
+
+    phase("Tuning to tell classes apart", 1 - _QUANTISED_SHARE, tuning.rate, Precision(), cool)
+    (codebook,) = network.best_windows()
+    rate = tuning.rate * _QUANTISED_SHARE
+    phase("Tuning the shift pairs", _QUANTISED_SHARE, rate, Precision([codebook]), progress)
+    weights = codebook.round(layer.weights).astype(np.float64)
+    return mixture.with_scores(weights, layer.plain_bias(weights)), codebook

@@ -1,0 +1,16 @@
+"""What turns the layers' values into a result. A new head is a module here and a case below."""
+
+from amaranth import Shape
+
+from shiftpair_golden.model.heads import ThermometricHead
+from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_hw.heads.decision import DecisionUnit
+from shiftpair_hw.heads.head import HeadUnit
+from shiftpair_hw.heads.thermometric import ThermometricDecoder
+
+
+def head_unit(model: IntegerModel, *, sum_shape: Shape, bus_bits: int) -> HeadUnit:
+    if isinstance(model.head, ThermometricHead):
+        return ThermometricDecoder(model.head)
+    components = model.layers[0].units
+    return DecisionUnit(model.head, components=components, sum_shape=sum_shape, bus_bits=bus_bits)
