@@ -61,7 +61,7 @@ def test_distortion_moves_some_ink_and_none_at_no_strength(mnist, rng):
 
 def test_another_hand_writes_a_like_digit_in_a_full_box(mnist, rng):
     rasters = mnist.test[:500].rasters
-    assert (Handwriting()(rasters, rng) != rasters).mean() < 0.01
+    assert (Handwriting()(rasters, rng) != rasters).mean() < 0.02
     other = Handwriting(rotation=0.1, shear=0.1, ripple=0.03, boldness=0.1)(rasters, rng)
     assert 0.05 < (other != rasters).mean() < 0.2
     assert (other[:, :2].any(axis=(1, 2)) & other[:, :, -2:].any(axis=(1, 2))).mean() > 0.95

@@ -19,6 +19,7 @@ from shiftpair_golden.nist.normalise import normalise
 from shiftpair_golden.ordinal.levels import equal_cells, share_levels
 from shiftpair_golden.ordinal.thermometric import ThermometricCode
 from shiftpair_golden.progress import Progress, silent
+from shiftpair_golden.threads import one_thread
 from shiftpair_golden.training.fit import fit
 from shiftpair_golden.training.losses import Decoder, EntropicLoss, squared_error
 from shiftpair_golden.training.network import Network, Precision
@@ -43,6 +44,7 @@ _QUANTISED_RATES = _Rates(6e-3, 3e-2, 2e-3)
 _TUNING_RATES = _Rates(3e-3, 1.5e-2, 1e-3)
 
 
+@one_thread
 def train(digits: Digits, preset: Preset, *, seed: int, progress: Progress = silent) -> TrainedKl:
     """Train the core's network by `preset`, and the report's two networks by the paper."""
     if not preset.terms < len(digits) <= MOST_DIGITS:

@@ -13,6 +13,7 @@ class Tuning:
     copies: int
     handwriting: Handwriting
     pixel_dropout: float
+    smoothing: float
     rate: float
     batch: int
 
@@ -51,11 +52,12 @@ PAPER_SIZES = [
 _SMALL = replace(
     PAPER_SIZES[0],
     tuning=Tuning(
-        epochs=120,
-        copies=24,
-        handwriting=Handwriting(rotation=0.12, shear=0.12, ripple=0.025, boldness=0.15),
-        pixel_dropout=0.25,
-        rate=1e-2,
+        epochs=140,
+        copies=26,
+        handwriting=Handwriting(rotation=0.12, shear=0.12, ripple=0.025, boldness=0.19),
+        pixel_dropout=0.12,
+        smoothing=0.1,
+        rate=1.5e-2,
         batch=256,
     ),
 )
@@ -64,9 +66,10 @@ _LARGE = replace(
     tuning=Tuning(
         epochs=160,
         copies=64,
-        handwriting=Handwriting(rotation=0.15, shear=0.15, ripple=0.04, boldness=0.15),
-        pixel_dropout=0.2,
-        rate=5e-3,
+        handwriting=Handwriting(rotation=0.15, shear=0.15, ripple=0.04, boldness=0.19),
+        pixel_dropout=0.1,
+        smoothing=0.08,
+        rate=1e-2,
         batch=512,
     ),
 )

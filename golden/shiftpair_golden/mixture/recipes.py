@@ -21,6 +21,7 @@ from shiftpair_golden.model.integer_model import InputFormat, IntegerModel
 from shiftpair_golden.model.shift_pairs import Codebook, best_window
 from shiftpair_golden.nist.distort import rotate
 from shiftpair_golden.progress import Progress, silent
+from shiftpair_golden.threads import one_thread
 
 MOST_DIGITS = 500_000
 MOST_COMPONENTS = 4096
@@ -29,6 +30,7 @@ _ROTATIONS = (-4, -2, 2)  # degrees
 _THRESHOLDS = (PAPER_THRESHOLD, 0.1, 0.3, 0.6)
 
 
+@one_thread
 def train(
     digits: Digits, preset: Preset, *, seed: int, progress: Progress = silent
 ) -> TrainedMixture:
@@ -81,6 +83,7 @@ def train(
     )
 
 
+@one_thread
 def paper_table(split: Split, *, seed: int, progress: Progress = silent) -> list[dict[str, float]]:
     """The paper's five experiments, with its sizes and shares, measured on the test digits."""
     labels, classes = np.unique(np.asarray(split.train.labels), return_inverse=True)

@@ -8,6 +8,8 @@ from shiftpair_golden.mixture.margin_loss import MarginLoss
 from shiftpair_golden.mixture.presets import Tuning
 from shiftpair_golden.mixture.structural import Mixture
 from shiftpair_golden.model.shift_pairs import Codebook
+from shiftpair_golden.nist.distort import blur
+from shiftpair_golden.nist.raster import COLUMNS, ROWS
 from shiftpair_golden.progress import Progress
 from shiftpair_golden.training.fit import fit
 from shiftpair_golden.training.network import Dense, Network, Precision
@@ -15,9 +17,10 @@ from shiftpair_golden.training.optimisers import Adam
 
 # EM's scores differ by hundreds, since it takes neighbouring pixels for independent evidence.
 _SCORE_SCALE = 0.05
-_MARGIN = 3.0
-_FIRST_TEMPERATURE, _LAST_TEMPERATURE = 2.0, 0.1
+_MARGIN = 6.0
+_FIRST_TEMPERATURE, _LAST_TEMPERATURE = 5.0, 0.2
 _QUANTISED_SHARE = 0.1
+_FADE = 0.85
 _MASKS = 8192
 
 
@@ -73,8 +76,12 @@ def tune(
     network = Network(layers=(layer,))
     loss = MarginLoss(mixture.classes, margin=_MARGIN, temperature=_FIRST_TEMPERATURE)
 
-    def cool(task: str, done: int, total: int) -> None:
-        loss.temperature = max(_FIRST_TEMPERATURE * (1 - done / total), _LAST_TEMPERATURE)
+    def anneal(task: str, done: int, total: int) -> None:
+        """After each epoch, harden the maximum, and pull the weights towards a fainter blur."""
+        left = 1 - done / total
+        loss.temperature = max(_FIRST_TEMPERATURE * left, _LAST_TEMPERATURE)
+        smooth = _FADE * blur(layer.weights.reshape(ROWS, COLUMNS, -1)).reshape(layer.weights.shape)
+        layer.weights[...] += tuning.smoothing * left * (smooth - layer.weights) * mixture.used
         progress(task, done, total)
 
     def phase(task: str, share: float, rate: float, precision: Precision, each: Progress) -> None:
@@ -92,7 +99,7 @@ def tune(
             progress=each,
         )
 
-    phase("Tuning to tell classes apart", 1 - _QUANTISED_SHARE, tuning.rate, Precision(), cool)
+    phase("Tuning to tell classes apart", 1 - _QUANTISED_SHARE, tuning.rate, Precision(), anneal)
     (codebook,) = network.best_windows()
     rate = tuning.rate * _QUANTISED_SHARE
     phase("Tuning the shift pairs", _QUANTISED_SHARE, rate, Precision([codebook]), progress)

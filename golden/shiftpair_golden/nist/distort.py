@@ -48,6 +48,14 @@ def rotate(images: Bits, degrees: float) -> Bits:
     return turned
 
 
+def blur(images: Floats) -> Floats:
+    """Blend each pixel of (rows, columns, count) images with its neighbours."""
+    padded = np.pad(images, ((1, 1), (1, 1), (0, 0)), mode="edge")
+    tall = 0.46 * padded[1:-1] + 0.27 * (padded[2:] + padded[:-2])
+    blurred: Floats = 0.6 * tall[:, 1:-1] + 0.2 * (tall[:, 2:] + tall[:, :-2])
+    return blurred
+
+
 @dataclass(frozen=True, kw_only=True)
 class Handwriting:
     """The same digits as another hand might write them. Each field is a standard deviation.
@@ -71,7 +79,8 @@ class Handwriting:
         for group in _groups(len(rasters), rng):
             source = self._warp(places, rng) / pixel + centre
             level = float(np.clip(rng.normal(0.5, self.boldness), 0.1, 0.9))
-            ink = _sample(rasters[group], source)
+            # On a blurred edge, the level moves the outline by up to a pixel, and can break a line.
+            ink = _sample(blur(rasters[group].transpose(1, 2, 0).astype(np.float32)), source)
             ink += 0.5 - level
             ink *= 256
             grey[group] = ink.clip(0, 255).astype(np.uint8).transpose(2, 0, 1)
@@ -92,9 +101,9 @@ def _groups(count: int, rng: np.random.Generator) -> Iterator[Integers]:
     return (group for group in np.array_split(rng.permutation(count), _WARPS) if len(group))
 
 
-def _sample(rasters: Bits, source: Floats) -> Array:
-    """Bilinear values at (rows, columns, 2) places, as (rows, columns, samples)."""
-    padded = np.pad(rasters.transpose(1, 2, 0), ((1, 2), (1, 2), (0, 0))).astype(np.float32)
+def _sample(images: Floats, source: Floats) -> Array:
+    """Bilinear values of (rows, columns, count) images at (rows, columns, 2) places."""
+    padded = np.pad(images, ((1, 2), (1, 2), (0, 0)))
     place = (source + 1).clip(0, [ROWS + 1, COLUMNS + 1])
     row, column = np.moveaxis(place.astype(np.intp), -1, 0)
     down, right = np.moveaxis((place % 1).astype(np.float32)[..., None], -2, 0)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from shiftpair_golden.arrays import Array, Floats, Integers
 from shiftpair_golden.progress import Progress, silent
+from shiftpair_golden.threads import one_thread
 from shiftpair_golden.training.losses import Loss
 from shiftpair_golden.training.network import FLOAT, Network, Precision
 from shiftpair_golden.training.optimisers import Optimiser
@@ -21,6 +21,7 @@ class Samples(Protocol):
     def __getitem__(self, chosen: Integers, /) -> Array: ...
 
 
+@one_thread
 def fit(
     network: Network,
     inputs: Samples,
@@ -44,9 +45,7 @@ def fit(
     history: list[float] = []
     parameters = [*network.parameters, *loss_parameters]
     progress(task, 0, optimiser.epochs)
-    # A batch is too small to gain from threads, and on a busy machine they wait for each other.
-    with threadpool_limits(1, "blas"):
-        for value in optimiser.run(objective, parameters, len(inputs), rng):
-            history.append(value)
-            progress(task, len(history), optimiser.epochs)
+    for value in optimiser.run(objective, parameters, len(inputs), rng):
+        history.append(value)
+        progress(task, len(history), optimiser.epochs)
     return history
