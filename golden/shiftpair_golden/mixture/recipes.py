@@ -25,7 +25,7 @@ from shiftpair_golden.threads import one_thread
 
 MOST_DIGITS = 500_000
 MOST_COMPONENTS = 4096
-_VALIDATION_SHARE = 1 / 12
+_VALIDATION_SHARE = 1 / 20
 _ROTATIONS = (-4, -2, 2)  # degrees
 _THRESHOLDS = (PAPER_THRESHOLD, 0.1, 0.3, 0.6)
 
@@ -34,7 +34,7 @@ _THRESHOLDS = (PAPER_THRESHOLD, 0.1, 0.3, 0.6)
 def train(
     digits: Digits, preset: Preset, *, seed: int, progress: Progress = silent
 ) -> TrainedMixture:
-    """A twelfth of the digits is kept out, to set the feature and reject thresholds."""
+    """A twentieth of the digits is kept out, to set the feature and reject thresholds."""
     if not 2 <= len(digits) <= MOST_DIGITS:
         raise InputError(f"training takes 2 to {MOST_DIGITS:,} digits, not {len(digits):,}")
     split, rng = hold_out(digits, seed, _VALIDATION_SHARE), np.random.default_rng(seed)

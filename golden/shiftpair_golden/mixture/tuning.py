@@ -19,7 +19,7 @@ from shiftpair_golden.training.optimisers import Adam
 _SCORE_SCALE = 0.05
 _MARGIN = 6.0
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 5.0, 0.2
-_QUANTISED_SHARE = 0.1
+_LAST_PHASE_EPOCHS, _LAST_PHASE_RATE = 0.06, 0.1  # as parts of the whole, and of the first rate
 _FADE = 0.85
 _MASKS = 8192
 
@@ -42,6 +42,10 @@ class _Examples:
         shown = rng.random((_MASKS + tuning.batch, len(self.centre))) >= tuning.pixel_dropout
         self._gain = (shown / (1 - tuning.pixel_dropout)).astype(np.float32)
         self._offset = self.centre * (1 - self._gain)
+
+    def drop_distorted(self) -> None:
+        """Distorted copies teach the shapes, but real digits set the last boundaries better."""
+        self._copies = self._copies[:1]
 
     def __len__(self) -> int:
         return int(self._copies.shape[1])
@@ -99,9 +103,10 @@ def tune(
             progress=each,
         )
 
-    phase("Tuning to tell classes apart", 1 - _QUANTISED_SHARE, tuning.rate, Precision(), anneal)
+    phase("Tuning to tell classes apart", 1 - _LAST_PHASE_EPOCHS, tuning.rate, Precision(), anneal)
     (codebook,) = network.best_windows()
-    rate = tuning.rate * _QUANTISED_SHARE
-    phase("Tuning the shift pairs", _QUANTISED_SHARE, rate, Precision([codebook]), progress)
+    examples.drop_distorted()
+    rate = tuning.rate * _LAST_PHASE_RATE
+    phase("Tuning the shift pairs", _LAST_PHASE_EPOCHS, rate, Precision([codebook]), progress)
     weights = codebook.round(layer.weights).astype(np.float64)
     return mixture.with_scores(weights, layer.plain_bias(weights)), codebook
