@@ -51,11 +51,11 @@ def test_the_papers_recipe_is_near_the_paper_at_every_stage(installed):
 def test_grims_network_under_both_rules(installed):
     best = installed("build mixture digits -o mixture")
     assert best["test"]["error_pct"] <= 2.0
-    assert 4 <= best["test"]["rejected_pct"] <= 6
-    assert best["test"]["accepted_error_pct"] <= best["test"]["error_pct"] / 2
     by_features = installed("build mixture digits -o mixture --rule features --features")
     assert by_features["train"]["reused"]
     assert by_features["export"]["shape"] == "640-100-10"
     for built in (best, by_features):
+        assert 4 <= built["test"]["rejected_pct"] <= 6
+        assert built["test"]["accepted_error_pct"] <= built["test"]["error_pct"] / 2
         assert built["verify"]["real_samples"] == {"verilator": 10_000, "icarus": 100}
         assert (built["passed"], built["bits_differing"]) == (True, 0)

@@ -37,7 +37,6 @@ def train(
     vectors = split.test.to_bytes()
     options = {
         "kind": kind,
-        "preset": preset,
         "seed": seed,
         "settings": repr(asdict(settings)),
         "training_data": digest(split.train.to_bytes()),

@@ -82,7 +82,7 @@ def _deep_extremes(subject: Subject, rng: np.random.Generator) -> Scenario:
     linear = [subject.model.layers[0].weights.astype(float)]
     for layer in subject.model.layers[1:]:
         linear.append(linear[-1] @ layer.weights)
-    return _pushing(subject, np.hstack(linear[1:] or linear))
+    return _pushing(subject, np.hstack(linear[1:]))
 
 
 def some_inputs(subject: Subject, rng: np.random.Generator, count: int) -> Array:
@@ -127,11 +127,12 @@ def _wrong_lengths(subject: Subject, rng: np.random.Generator) -> Scenario:
 
 
 REAL = "real_samples"
+DEEP = "deep_extremes"
 SCENARIOS: dict[str, Callable[[Subject, np.random.Generator], Scenario]] = {
     REAL: _real_samples,
     "blank_and_full": _blank_and_full,
     "accumulator_extremes": _accumulator_extremes,
-    "deep_extremes": _deep_extremes,
+    DEEP: _deep_extremes,
     "source_stalls": partial(_stalls, source=0.8, sink=0),
     "sink_stalls": partial(_stalls, source=0, sink=0.7),
     "both_stall": partial(_stalls, source=0.5, sink=0.5),

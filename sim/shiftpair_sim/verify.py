@@ -16,7 +16,7 @@ from shiftpair_golden.progress import Progress, silent
 from shiftpair_sim.benches.job import CoreJob
 from shiftpair_sim.harness import TOP, harness
 from shiftpair_sim.packing import unpack_results
-from shiftpair_sim.scenarios import FRAMES_TO_FILL, REAL, RESET, SCENARIOS, scenario
+from shiftpair_sim.scenarios import DEEP, FRAMES_TO_FILL, REAL, RESET, SCENARIOS, scenario
 from shiftpair_sim.scoreboard import Tally, judge, whole_frames
 from shiftpair_sim.simulators import icarus, verilator
 from shiftpair_sim.simulators.icarus import Outcome
@@ -28,9 +28,8 @@ SIMULATORS: tuple[Simulator, ...] = get_args(Simulator)
 ICARUS_SAMPLES = 100
 _ICARUS_CYCLES = 150_000  # about half a minute
 _ALL = slice(None)
-# Hundreds of frames, each of which Verilator takes in its stride.
-_VERILATOR_ONLY = ["deep_extremes"]
-COCOTB_TESTS = [name for name in [*SCENARIOS, RESET] if name not in _VERILATOR_ONLY]
+# The deep extremes are hundreds of frames more, so they are left to Verilator.
+COCOTB_TESTS = [name for name in [*SCENARIOS, RESET] if name != DEEP]
 
 
 @dataclass
@@ -123,6 +122,8 @@ def run_verilator(subject: Subject, seed: int) -> Findings:
     try:
         program = verilator.build(subject)
         for name in SCENARIOS:
+            if name == DEEP and len(subject.model.layers) == 1:
+                continue
             played = scenario(name, subject, seed)
             seen = verilator.run(program, subject, played)
             found.tallies.append(judge(subject, played, seen, simulator="verilator", name=name))

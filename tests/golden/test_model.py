@@ -86,11 +86,12 @@ def test_decisions_and_their_ties_equal_plain_python(rng, rule):
     fields = evaluate(model, inputs)
     assert {0, 1, 2} <= set(fields["margin"].ravel())
     for row, sample in enumerate(inputs.tolist()):
-        scores = last = [reference.unit_sum(model.layers[0], unit, sample) for unit in range(11)]
+        votes = None
+        scores = [reference.unit_sum(model.layers[0], unit, sample) for unit in range(11)]
         features = [int(score >= max(scores) - 3) for score in scores]
         if rule == "features":
-            last = [reference.unit_sum(model.layers[1], unit, features) for unit in range(4)]
-        for name, value in reference.decide(model.head, scores, last).items():
+            votes = [reference.unit_sum(model.layers[1], unit, features) for unit in range(3)]
+        for name, value in reference.decide(model.head, scores, votes).items():
             assert fields[name][row].tolist() == [value]
         assert np.unpackbits(fields["features"][row], bitorder="little")[:11].tolist() == features
 

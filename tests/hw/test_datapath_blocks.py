@@ -97,14 +97,14 @@ def test_near_best_on_every_input(tmp_path, units):
 
 def test_the_decision_on_every_input(tmp_path):
     head = DecisionHead(labels=["a", "b", "c"], classes=[1, 0, 1, 2, 0], reject_below=2)
-    block = DecisionUnit(head, components=5, sum_shape=signed(2), bus_bits=8)
+    block = DecisionUnit(head, voting=False, sum_shape=signed(2), bus_bits=8)
     inputs, expected = [], {}
     for sums in product(range(-2, 2), repeat=5):
         inputs += sums
-        record = reference.decide(head, sums, sums)
+        record = reference.decide(head, sums)
         expected[len(inputs) - 1] = bits(block.o.payload.shape(), **record)
     job = {"inputs": inputs, "expected": expected, "latency": block.latency}
-    simulate(block, tmp_path, "flow", sources=["scores", "components"], **job)
+    simulate(block, tmp_path, "flow", source="scores", **job)
 
 
 @cocotb.test()

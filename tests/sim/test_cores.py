@@ -46,6 +46,7 @@ def test_a_core_passes_every_bench(tmp_path, model, options):
         ({"features": True, "inputs": 3, "components": 19}, {"bus_bits": 8}),
         ({"features": True, "inputs": 1, "components": 2}, {}),
         ({"rule": "features"}, {"lanes": 3}),
+        ({"rule": "features", "inputs": 1, "components": 2}, {}),
         ({"rule": "features", "features": True, "components": 32}, {"bus_bits": 16}),
     ],
     ids=str,

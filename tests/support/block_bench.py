@@ -47,10 +47,8 @@ async def flow(dut):
 
     def offer(slot):
         payload = slot[1] if slot else random.getrandbits(48)
-        sources = current_job().get("sources", ["i"])
-        return {
-            f"{s}_{k}": v for s in sources for k, v in (("valid", bool(slot)), ("payload", payload))
-        }
+        source = current_job().get("source", "i")
+        return {f"{source}_valid": bool(slot), f"{source}_payload": payload}
 
     job = await start(dut, **offer(None))
     port = job.get("port", "o")

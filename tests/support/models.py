@@ -80,9 +80,9 @@ def random_decision_model(seed=0, *, inputs=20, components=11, rule="best", feat
         return Layer(codebook=book, codes=codes, bias=bias, activation=activation)
 
     layers = [layer(inputs, components, NearBest(gap=3) if features or rule != "best" else None)]
-    if rule != "best":
-        layers.append(layer(components, 4, None))
-    classes = np.arange(layers[-1].units) * 2 % 3 if layers[-1].units > 2 else [1, 0]
+    classes = np.arange(components) * 2 % 3 if components > 2 else [1, 0]
     labels = "abc"[: max(classes) + 1]
+    if rule != "best":
+        layers.append(layer(components, len(labels), None))
     head = DecisionHead(labels=list(labels), classes=classes, reject_below=2, features=features)
     return IntegerModel(input=InputFormat(size=inputs, bits=1), layers=layers, head=head)

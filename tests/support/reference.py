@@ -42,9 +42,10 @@ def layers(model, sample):
     return result
 
 
-def decide(head, components, scores):
-    winner = head.classes[scores.index(max(scores))]
-    margin = max(scores) - max(s for s, c in zip(scores, head.classes, strict=True) if c != winner)
-    component = components.index(max(components))
+def decide(head, scores, votes=None):
+    component = scores.index(max(scores))
+    own = head.classes[component]
+    margin = max(scores) - max(s for s, c in zip(scores, head.classes, strict=True) if c != own)
+    label = votes.index(max(votes)) if votes else own
     reject = int(margin < head.reject_below)
-    return {"class": winner, "component": component, "margin": margin, "reject": reject}
+    return {"class": label, "component": component, "margin": margin, "reject": reject}

@@ -55,13 +55,12 @@ class TrainedMixture(Archive):
         """
         check_export(rule, features, reject_pct)
         threshold = self.threshold if features or _USES_FEATURES[rule] else None
-        layers, classes = [score_layer(self.core, self.codebook, threshold)], self.core.classes
+        layers = [score_layer(self.core, self.codebook, threshold)]
         if _USES_FEATURES[rule]:
             layers.append(score_layer(self.classifier, best_window(self.classifier.log_odds)))
-            classes = self.classifier.classes
 
         def rejecting(below: int) -> IntegerModel:
-            head = decision_head(self.labels, classes, below, features)
+            head = decision_head(self.labels, self.core.classes, below, features)
             return IntegerModel(input=self.input, layers=tuple(layers), head=head)
 
         margins = evaluate(rejecting(0), self.validation.inputs(self.input))["margin"]

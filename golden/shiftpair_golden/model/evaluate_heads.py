@@ -38,18 +38,19 @@ class Decoder:
 
 
 class Decider:
-    """The class of the best unit, and its lead over the other classes."""
+    """The best component, its lead over the other classes, and the class."""
 
     def __init__(self, head: DecisionHead) -> None:
         self._head, self._classes = head, np.array(head.classes)
 
     def __call__(self, all_sums: list[Integers], all_codes: list[Integers]) -> Fields:
-        scores, labels = all_sums[-1], range(len(self._head.labels))
+        scores, labels = all_sums[0], range(len(self._head.labels))
         by_class = np.stack([scores[:, self._classes == label].max(axis=1) for label in labels], 1)
         second, best = np.sort(by_class, axis=1)[:, -2:].T.astype(np.int64)
+        winner = scores.argmax(axis=1)
         columns = {
-            "class": self._classes[scores.argmax(axis=1)],
-            "component": all_sums[0].argmax(axis=1),
+            "class": all_sums[-1].argmax(axis=1) if len(all_sums) > 1 else self._classes[winner],
+            "component": winner,
             "margin": best - second,
             "reject": (best - second < self._head.reject_below).view(np.uint8),
         }

@@ -56,12 +56,12 @@ class ThermometricHead(Value):
 
 
 class DecisionHead(Value):
-    """A class from the last layer's sums, whose unit n speaks for class `classes[n]`.
+    """The first layer's sums are the scores of components, and component m is of `classes[m]`.
 
-    The class is that of the greatest sum, and the component is the first layer's unit with the
-    greatest sum. In both a tie goes to the earlier unit. The margin is the greatest sum less the
-    greatest of any other class, and a margin under `reject_below` sets the reject flag. With
-    `features`, the result also carries the first layer's codes.
+    The winning component has the greatest score. The margin is its lead over the best component of
+    any other class, and a margin under `reject_below` sets the reject flag. With one layer the
+    class is the winner's. With more, it is the last layer's unit with the greatest sum. Every tie
+    goes to the earlier unit. With `features`, the result also carries the first layer's codes.
     """
 
     kind: Literal["decision"] = "decision"
@@ -73,7 +73,7 @@ class DecisionHead(Value):
     @model_validator(mode="after")
     def _check(self) -> Self:
         require(len(self.labels) >= 2, "a decision needs two or more classes")
-        require(set(self.classes) == set(range(len(self.labels))), "every class needs a unit")
+        require(set(self.classes) == set(range(len(self.labels))), "every class needs a component")
         return self
 
 

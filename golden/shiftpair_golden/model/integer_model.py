@@ -103,7 +103,9 @@ class IntegerModel(Archive):
             coded = last.activation and last.top <= certain
             require(coded, f"the head takes codes up to {certain}")
         else:
-            outputs = len(self.head.classes)
+            components = len(self.head.classes)
+            require(components == first.units, f"{components} classes for {first.units} components")
+            outputs = len(self.head.labels) if len(self.layers) > 1 else components
             require(first.top == 1 or not self.head.features, "features are codes of one bit")
         require(outputs == size, f"the head takes {outputs} outputs, not {size}")
         return self

@@ -12,5 +12,5 @@ from shiftpair_hw.heads.thermometric import ThermometricDecoder
 def head_unit(model: IntegerModel, *, sum_shape: Shape, bus_bits: int) -> HeadUnit:
     if isinstance(model.head, ThermometricHead):
         return ThermometricDecoder(model.head)
-    components = model.layers[0].units
-    return DecisionUnit(model.head, components=components, sum_shape=sum_shape, bus_bits=bus_bits)
+    voting = len(model.layers) > 1
+    return DecisionUnit(model.head, voting=voting, sum_shape=sum_shape, bus_bits=bus_bits)

@@ -14,26 +14,26 @@ from shiftpair_hw.logic import counter, delayed, extremes, named, shape_for, ste
 _MEANINGS = {
     "class": "The index of the class, into `result.labels`. A tie goes to the earlier unit.",
     "component": "The component with the highest score. A tie goes to the earlier one.",
-    "margin": "By how much the class's best score leads that of every other class.",
+    "margin": "That component's lead over the best one of any other class.",
     "reject": "1 when the margin is below `result.reject_below`.",
     "features": "Bit j of byte i is the binary feature of component 8 i + j.",
 }
 
 
 class DecisionUnit(HeadUnit):
-    """Watches scores go by, one a cycle, and keeps the best and the best of any other class.
+    """Watches the components' `scores` go by, and keeps the best and the best of any other class.
 
-    `scores` are the last layer's sums. `components` are the first layer's, which with one layer are
-    the same. If the head emits features, `bits` takes them and `features` gives a beat at a time.
+    With `voting`, the class is not the best component's but that of the greatest of `votes`, which
+    come later. If the head emits features, `bits` takes them and `features` gives a beat at a time.
     """
 
     latency = 5
 
     def __init__(
-        self, head: DecisionHead, *, components: int, sum_shape: Shape, bus_bits: int
+        self, head: DecisionHead, *, voting: bool, sum_shape: Shape, bus_bits: int
     ) -> None:
-        self._head, self._components, self._bus_bits = head, components, bus_bits
-        units = len(head.classes)
+        self._head, self._bus_bits = head, bus_bits
+        self._components = components = len(head.classes)
         record = data.StructLayout(
             {
                 "class": shape_for(head.classes),
@@ -42,8 +42,11 @@ class DecisionUnit(HeadUnit):
                 "reject": 1,
             }
         )
-        taps = {"scores": Tap(-1, "sums", sum_shape), "components": Tap(0, "sums", sum_shape)}
-        outputs = {"o": Output(Section(record, 1, _MEANINGS), "scores", [units - 1], self.latency)}
+        taps = {"scores": Tap(0, "sums", sum_shape)}
+        if voting:
+            taps["votes"] = Tap(-1, "sums", sum_shape)
+        last_tap, units = ("votes", len(head.labels)) if voting else ("scores", components)
+        outputs = {"o": Output(Section(record, 1, _MEANINGS), last_tap, [units - 1], self.latency)}
         if head.features:
             taps["bits"] = Tap(0, "codes", 1)
             beats = whole(components, bus_bits)
@@ -63,46 +66,58 @@ class DecisionUnit(HeadUnit):
         m.d.comb += owners.address.eq(unit)
         valid = delayed(m, self.scores.valid, "valid", owners.latency, reset=True)
         score = delayed(m, self.scores.payload, "score", owners.latency)
+        position = delayed(m, unit, "position", owners.latency)
         first = delayed(m, unit == 0, "first", owners.latency)
         last = delayed(m, unit == len(classes) - 1, "last", owners.latency)
 
         best = Signal(shape, reset_less=True)
         rival = Signal(shape, reset_less=True)
         winner = Signal.like(owners.data, name="winner", reset_less=True)
+        leader = Signal.like(unit, name="leader", reset_less=True)
         other_class = named(m, owners.data != winner, "other_class")
         with m.If(valid):
-            with m.If(first):
-                m.d.sync += [best.eq(score), winner.eq(owners.data), rival.eq(extremes(shape)[0])]
-            with m.Elif(score > best):
-                m.d.sync += [best.eq(score), winner.eq(owners.data)]
-                m.d.sync += rival.eq(Mux(other_class, best, rival))
+            with m.If(first | (score > best)):
+                m.d.sync += [
+                    best.eq(score),
+                    winner.eq(owners.data),
+                    leader.eq(position),
+                    rival.eq(Mux(first, extremes(shape)[0], Mux(other_class, best, rival))),
+                ]
             with m.Elif(other_class & (score > rival)):
                 m.d.sync += rival.eq(score)
 
         margin = delayed(m, (best - rival)[: shape.width], "lead")
+        component, label = delayed(m, leader, "component"), delayed(m, winner, "label")
+        done = delayed(m, valid & last, "done", 2, reset=True)
         result = self.o.payload
-        m.d.comb += [
-            result["class"].eq(delayed(m, winner, "decided", 2)),
-            result.component.eq(delayed(m, self._best_component(m), "component", self.latency - 1)),
-            result.margin.eq(delayed(m, margin, "margin")),
-            result.reject.eq(delayed(m, margin < self._head.reject_below, "rejected")),
-            self.o.valid.eq(delayed(m, valid & last, "done", 3, reset=True)),
-        ]
+        with m.If(done):
+            m.d.sync += [
+                result.component.eq(component),
+                result.margin.eq(margin),
+                result.reject.eq(margin < self._head.reject_below),
+            ]
+        if "votes" in self.taps:
+            label, done = self._vote(m)
+        m.d.sync += [result["class"].eq(label), self.o.valid.eq(done)]
         if self._head.features:
             self._gather_features(m)
         return m
 
-    def _best_component(self, m: Module) -> Value:
-        """Right from the cycle after a sample's last component, until the next one's first."""
-        scores = self.components
-        position = counter(self._components, "position")
-        leader = Signal.like(position, name="leader", reset_less=True)
-        top = Signal.like(scores.payload, name="top", reset_less=True)
-        with m.If(scores.valid):
-            m.d.sync += step(position, self._components)
-            with m.If((position == 0) | (scores.payload > top)):
-                m.d.sync += [top.eq(scores.payload), leader.eq(position)]
-        return leader
+    def _vote(self, m: Module) -> tuple[Value, Value]:
+        """The class with the greatest vote, and when it is final: a cycle before the result."""
+        votes, classes = self.votes, len(self._head.labels)
+        voter = counter(classes, "voter")
+        chosen = Signal.like(voter, name="chosen", reset_less=True)
+        most = Signal.like(votes.payload, name="most", reset_less=True)
+        with m.If(votes.valid):
+            m.d.sync += step(voter, classes)
+            with m.If((voter == 0) | (votes.payload > most)):
+                m.d.sync += [most.eq(votes.payload), chosen.eq(voter)]
+        closing = votes.valid & (voter == classes - 1)
+        return (
+            delayed(m, chosen, "elected", self.latency - 2),
+            delayed(m, closing, "counted", self.latency - 1, reset=True),
+        )
 
     def _gather_features(self, m: Module) -> None:
         width = self._bus_bits
