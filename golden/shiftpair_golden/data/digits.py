@@ -10,6 +10,7 @@ from shiftpair_golden.model.integer_model import InputFormat
 from shiftpair_golden.nist.normalise import GRID, normalise
 from shiftpair_golden.nist.raster import COLUMNS, ROWS
 
+MOST_DIGITS = 500_000  # in one training run
 RASTER = InputFormat(size=ROWS * COLUMNS, bits=1, encoding="raster")
 NORMALISED_RASTER = InputFormat(size=GRID * GRID, bits=1, encoding="normalised raster")
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftpair_golden.arrays import Bits, Floats
-from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.data.digits import MOST_DIGITS, Digits
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.kl.pixel_error import PixelError
 from shiftpair_golden.kl.presets import PAPER, Preset
@@ -25,7 +25,6 @@ from shiftpair_golden.training.losses import Decoder, EntropicLoss, squared_erro
 from shiftpair_golden.training.network import Network, Precision
 from shiftpair_golden.training.optimisers import Adam, Optimiser, Vogl
 
-MOST_DIGITS = 500_000
 _DISTORTION = 0.035
 _TUNING_SHARE = 1 / 3
 _MOST_LEVELS = 17  # keeps an exact mean within three bytes

@@ -6,7 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Bits, Integers
-from shiftpair_golden.data.digits import NORMALISED_RASTER, RASTER, Digits, Split, hold_out
+from shiftpair_golden.data.digits import (
+    MOST_DIGITS,
+    NORMALISED_RASTER,
+    RASTER,
+    Digits,
+    Split,
+    hold_out,
+)
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.mixture.em import StructuralEm
 from shiftpair_golden.mixture.export import decision_head, score_layer
@@ -23,7 +30,6 @@ from shiftpair_golden.nist.distort import rotate
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_golden.threads import one_thread
 
-MOST_DIGITS = 500_000
 MOST_COMPONENTS = 4096
 _VALIDATION_SHARE = 1 / 20
 _ROTATIONS = (-4, -2, 2)  # degrees

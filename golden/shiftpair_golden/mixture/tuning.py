@@ -1,5 +1,7 @@
 """Beyond the paper: tune the parameters that EM kept, so that they tell the classes apart."""
 
+from functools import partial
+
 import numpy as np
 
 from shiftpair_golden.arrays import Floats, Integers
@@ -80,33 +82,29 @@ def tune(
     network = Network(layers=(layer,))
     loss = MarginLoss(mixture.classes, margin=_MARGIN, temperature=_FIRST_TEMPERATURE)
 
-    def anneal(task: str, done: int, total: int) -> None:
-        """After each epoch, harden the maximum, and pull the weights towards a fainter blur."""
-        left = 1 - done / total
+    def anneal(done: float) -> None:
+        """Harden the maximum, and pull the weights towards a fainter blur."""
+        left = 1 - done
         loss.temperature = max(_FIRST_TEMPERATURE * left, _LAST_TEMPERATURE)
         smooth = _FADE * blur(layer.weights.reshape(ROWS, COLUMNS, -1)).reshape(layer.weights.shape)
         layer.weights[...] += tuning.smoothing * left * (smooth - layer.weights) * mixture.used
-        progress(task, done, total)
 
-    def phase(task: str, share: float, rate: float, precision: Precision, each: Progress) -> None:
+    def adam(share: float, rate: float) -> Adam:
         epochs = max(1, round(share * tuning.epochs))
-        optimiser = Adam(epochs=epochs, rates=[rate, rate], batch=tuning.batch)
-        fit(
-            network,
-            examples,
-            classes,
-            loss=loss,
-            optimiser=optimiser,
-            rng=rng,
-            precision=precision,
-            task=task,
-            progress=each,
-        )
+        return Adam(epochs=epochs, rates=[rate, rate], batch=tuning.batch)
 
-    phase("Tuning to tell classes apart", 1 - _LAST_PHASE_EPOCHS, tuning.rate, Precision(), anneal)
+    phase = partial(fit, network, examples, classes, loss=loss, rng=rng, progress=progress)
+    phase(
+        optimiser=adam(1 - _LAST_PHASE_EPOCHS, tuning.rate),
+        between_epochs=anneal,
+        task="Tuning to tell classes apart",
+    )
     (codebook,) = network.best_windows()
     examples.drop_distorted()
-    rate = tuning.rate * _LAST_PHASE_RATE
-    phase("Tuning the shift pairs", _LAST_PHASE_EPOCHS, rate, Precision([codebook]), progress)
+    phase(
+        optimiser=adam(_LAST_PHASE_EPOCHS, tuning.rate * _LAST_PHASE_RATE),
+        precision=Precision([codebook]),
+        task="Tuning the shift pairs",
+    )
     weights = codebook.round(layer.weights).astype(np.float64)
     return mixture.with_scores(weights, layer.plain_bias(weights)), codebook

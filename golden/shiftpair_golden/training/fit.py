@@ -1,6 +1,6 @@
 """The training loop: a network, a loss and an optimiser."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -32,10 +32,14 @@ def fit(
     rng: np.random.Generator,
     precision: Precision = FLOAT,
     loss_parameters: Sequence[Floats] = (),
+    between_epochs: Callable[[float], None] = lambda done: None,
     task: str = "Training",
     progress: Progress = silent,
 ) -> list[float]:
-    """Train `network` and `loss_parameters` in place. Returns the mean loss of each epoch."""
+    """Train `network` and `loss_parameters` in place. Returns the mean loss of each epoch.
+
+    `between_epochs` gets the share of the epochs done, before the first and after each.
+    """
 
     def objective(chosen: Integers) -> tuple[float, list[Floats]]:
         sums, backward = network.forward(inputs[chosen], precision)
@@ -44,8 +48,10 @@ def fit(
 
     history: list[float] = []
     parameters = [*network.parameters, *loss_parameters]
+    between_epochs(0)
     progress(task, 0, optimiser.epochs)
     for value in optimiser.run(objective, parameters, len(inputs), rng):
         history.append(value)
+        between_epochs(len(history) / optimiser.epochs)
         progress(task, len(history), optimiser.epochs)
     return history
