@@ -10,7 +10,7 @@ import typer
 from threadpoolctl import threadpool_limits
 
 from shiftpair.project import MODEL, VECTORS
-from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.data.loading import load_samples
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.output.generate import CoreOptions, generate
@@ -22,7 +22,7 @@ def median_seconds(work: Callable[[], object]) -> float:
 
 def main(folder: Path) -> None:
     model = IntegerModel.load(folder / MODEL)
-    pixels = Digits.load(folder / VECTORS).inputs(model.input)
+    pixels = load_samples(folder / VECTORS).inputs(model.input)
     for count in (1_000, 10_000, 100_000):
         inputs = np.resize(pixels, (count, pixels.shape[1]))
         with threadpool_limits(1):

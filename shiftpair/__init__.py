@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 from shiftpair_golden.errors import InputError, ShiftpairError, ToolError, VerificationError
 
 if TYPE_CHECKING:
+    from shiftpair.estimators import MixtureClassifier, OrdinalRegressor
     from shiftpair.steps.build import build
     from shiftpair.steps.export import export
+    from shiftpair.steps.import_onnx import import_onnx
     from shiftpair.steps.predict import predict
     from shiftpair.steps.report import report
     from shiftpair.steps.table import table
@@ -21,11 +23,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "InputError",
+    "MixtureClassifier",
+    "OrdinalRegressor",
     "ShiftpairError",
     "ToolError",
     "VerificationError",
     "build",
     "export",
+    "import_onnx",
     "predict",
     "report",
     "table",
@@ -40,4 +45,5 @@ def __getattr__(name: str) -> Any:
     # Steps load on first use, so that `shiftpair --help` does not wait for NumPy and Amaranth.
     if name not in __all__:
         raise AttributeError(f"module 'shiftpair' has no attribute {name!r}")
-    return getattr(import_module(f"shiftpair.steps.{name}"), name)
+    module = "estimators" if name[0].isupper() else f"steps.{name}"
+    return getattr(import_module(f"shiftpair.{module}"), name)

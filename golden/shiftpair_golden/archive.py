@@ -5,12 +5,13 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from pydantic import (
     BaseModel,
     ConfigDict,
+    Field,
     PlainSerializer,
     PlainValidator,
     SerializationInfo,
@@ -57,6 +58,14 @@ StoredIntegers = Annotated[Integers, PlainValidator(_frozen_integers), _STASH]
 StoredFloats = Annotated[Floats, PlainValidator(_finite_floats), _STASH]
 
 
+def optional(default: Any) -> Any:
+    """A field that is stored only where it differs from `default`."""
+    return Field(
+        default=default,
+        exclude_if=lambda value: value is None or (default is not None and value == default),
+    )
+
+
 class Value(BaseModel):
     """An immutable record that is checked when it is made."""
 
@@ -78,23 +87,32 @@ class Archive(Value):
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        try:
-            with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-                arrays = dict(stored)
-            header = json.loads(arrays["header"].item())
-            if header["format"] != cls.format_name:
-                raise ValueError(f"it holds {header['format']}")
-            if header["version"] != FORMAT_VERSION:
-                raise ValueError(
-                    f"it has format version {header['version']}, and this release reads version "
-                    f"{FORMAT_VERSION}; upgrade shiftpair"
-                )
-            return cls.model_validate(header["value"], context=arrays)
-        except ValidationError as error:
-            reason = first_fault(error)
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            reason = str(error)
-        raise InputError(f"{path} cannot be read as {cls.format_name}: {reason}")
+        return load_any(path, cls)
+
+
+Stored = TypeVar("Stored", bound=Archive)
+
+
+def load_any(path: Path | str, *types: type[Stored]) -> Stored:
+    """The value in a file, of whichever of `types` it is."""
+    by_name = {each.format_name: each for each in types}
+    try:
+        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
+            arrays = dict(stored)
+        header = json.loads(arrays["header"].item())
+        if header["format"] not in by_name:
+            raise ValueError(f"it holds {header['format']}")
+        if header["version"] != FORMAT_VERSION:
+            raise ValueError(
+                f"it has format version {header['version']}, and this release reads version "
+                f"{FORMAT_VERSION}; upgrade shiftpair"
+            )
+        return by_name[header["format"]].model_validate(header["value"], context=arrays)
+    except ValidationError as error:
+        reason = first_fault(error)
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        reason = str(error)
+    raise InputError(f"{path} cannot be read as {' or '.join(by_name)}: {reason}")
 
 
 def first_fault(error: ValidationError) -> str:

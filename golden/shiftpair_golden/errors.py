@@ -1,6 +1,6 @@
 """Errors meant for the user. The command line prints them with no traceback."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 Choice = TypeVar("Choice")
@@ -24,6 +24,13 @@ class VerificationError(ShiftpairError):
     def __init__(self, message: str, result: dict[str, Any]) -> None:
         super().__init__(message)
         self.result = result
+
+
+def listed(names: Iterable[str], most: int = 20) -> str:
+    """Users' words for a message, quoted, and no more of them than can be read."""
+    shown = [repr(str(name)[:60]) for name in names]
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more
 
 
 def choose(what: str, name: str, choices: Mapping[str, Choice]) -> Choice:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shiftpair_golden.arrays import Array, Bits, Floats
+from shiftpair_golden.arrays import Array, Floats
 
 
 @dataclass(frozen=True)
@@ -15,8 +15,11 @@ class RejectionCurve:
     failures_pct: Floats
 
 
-def rejection_curve(failed: Bits, doubt: Array, most_pct: int = 90) -> RejectionCurve:
-    """One point for each whole percentage. Among equal doubts the later samples go first."""
+def rejection_curve(failed: Array, doubt: Array, most_pct: int = 90) -> RejectionCurve:
+    """One point for each whole percentage. Among equal doubts the later samples go first.
+
+    `failed` says whether each sample failed, or by how much.
+    """
     rejected = np.arange(most_pct + 1, dtype=float)
     kept = np.maximum(1, np.rint(len(failed) * (1 - rejected / 100))).astype(int)
     failures = np.cumsum(failed[np.argsort(doubt, kind="stable")])

@@ -8,7 +8,7 @@ from amaranth import Shape
 from amaranth.lib import data, stream
 
 from shiftpair_golden.errors import InputError
-from shiftpair_golden.model.integer_model import InputFormat
+from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_hw.logic import shape_for
 
 WIDEST_BUS = 512

@@ -61,6 +61,8 @@ def lookup(table: Sequence[int], index: Value) -> Value:
     shape = shape_for(table)
     if len(set(table)) == 1:
         return Const(table[0], shape)
+    if list(table) == list(range(1 << len(index))):
+        return index
     columns = [
         sum((entry >> bit & 1) << row for row, entry in enumerate(table))
         for bit in range(shape.width)
@@ -76,6 +78,17 @@ def word_at(bits: Value, index: Value, width: int) -> Value:
         pairs = zip(words[0::2], words[1::2], strict=False)
         words = [Mux(choice, odd, even) for even, odd in pairs] + words[len(words) & ~1 :]
     return words[0]
+
+
+def shifted_copies(value: Value, factor: Value) -> list[Value]:
+    """The terms of `value * factor`: for each bit of the factor, a shifted copy or 0."""
+    return [Mux(bit, value, 0).shift_left(place) for place, bit in enumerate(factor)]
+
+
+def total(terms: Sequence[Value]) -> Value:
+    """A balanced tree of adders."""
+    half = len(terms) // 2
+    return total(terms[:half]) + total(terms[half:]) if half else terms[0]
 
 
 def position_of(one_hot: Value) -> Value:

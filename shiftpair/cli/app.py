@@ -52,13 +52,13 @@ def _fail(error: Exception, as_json: bool = False) -> NoReturn:
     raise typer.Exit(2)
 
 
-def _run(step: str, parameters: dict[str, Any]) -> None:
+def _run(step: str, **parameters: Any) -> None:
     """Call the API's function `step` with a command's parameters, which have the same names."""
     from shiftpair.cli.progress_bars import progress_bars
     from shiftpair.cli.summary import show
 
     given = {name: value for name, value in parameters.items() if value is not None}
-    as_json, status = given.pop("as_json"), 0
+    as_json, status = given.pop("as_json", False), 0
     try:
         with progress_bars(Console(stderr=True, highlight=False)) as progress:
             result = getattr(shiftpair, step)(**given, progress=progress)
@@ -74,115 +74,86 @@ def _run(step: str, parameters: dict[str, Any]) -> None:
 
 
 @app.command()
-def build(
-    kind: o.Kind,
-    data: o.Data,
-    folder: o.NewFolder,
-    test: o.Test = None,
-    preset: o.Preset = None,
-    epochs: o.Epochs = None,
-    optimiser: o.Optimiser = None,
-    components: o.Components = None,
-    rule: o.Rule = None,
-    features: o.Features = None,
-    reject_pct: o.RejectPct = None,
-    lanes: o.Lanes = None,
-    name: o.Name = None,
-    bus_bits: o.BusBits = None,
-    store_latency: o.StoreLatency = None,
-    aresetn: o.Aresetn = False,
-    sim: o.Sim = None,
-    samples: o.Samples = None,
-    seed: o.Seed = 0,
-    as_json: o.Json = False,
-) -> None:
+@o.taking(o.DATA, o.TRAIN, o.EXPORT, o.CORE, o.VERIFY, o.UNTIL, o.SEED)
+def build(kind: o.Kind, data: o.Data, folder: o.NewFolder, **options: Any) -> None:
     """Train, export, write Verilog, verify it and report."""
-    _run("build", locals())
+    _run("build", kind=kind, data=data, folder=folder, **options)
 
 
-@app.command()
-def train(
-    kind: o.Kind,
-    data: o.Data,
+@app.command("import")
+@o.taking(
+    o.only(o.DATA, "target", "test", "levels", "ignore", "pictures"),
+    o.IMPORT,
+    o.only(o.EXPORT, "reject_pct", "variance"),
+    o.CORE,
+    o.VERIFY,
+    o.UNTIL,
+    o.SEED,
+)
+def import_onnx(
+    model: Annotated[Path, typer.Argument(metavar="MODEL.onnx", help="A dense network.")],
+    data: Annotated[str, typer.Option("--data", metavar="DATA", help=o.DATA_HELP)],
     folder: o.NewFolder,
-    test: o.Test = None,
-    preset: o.Preset = None,
-    epochs: o.Epochs = None,
-    optimiser: o.Optimiser = None,
-    components: o.Components = None,
-    seed: o.Seed = 0,
-    as_json: o.Json = False,
+    **options: Any,
 ) -> None:
+    """Like build, from a network that was trained elsewhere."""
+    _run("import_onnx", model=model, data=data, folder=folder, **options)
+
+
+@app.command()
+@o.taking(o.DATA, o.TRAIN, o.SEED)
+def train(kind: o.Kind, data: o.Data, folder: o.NewFolder, **options: Any) -> None:
     """Train a float model, and keep its test vectors."""
-    _run("train", locals())
+    _run("train", kind=kind, data=data, folder=folder, **options)
 
 
 @app.command()
-def export(
-    folder: o.Folder,
-    rule: o.Rule = None,
-    features: o.Features = None,
-    reject_pct: o.RejectPct = None,
-    as_json: o.Json = False,
-) -> None:
+@o.taking(o.EXPORT)
+def export(folder: o.Folder, **options: Any) -> None:
     """Turn the trained model into shift pairs and integers."""
-    _run("export", locals())
+    _run("export", folder=folder, **options)
 
 
 @app.command()
-def predict(folder: o.Folder, data: o.Data, output: o.OutputFile, as_json: o.Json = False) -> None:
+@o.taking()
+def predict(folder: o.Folder, data: o.Data, output: o.OutputFile, **options: Any) -> None:
     """Run the integer model, and write a CSV row for each sample."""
-    _run("predict", locals())
+    _run("predict", folder=folder, data=data, output=output, **options)
 
 
 @app.command()
-def verilog(
-    folder: o.Folder,
-    lanes: o.Lanes = None,
-    name: o.Name = None,
-    bus_bits: o.BusBits = None,
-    store_latency: o.StoreLatency = None,
-    aresetn: o.Aresetn = False,
-    as_json: o.Json = False,
-) -> None:
+@o.taking(o.CORE)
+def verilog(folder: o.Folder, **options: Any) -> None:
     """Write the core, its manifest and its data sheet to DIR/rtl."""
-    _run("verilog", locals())
+    _run("verilog", folder=folder, **options)
 
 
 @app.command()
-def verify(
-    folder: o.Folder,
-    sim: o.Sim = None,
-    samples: o.Samples = None,
-    seed: o.Seed = 0,
-    as_json: o.Json = False,
-) -> None:
+@o.taking(o.VERIFY, o.SEED)
+def verify(folder: o.Folder, **options: Any) -> None:
     """Simulate the files in DIR/rtl against the integer model, bit for bit."""
-    _run("verify", locals())
+    _run("verify", folder=folder, **options)
 
 
 @app.command()
-def table(folder: o.Folder, data: o.Data, as_json: o.Json = False) -> None:
+@o.taking()
+def table(folder: o.Folder, data: o.Data, **options: Any) -> None:
     """Make Grim's table of five mixture sizes anew, for the report."""
-    _run("table", locals())
+    _run("table", folder=folder, data=data, **options)
 
 
 @app.command()
-def report(folder: o.Folder, as_json: o.Json = False) -> None:
+@o.taking()
+def report(folder: o.Folder, **options: Any) -> None:
     """Write DIR/report.html and DIR/report.json."""
-    _run("report", locals())
+    _run("report", folder=folder, **options)
 
 
 @app.command()
-def update(
-    folder: o.Folder,
-    until: Annotated[
-        str, typer.Option(metavar="STEP", help="export, verilog, verify or report.")
-    ] = "report",
-    as_json: o.Json = False,
-) -> None:
+@o.taking(o.UNTIL)
+def update(folder: o.Folder, **options: Any) -> None:
     """Run only the steps after training that are missing or stale."""
-    _run("update", locals())
+    _run("update", folder=folder, **options)
 
 
 @app.command()

@@ -1,76 +1,113 @@
-"""Arguments and options that several commands share. None leaves the API's default in force."""
+"""Arguments, and the options of each step. None leaves the API's default in force."""
 
+from collections.abc import Callable
+from inspect import Parameter, signature
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+Command = Callable[..., None]
+Group = dict[str, Any]
 
-def _option(text: str, panel: str, default: str | bool = False, metavar: str = "N") -> Any:
-    return Option(help=text, rich_help_panel=panel, show_default=default, metavar=metavar)
-
-
-Kind = Annotated[str, Argument(metavar="KIND", help="'kl' (Costa) or 'mixture' (Grim).")]
-Data = Annotated[
-    str,
-    Argument(
-        metavar="DATA",
-        help="'digits' for the embedded set, an IDX file, a picture, or a folder of either.",
-    ),
+Kind = Annotated[
+    str, Argument(metavar="KIND", help="'ordinal' or 'kl' (Costa), or 'mixture' (Grim).")
 ]
+DATA_HELP = "A CSV, TSV, xlsx, NPZ or IDX file, a folder of pictures, or 'digits' for MNIST."
+Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The project folder.")]
 NewFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The project folder.")]
 OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
-Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
-Seed = Annotated[int, Option(metavar="N", help="Seeds everything that is random.")]
 
-Test = Annotated[
-    str | None, _option("Data to test on.", "Training", "DATA's test part, or a sixth", "DATA")
-]
-Preset = Annotated[
-    str | None,
-    _option(
-        "'paper' for its recipe; for a mixture also 'small', 'large'.",
-        "Training",
-        "default",
-        "NAME",
-    ),
-]
-Epochs = Annotated[int | None, _option("Passes over the data.", "Training", "the preset's")]
-Optimiser = Annotated[
-    str | None, _option("kl: 'adam', or the paper's 'vogl'.", "Training", "adam", "NAME")
-]
-Components = Annotated[int | None, _option("mixture: its size.", "Training", "the preset's")]
 
-Rule = Annotated[
-    str | None, _option("The 'best' component, or over 'features'.", "Mixture", "best", "NAME")
-]
-Features = Annotated[
-    bool | None,
-    Option("--features", help="Put the binary features in the result.", rich_help_panel="Mixture"),
-]
-RejectPct = Annotated[
-    float | None, _option("Share of validation digits to reject.", "Mixture", "5", "PERCENT")
-]
+def taking(*groups: Group) -> Callable[[Command], Command]:
+    """Give a command, which takes `**options`, those of `groups` and `--json`."""
 
-Lanes = Annotated[int | None, _option("Shift-and-add accumulators.", "Core", "64")]
-Name = Annotated[
-    str | None,
-    Option(
-        "--name",
-        metavar="NAME",
-        help="Prefix of every module and file.",
-        rich_help_panel="Core",
-        show_default="shiftpair_core",
-    ),
-]
-BusBits = Annotated[int | None, _option("Width of both streams.", "Core", "32")]
-StoreLatency = Annotated[int | None, _option("Cycles to read a row of weights.", "Core", "1")]
-Aresetn = Annotated[
-    bool, Option("--aresetn", help="An active-low reset in place of rst.", rich_help_panel="Core")
-]
+    def decorate(command: Command) -> Command:
+        *own, _ = signature(command).parameters.values()
+        options = {name: option for group in (*groups, _JSON) for name, option in group.items()}
+        more = [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option)
+            for name, option in options.items()
+        ]
+        vars(command)["__signature__"] = signature(command).replace(parameters=[*own, *more])
+        command.__annotations__ |= options
+        return command
 
-Sim = Annotated[str | None, _option("'icarus' or 'verilator'.", "Verification", "both", "NAME")]
-Samples = Annotated[
-    int | None, _option("Test samples to simulate.", "Verification", "all; 100 in Icarus")
-]
+    return decorate
+
+
+def _group(panel: str | None, **options: tuple[Any, ...]) -> Group:
+    """Each option is its type, its value's name or its flags, its help, and perhaps its default."""
+    group = {}
+    for name, (kind, shown, text, *default) in options.items():
+        flag = shown if kind is bool else f"--{name.replace('_', '-')}"
+        option = Option(
+            flag,
+            help=text,
+            metavar=None if kind is bool else shown,
+            show_default=default[0] if default else False,
+            rich_help_panel=panel,
+        )
+        group[name] = Annotated[kind | None, option]
+    return group
+
+
+def only(group: Group, *names: str) -> Group:
+    return {name: group[name] for name in names}
+
+
+_JSON = _group(None, as_json=(bool, "--json", "Print the result as one JSON object."))
+SEED = _group(None, seed=(int, "N", "Seeds everything that is random.", "0"))
+UNTIL = _group(None, until=(str, "STEP", "Stop after export, verilog or verify.", "report"))
+DATA = _group(
+    "Data",
+    target=(list[str], "COLUMNS", "What to predict, with commas between."),
+    test=(str, "DATA", "Data to test on.", "DATA's test part, or a sixth"),
+    levels=(list[str], "LEVELS", "Lowest first, as low,medium,high; a count; or TARGET=LEVELS."),
+    ignore=(list[str], "COLUMNS", "Columns to leave out."),
+    categorical=(list[str], "COLUMNS", "Columns whose numbers are only names."),
+    pictures=(str, "WAY", "Read them as 'ink' or as 'pixels'.", "whichever suits them"),
+)
+_CHOSEN = "the preset's, or from the data"
+TRAIN = _group(
+    "Training",
+    preset=(str, "NAME", "'paper'; on digits also 'large'.", "default"),
+    epochs=(int, "N", "Passes over the data.", _CHOSEN),
+    hidden=(str, "UNITS", "Each hidden layer's units, as 64,32, or 'none'.", _CHOSEN),
+    hidden_bits=(int, "N", "1 to 8.", "8; 2 for kl"),
+    activation=(str, "NAME", "'sigmoid', or 'relu', which is clipped.", "the preset's"),
+    output_levels=(int, "N", "3, 5, 9 or 17.", "17; 3 for kl"),
+    input_bits=(int, "N", "ordinal: 2 to 16.", "8"),
+    spacing=(str, "NAME", "ordinal: cut a real target into 'equal' or 'quantile' steps."),
+    optimiser=(str, "NAME", "kl: 'adam', or the paper's 'vogl'.", "adam"),
+    components=(int, "N", "mixture: its size.", _CHOSEN),
+)
+IMPORT = _group(
+    "Import",
+    head=(str, "NAME", "'class', 'value' or 'corn'.", "from the graph"),
+    scaling=(str, "NAME", "Of samples in training: none, unit, centred, standard.", "the best fit"),
+    epochs=(int, "N", "Of fine-tuning, for each layer.", "0"),
+    input_bits=(int, "N", "2 to 16.", "8, or more if needed"),
+    hidden_bits=(int, "N", "1 to 8.", "8"),
+)
+EXPORT = _group(
+    "Results",
+    reject_pct=(float, "PERCENT", "Share of samples to flag as doubtful.", "5"),
+    variance=(bool, "--variance/--no-variance", "Give eq. (5).", "above 3 output levels"),
+    rule=(str, "NAME", "mixture: the 'best' component, or over 'features'.", "best"),
+    features=(bool, "--features", "mixture: put the binary features in the result."),
+)
+CORE = _group(
+    "Core",
+    lanes=(int, "N", "Shift-and-add accumulators.", "64"),
+    name=(str, "NAME", "Prefix of every module and file.", "shiftpair_core"),
+    bus_bits=(int, "N", "Width of both streams.", "32"),
+    store_latency=(int, "N", "Cycles to read a row of weights.", "1"),
+    aresetn=(bool, "--aresetn", "An active-low reset in place of rst."),
+)
+VERIFY = _group(
+    "Verification",
+    sim=(str, "NAME", "'icarus' or 'verilator'.", "both"),
+    samples=(int, "N", "Test samples to simulate.", "all; 100 in Icarus"),
+)

@@ -12,7 +12,11 @@ from rich.text import Text
 Result = dict[str, Any]
 Lines = Iterator[RenderableType]
 
-_SCORES = {"wrong_bits_pct": "{:.2f}% wrong bits", "error_pct": "{:.2f}% error"}
+_SCORES = {
+    "wrong_bits_pct": "{:.2f}% wrong bits",
+    "error_pct": "{:.2f}% error",
+    "mae": "{:.4g} mean absolute error",
+}
 _STAGES = {
     "d": "d  coefficients on their levels",
     "e": "e  float network",
@@ -38,18 +42,34 @@ def _line(label: str, text: str, style: str = "") -> Text:
 
 
 def _train(result: Result, folder: Path) -> Lines:
-    text = f"{result['kind']} on {result['training_samples']:,} samples, preset {result['preset']}"
-    yield _line("Trained", text + (" (unchanged, so kept)" if result["reused"] else ""))
+    samples = f"{result['training_samples']:,} samples"
+    if "model" in result:
+        yield _line("Imported", f"{result['model']} with a {result['head']} head, and {samples}")
+        yield _line("", f"it fits them {result['inputs']}, and agrees with onnxruntime")
+    else:
+        text = f"{result['kind']} on {samples}, preset {result['preset']}"
+        yield _line("Trained", text + (" (unchanged, so kept)" if result["reused"] else ""))
+    for name, reason in result.get("left_out", {}).items():
+        yield _line("Left out", f"the column {name!r}, since {reason}", "yellow")
 
 
 def _export(result: Result, folder: Path) -> Lines:
     test = result["test"]
-    scores = ", ".join(form.format(test[key]) for key, form in _SCORES.items() if key in test)
+    key, form = next((key, form) for key, form in _SCORES.items() if key in test)
     model = f"{result['shape']}, {result['weights']:,} shift pairs"
-    yield _line("Model", f"{model}: {scores} on {test['samples']:,} test samples")
+    yield _line("Model", f"{model}: {form.format(test[key])} on {test['samples']:,} test samples")
+    if f"float_{key}" in test:
+        yield _line("", f"{form.format(test[f'float_{key}'])} in floating point")
     if test.get("rejected_pct"):
-        text = "{accepted_error_pct:.2f}% error after rejecting {rejected_pct:.2f}% by the margin"
+        accepted = form.format(test[f"accepted_{key}"])
+        yield _line("", f"{accepted} after the core rejects {test['rejected_pct']:.2f}%")
+    if "failures_pct" in test:
+        text = (
+            "kl1 fails on {failures_pct:.2f}%; on {failures_after_half_pct:.2f}% of the surer half"
+        )
         yield _line("", text.format(**test))
+    if result.get("warning"):
+        yield _line("Warning", result["warning"], "yellow")
 
 
 def _table(result: Result, folder: Path) -> Lines:

@@ -1,14 +1,17 @@
-"""The kinds of model. A new one is a module here, an entry in `KINDS` and a report template."""
+"""The kinds of model. A new one is a module here, an entry in `TRAINERS` and a report template."""
 
 from typing import Any
 
-from shiftpair.kinds.kind import Kind
+from shiftpair.kinds.kind import Kind, Trainer
 from shiftpair.kinds.kl import Kl
 from shiftpair.kinds.mixture import MixtureKind
+from shiftpair.kinds.network import NetworkKind, Ordinal
 from shiftpair.project import NETWORK, Project
 from shiftpair_golden.errors import choose
 
-KINDS: dict[str, Kind[Any]] = {"kl": Kl(), "mixture": MixtureKind()}
+IMPORTED = "imported"
+TRAINERS: dict[str, Trainer[Any]] = {"kl": Kl(), "ordinal": Ordinal(), "mixture": MixtureKind()}
+KINDS: dict[str, Kind[Any]] = {**TRAINERS, IMPORTED: NetworkKind()}
 
 
 def kind_of(project: Project) -> Kind[Any]:

@@ -4,15 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
+from shiftpair.kinds.choices import Choices
 from shiftpair.project import Result
 from shiftpair_golden.archive import Archive
 from shiftpair_golden.arrays import Array, Fields
-from shiftpair_golden.data.digits import Digits
-from shiftpair_golden.errors import InputError
+from shiftpair_golden.data.loading import Samples
+from shiftpair_golden.data.request import Request
+from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress
 
 Trained = TypeVar("Trained", bound=Archive)
+"""An archive with `export(**options)`, `score(model, test)` and `stages(model, test)`."""
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,15 @@ class Evidence(Generic[Trained]):
 
     trained: Trained
     model: IntegerModel
-    test: Digits
+    test: Samples
     rtl: Fields | None
     table: Result | None
+
+    def results(self) -> tuple[Fields, bool]:
+        """The results for every test sample, and whether they are the simulated core's own."""
+        if self.rtl and len(self.rtl["status"]) == len(self.test):
+            return self.rtl, True
+        return evaluate(self.model, self.test.inputs(self.model.input)), False
 
 
 @dataclass(frozen=True)
@@ -37,45 +46,27 @@ class Section:
     pictures: Mapping[str, Any]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Choices:
-    """What a user may change in a preset. None keeps the preset's own."""
-
-    epochs: int | None = None
-    optimiser: str | None = None
-    components: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.epochs is not None and self.epochs < 1:
-            raise InputError(f"training takes 1 or more epochs, not {self.epochs}")
-
-
-def refuse(given: Mapping[str, Any], what: str) -> None:
-    """An option that cannot take effect is an error, never ignored."""
-    for name, value in given.items():
-        if value is not None:
-            raise InputError(f"--{name.replace('_', '-')} does not apply to {what}")
-
-
 class Kind(Protocol[Trained]):
-    """Its report template is `reporting/templates/<name of the kind>.html`."""
+    """`template` names its page in `reporting/templates`."""
 
     trained_type: type[Trained]
-    needs_labels: bool
-
-    def settings(self, preset: str, choices: Choices) -> Any:
-        """A dataclass of all that training depends on, besides the data and the seed."""
-
-    def train(self, digits: Digits, settings: Any, seed: int, progress: Progress) -> Trained: ...
+    template: str
 
     def check_export(self, **options: Any) -> None: ...
-
-    def export(self, trained: Trained, **options: Any) -> IntegerModel: ...
-
-    def score(self, trained: Trained, model: IntegerModel, test: Digits) -> dict[str, float]:
-        """The integer model's headline figures."""
 
     def columns(self, model: IntegerModel, fields: Fields) -> dict[str, Array]:
         """The columns that `predict` writes, `prediction` first."""
 
     def section(self, evidence: Evidence[Trained]) -> Section: ...
+
+
+class Trainer(Kind[Trained], Protocol[Trained]):
+    def read(
+        self, data: str, test: str | None, request: Request, seed: int
+    ) -> tuple[Samples, Samples]:
+        """Samples to train on, and samples to test on."""
+
+    def settings(self, preset: str, choices: Choices, samples: Any, request: Request, /) -> Any:
+        """A dataclass of all that training depends on, besides the samples and the seed."""
+
+    def train(self, samples: Any, settings: Any, seed: int, progress: Progress, /) -> Trained: ...

@@ -1,14 +1,18 @@
-"""`mixture`: Grim's probabilistic network as a digit reader."""
+"""`mixture`: Grim's probabilistic network."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from shiftpair.kinds.kind import Choices, Evidence, Section, refuse
+from shiftpair.kinds.choices import Choices, refuse
+from shiftpair.kinds.kind import Evidence, Section
 from shiftpair_golden.arrays import Array, Fields
-from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.data.loading import Reading, Samples
+from shiftpair_golden.data.request import Request
+from shiftpair_golden.data.rows import Rows
 from shiftpair_golden.errors import choose
+from shiftpair_golden.mixture import table_recipe
 from shiftpair_golden.mixture.presets import PRESETS, Preset
 from shiftpair_golden.mixture.recipes import train
 from shiftpair_golden.mixture.trained import TrainedMixture, check_export
@@ -19,32 +23,44 @@ from shiftpair_golden.progress import Progress
 
 class MixtureKind:
     trained_type = TrainedMixture
-    needs_labels = True
+    template = "mixture.html"
 
-    def settings(self, preset: str, choices: Choices) -> Preset:
-        refuse({"optimiser": choices.optimiser}, "a mixture")
+    def read(
+        self, data: str, test: str | None, request: Request, seed: int
+    ) -> tuple[Samples, Samples]:
+        refuse({"levels": request.levels or None}, "a mixture, whose classes have no order")
+        reading = Reading.of(data, test, replace(request, targets_are="classes"), seed)
+        return reading.digits() if reading.is_ink() else reading.rows(ink=False)
+
+    def settings(
+        self, preset: str, choices: Choices, samples: Samples, request: Request
+    ) -> Preset | table_recipe.Settings:
+        refuse(vars(choices), "a mixture", but=["epochs", "components"])
         chosen = choose("preset", preset, PRESETS)
-        if choices.components is not None:
-            chosen = replace(chosen, components=choices.components)
         if chosen.tuning is None:
             refuse({"epochs": choices.epochs}, "pure EM, which stops by itself")
-            return chosen
-        epochs = choices.epochs or chosen.tuning.epochs
-        return replace(chosen, tuning=replace(chosen.tuning, epochs=epochs))
+        if isinstance(samples, Rows):
+            tuned = choose("preset for such data", preset, {"default": True, "paper": False})
+            return table_recipe.Settings(
+                components=choices.components, epochs=choices.epochs, tuned=tuned
+            )
+        chosen = chosen.suited_to(len(samples), len(np.unique(np.asarray(samples.labels))))
+        if choices.components is not None:
+            chosen = replace(chosen, components=choices.components)
+        if chosen.tuning and choices.epochs:
+            chosen = replace(chosen, tuning=replace(chosen.tuning, epochs=choices.epochs))
+        return chosen
 
     def train(
-        self, digits: Digits, settings: Preset, seed: int, progress: Progress
+        self, samples: Any, settings: Preset | table_recipe.Settings, seed: int, progress: Progress
     ) -> TrainedMixture:
-        return train(digits, settings, seed=seed, progress=progress)
+        if isinstance(settings, Preset):
+            return train(samples, settings, seed=seed, progress=progress)
+        return table_recipe.train(samples, settings, seed=seed, progress=progress)
 
     def check_export(self, **options: Any) -> None:
+        refuse(options, "a mixture", but=["rule", "features", "reject_pct"])
         check_export(**options)
-
-    def export(self, trained: TrainedMixture, **options: Any) -> IntegerModel:
-        return trained.export(**options)
-
-    def score(self, trained: TrainedMixture, model: IntegerModel, test: Digits) -> dict[str, float]:
-        return trained.score(model, test)
 
     def columns(self, model: IntegerModel, fields: Fields) -> dict[str, Array]:
         assert isinstance(model.head, DecisionHead)

@@ -57,7 +57,7 @@ class Chart:
 
 
 def rejection_chart(
-    curve: RejectionCurve, *, by: str, failures: str, mark: tuple[float, str]
+    curve: RejectionCurve, *, by: str, measure: str, mark: tuple[float, str]
 ) -> Markup:
     """The curve, the flat line of random rejection, and a `mark` at one rejection rate."""
     chart = Chart()
@@ -68,7 +68,7 @@ def rejection_chart(
         if rate <= curve.rejected_pct[-1]:
             height = np.interp(rate, curve.rejected_pct, curve.failures_pct)
             axes.plot(rate, height, "o", color=ORANGE, markersize=7, label=label, clip_on=False)
-        axes.set(xlabel="Digits rejected (%)", ylabel=f"{failures} among the rest (%)")
+        axes.set(xlabel="Samples rejected (%)", ylabel=measure)
         axes.set(xlim=(0, curve.rejected_pct[-1]), ylim=(0, 1.4 * curve.failures_pct.max() or 1))
         axes.legend(loc="upper left", ncols=2)
     return chart.svg

@@ -7,15 +7,17 @@ from markupsafe import Markup
 
 from shiftpair.kinds.kind import Evidence, Section
 from shiftpair.reporting.drawing import BLUE, GREEN, INK, ORANGE, Chart, bitmap, rejection_chart
-from shiftpair_golden.arrays import Floats
+from shiftpair_golden.arrays import Bits, Floats
 from shiftpair_golden.data.digits import Digits
 from shiftpair_golden.kl.presets import PAPER_WRONG_BITS_PCT
 from shiftpair_golden.kl.trained import (
     ThermometricNetwork,
     TrainedKl,
     coefficients_of,
+    first_coefficient_failed,
     integer_estimate,
 )
+from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
 from shiftpair_golden.nist.normalise import GRID, normalise
 from shiftpair_golden.rejection import RejectionCurve, rejection_curve
@@ -26,8 +28,9 @@ _STRIPS = {"10th percentile": 0.1, "Median": 0.5, "90th percentile": 0.9, "Worst
 
 
 def kl_section(evidence: Evidence[TrainedKl]) -> Section:
-    trained, pixels = evidence.trained, evidence.test.pixels
-    truth = trained.truth(evidence.test)
+    trained, test = evidence.trained, evidence.test
+    assert isinstance(test, Digits)
+    pixels, truth = test.pixels, trained.truth(test)
 
     def wrong_bits(estimates: dict[str, Floats]) -> dict[str, float]:
         measure = trained.transform.wrong_bits_pct
@@ -54,39 +57,52 @@ def kl_section(evidence: Evidence[TrainedKl]) -> Section:
         }
         comparison[name] = wrong_bits({k: each.estimate(pixels, p) for k, p in precisions.items()})
 
-    curve, half_step_pct = _first_coefficient(reference, evidence.test, truth)
+    curve, half_step_pct = _first_coefficient(evidence, reference, pixels, truth)
     facts = {
         "wrong_bits_pct": table,
         "rtl_samples": len(stages.get("rtl", ())),
         "least_squares_shape": trained.least_squares.network.shape,
         "comparison_wrong_bits_pct": comparison,
+        "hidden_bits": trained.core.hidden_bits,
+        "output_levels": trained.core.output_levels,
         "first_coefficient": {
+            "variance_from": "core" if _has_variance(evidence) else "float network",
             "rejected_pct": curve.rejected_pct.tolist(),
             "failures_pct": curve.failures_pct.round(4).tolist(),
             "rejected_at_half_step_pct": half_step_pct,
         },
     }
     pictures = {
-        "strips": _strips(trained.transform, evidence.test, truth, stages),
+        "strips": _strips(trained.transform, test, truth, stages),
         "comparison": _comparison_chart(comparison, table["core"]["g"]),
         "rejection": rejection_chart(
             curve,
             by="Rejected by variance",
-            failures="Failures",
+            measure="Failures among the rest (%)",
             mark=(half_step_pct, "Deviation above half a step"),
         ),
     }
     return Section(facts, pictures)
 
 
+def _has_variance(evidence: Evidence[TrainedKl]) -> bool:
+    head = evidence.model.head
+    return isinstance(head, ThermometricHead) and head.variance_bits is not None
+
+
 def _first_coefficient(
-    network: ThermometricNetwork, test: Digits, truth: Floats
+    evidence: Evidence[TrainedKl], reference: ThermometricNetwork, pixels: Bits, truth: Floats
 ) -> tuple[RejectionCurve, float]:
-    """A failure is an estimate more than one step from the truth."""
-    outputs, code = network.outputs(test.pixels), network.code
-    step = np.diff(code.levels[0]).mean()
-    variance = code.variance(outputs)[:, 0]
-    failed = np.abs(code.mean(outputs)[:, 0] - truth[:, 0]) > step
+    """From the core's own variance if it has one, and else from the `reference` in float."""
+    head = evidence.model.head
+    if isinstance(head, ThermometricHead) and _has_variance(evidence):
+        code, (fields, _) = evidence.trained.core.code, evidence.results()
+        means, variances = head.real_values(fields["mean"]), head.real_variances(fields["variance"])
+    else:
+        code, outputs = reference.code, reference.outputs(pixels)
+        means, variances = code.mean(outputs), code.variance(outputs)
+    step, variance = np.diff(code.levels[0]).mean(), variances[:, 0]
+    failed = first_coefficient_failed(code, means, truth)
     return rejection_curve(failed, variance), 100 * float((variance > (step / 2) ** 2).mean())
 
 

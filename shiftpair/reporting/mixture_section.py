@@ -1,4 +1,4 @@
-"""Grim's results, measured again, and what the digit reader gets wrong."""
+"""Grim's results, measured again, and what the mixture gets wrong."""
 
 from typing import Any
 
@@ -7,12 +7,13 @@ from matplotlib.colors import LinearSegmentedColormap, to_hex
 
 from shiftpair.kinds.kind import Evidence, Section
 from shiftpair.reporting.drawing import INK, bitmap, rejection_chart
+from shiftpair.reporting.network_section import confusion
 from shiftpair_golden.arrays import Array, Floats
+from shiftpair_golden.data.digits import Digits
 from shiftpair_golden.mixture.measures import measure
 from shiftpair_golden.mixture.presets import PAPER_TABLE
 from shiftpair_golden.mixture.structural import Mixture
 from shiftpair_golden.mixture.trained import TrainedMixture, classes_of
-from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.nist.raster import ROWS
 from shiftpair_golden.rejection import rejection_curve
 
@@ -27,49 +28,49 @@ _PALETTE = [*(to_hex(_RAMP(shade)) for shade in range(_SHADES)), "#ffffff"]
 def mixture_section(evidence: Evidence[TrainedMixture]) -> Section:
     trained, test = evidence.trained, evidence.test
     inputs, truth = test.inputs(trained.input), classes_of(test, trained.labels)
-    rtl = evidence.rtl if evidence.rtl and len(evidence.rtl["class"]) == len(test) else None
-    fields = rtl or evaluate(evidence.model, inputs)
+    fields, rtl = evidence.results()
     decided, margin, rejected = (fields[name][:, 0] for name in ("class", "margin", "reject"))
     wrong = decided != truth
-    confusion = np.zeros((len(trained.labels),) * 2, int)
-    np.add.at(confusion, (truth[truth >= 0], decided[truth >= 0]), 1)
     curve = rejection_curve(wrong, -margin, most_pct=20)
 
     facts: dict[str, Any] = {
         "labels": trained.labels.tolist(),
         "decisions_from": "rtl" if rtl else "integer model",
-        "error_pct": 100 * float(wrong.mean()),
+        "error_pct": float((100 * wrong).mean()),
         "feature_threshold": trained.threshold,
         "validation_samples": len(trained.validation),
         "core": measure(trained.core, trained.classifier, trained.threshold, inputs, truth),
         "em_error_pct": trained.em and 100 * float((trained.em.decide(inputs) != truth).mean()),
         "sizes": evidence.table and evidence.table["sizes"],
         "paper_sizes": PAPER_TABLE,
-        "confusion": confusion.tolist(),
+        "confusion": confusion(truth, decided, len(trained.labels)),
         "rejection": {
             "rejected_pct": curve.rejected_pct.tolist(),
             "error_pct": curve.failures_pct.round(4).tolist(),
         },
         "wrong_samples": np.flatnonzero(wrong).tolist(),
     }
+    chart = rejection_chart(
+        curve,
+        by="Rejected by margin",
+        measure="Error among the rest (%)",
+        mark=(100 * float(rejected.mean()), "The core's reject flag"),
+    )
+    if not isinstance(test, Digits):
+        return Section(facts, {"rejection": chart})
     surest_first = sorted(facts["wrong_samples"], key=lambda sample: -margin[sample])
     mixtures = {"After EM": trained.em, "After tuning" if trained.em else "": trained.core}
     pictures = {
         "class_means": [_shaded(means) for means in trained.class_means],
         "components": {title: _components(each) for title, each in mixtures.items() if each},
         "most_components": _MOST_COMPONENTS,
-        "rejection": rejection_chart(
-            curve,
-            by="Rejected by margin",
-            failures="Error",
-            mark=(100 * float(rejected.mean()), "The core's reject flag"),
-        ),
+        "rejection": chart,
         "mistakes": [
             {
                 "sample": sample,
                 "image": bitmap(test[sample : sample + 1].rasters[0], ["#ffffff", INK]),
-                "truth": int(np.asarray(test.labels)[sample]),
-                "read": int(trained.labels[decided[sample]]),
+                "truth": np.asarray(test.labels)[sample],
+                "read": trained.labels[decided[sample]],
                 "rejected": bool(rejected[sample]),
             }
             for sample in surest_first[:_MOST_MISTAKES]

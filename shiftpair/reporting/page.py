@@ -6,9 +6,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shiftpair.project import Result
+from shiftpair_golden.model.input_format import InputFormat
 
 
-def render_page(facts: Result, pictures: Mapping[str, Any]) -> str:
+def render_page(
+    template: str, facts: Result, pictures: Mapping[str, Any], form: InputFormat
+) -> str:
     templates = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -18,5 +21,5 @@ def render_page(facts: Result, pictures: Mapping[str, Any]) -> str:
     )
     templates.filters["n"] = "{:,.0f}".format
     templates.filters["pct"] = "{:.2f}".format
-    template = templates.get_template(f"{facts['train']['kind']}.html")
-    return template.render(**facts, pictures=pictures)
+    templates.filters["g"] = "{:,.4g}".format
+    return templates.get_template(template).render(**facts, pictures=pictures, input=form)

@@ -2,17 +2,18 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-from shiftpair.kinds import KINDS
-from shiftpair.project import Project, Result
+from shiftpair.kinds import TRAINERS
+from shiftpair.kinds.kind import Kind
+from shiftpair.project import Project, Result, Step
 from shiftpair.steps.train import train
-from shiftpair.steps.update import run_steps
+from shiftpair.steps.update import run_steps, steps_until
 from shiftpair.steps.verify import simulators_for
 from shiftpair_golden.errors import choose
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.output.generate import CoreOptions
 from shiftpair_sim.verify import tool_versions
 
-_EXPORT_OPTIONS = ("rule", "features", "reject_pct")
+_EXPORT_OPTIONS = ("rule", "features", "variance", "reject_pct")
 
 
 def build(
@@ -21,24 +22,38 @@ def build(
     folder: Path | str,
     *,
     seed: int = 0,
-    sim: str | None = None,
-    samples: int | None = None,
+    until: str = "report",
     progress: Progress = silent,
     **options: Any,
 ) -> Result:
     """Train, export, write Verilog, verify and report. `options` are those of the steps."""
-    # A bad option or a missing simulator should not cost a training run.
-    names = {field.name for field in fields(CoreOptions)} & set(options)
-    core = CoreOptions(**{name: options.pop(name) for name in names})
-    exporting = {name: options.pop(name) for name in _EXPORT_OPTIONS if name in options}
-    choose("kind", kind, KINDS).check_export(**exporting)
-    tool_versions(simulators_for(sim, samples, seed))
+    steps = take_later_options(choose("kind", kind, TRAINERS), options, seed, until)
     trained = train(kind, data, folder, seed=seed, progress=progress, **options)
-    check = {"sim": sim, "samples": samples, "seed": seed}
     with Project.locked(folder):
-        return run_steps(
-            folder,
-            {"train": trained},
-            {"export": exporting, "verilog": asdict(core), "verify": check, "report": {}},
-            progress,
-        )
+        return run_steps(folder, {"train": trained}, steps, progress)
+
+
+def take_later_options(
+    kind: Kind[Any], options: dict[str, Any], seed: int, until: str
+) -> dict[Step, Result | None]:
+    """Move the options of the steps after training out of `options`, and check them.
+
+    A bad option or a missing simulator should not cost a training run.
+    """
+
+    def taken(*names: str) -> Result:
+        return {name: options.pop(name) for name in names if name in options}
+
+    check = {"sim": None, "samples": None, "seed": seed} | taken("sim", "samples")
+    later: dict[Step, Result] = {
+        "export": taken(*_EXPORT_OPTIONS),
+        "verilog": asdict(CoreOptions(**taken(*(field.name for field in fields(CoreOptions))))),
+        "verify": check,
+        "report": {},
+    }
+    steps = steps_until(until)
+    kind.check_export(**later["export"])
+    simulators = simulators_for(**later["verify"])
+    if "verify" in steps:
+        tool_versions(simulators)
+    return {step: later[step] for step in steps}

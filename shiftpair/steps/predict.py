@@ -1,20 +1,23 @@
 import csv
 import io
+import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from shiftpair.files import replacing
 from shiftpair.kinds import kind_of
 from shiftpair.project import MODEL, Project, Result
-from shiftpair_golden.data.sources import Source
+from shiftpair_golden.arrays import Array
+from shiftpair_golden.data.loading import samples_for
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
 
-_CHUNK = 8192
-_HEADER_START = b"prediction"
+_HEADER = re.compile(rb"(prediction(,(prediction_|mean|margin|component|kl1|file)|\n)|$)")
+_FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.]+$)")
 
 
 def predict(
@@ -25,29 +28,38 @@ def predict(
     project.need("train", "export")
     if output.exists() and not _holds_predictions(output):
         raise InputError(f"{output} exists and holds no predictions. Move it, or use another name")
+    if output.exists() and Path(data).exists() and output.samefile(data):
+        raise InputError(f"{output} is the data itself. Use another name")
     kind, model = kind_of(project), IntegerModel.load(project / MODEL)
-    digits = Source(str(data)).test_digits()
+    expected, chunks = samples_for(model.input, str(data))
+    done = 0
     with (
         replacing(output) as file,
         io.TextIOWrapper(file, "utf-8", "surrogateescape", newline="") as text,
     ):
         writer = csv.writer(text, lineterminator="\n")
-        for start in range(0, len(digits), _CHUNK):
-            progress("Predicting", start, len(digits))
-            part = digits[start : start + _CHUNK]
+        for part in chunks:
+            progress("Predicting", done, max(done + 1, expected))
             columns = kind.columns(model, evaluate(model, part.inputs(model.input)))
             if part.files is not None:
-                columns["file"] = np.array(list(map(_not_a_formula, part.files)))
-            if not start:
+                # With `./` before it, `=1+1.png` is text to a spreadsheet, and still the same file.
+                columns["file"] = np.array([n if n[0].isalnum() else f"./{n}" for n in part.files])
+            if not done:
                 writer.writerow(columns)
-            writer.writerows(zip(*(column.tolist() for column in columns.values()), strict=True))
-    progress("Predicting", len(digits), len(digits))
-    return {"samples": len(digits), "output": str(output)}
+            writer.writerows(zip(*map(_cells, columns.values()), strict=True))
+            done += len(part)
+    progress("Predicting", done, done)
+    return {"samples": done, "output": str(output)}
 
 
-def _not_a_formula(name: str) -> str:
-    """A spreadsheet would run `=1+1.png`. With `./` before it, it is text and the same file."""
-    return name if name[0].isalnum() else f"./{name}"
+def _cells(column: Array) -> list[Any]:
+    """A spreadsheet would run the label `=1+1`. After an apostrophe, it is text."""
+    cells: list[Any] = column.tolist()
+    if column.dtype.kind == "f":
+        return [f"{number:.10g}" for number in cells]
+    if column.dtype.kind == "U":
+        return [f"'{text}" if _FORMULA.match(text) else text for text in cells]
+    return cells
 
 
 def _holds_predictions(path: Path) -> bool:
@@ -55,4 +67,4 @@ def _holds_predictions(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.read(len(_HEADER_START)) in (b"", _HEADER_START)
+        return bool(_HEADER.match(file.read(32)))

@@ -6,7 +6,7 @@ from shiftpair.kinds.kind import Evidence
 from shiftpair.project import MODEL, NETWORK, VECTORS, Project, Record, Result
 from shiftpair.reporting.page import render_page
 from shiftpair.steps.verify import OUTPUTS, RtlOutputs
-from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.data.loading import load_samples
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
 
@@ -22,11 +22,12 @@ def report(folder: Path | str, *, progress: Progress = silent) -> Result:
         table = project.fresh("table")
         progress("Drawing the report", 0, 1)
         simulated = verified and OUTPUTS in verified.outputs
-        section = kind_of(project).section(
+        kind, model = kind_of(project), IntegerModel.load(project / MODEL)
+        section = kind.section(
             Evidence(
                 trained=load_trained(project),
-                model=IntegerModel.load(project / MODEL),
-                test=Digits.load(project / VECTORS),
+                model=model,
+                test=load_samples(project / VECTORS),
                 rtl=dict(RtlOutputs.load(project / OUTPUTS).fields) if simulated else None,
                 table=_result_of(table),
             )
@@ -39,7 +40,7 @@ def report(folder: Path | str, *, progress: Progress = silent) -> Result:
             "verify": _result_of(verified),
         }
         files = {
-            PAGE: render_page(result, section.pictures).encode(),
+            PAGE: render_page(kind.template, result, section.pictures, model.input).encode(),
             "report.json": json.dumps(result, indent=1).encode(),
         }
         progress("Drawing the report", 1, 1)

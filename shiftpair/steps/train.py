@@ -1,12 +1,17 @@
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from shiftpair.files import digest
-from shiftpair.kinds import KINDS
-from shiftpair.kinds.kind import Choices
+from shiftpair.kinds import TRAINERS
+from shiftpair.kinds.choices import Choices
 from shiftpair.project import NETWORK, VECTORS, Project, Result
-from shiftpair_golden.data.sources import Source
-from shiftpair_golden.errors import InputError, choose
+from shiftpair_golden.archive import Archive, require
+from shiftpair_golden.data.loading import Samples
+from shiftpair_golden.data.request import Names, Request
+from shiftpair_golden.data.rows import Rows
+from shiftpair_golden.errors import choose
 from shiftpair_golden.progress import Progress, silent
 
 
@@ -16,46 +21,56 @@ def train(
     folder: Path | str,
     *,
     test: Path | str | None = None,
+    target: Names = None,
+    levels: Any = None,
+    ignore: Names = None,
+    categorical: Names = None,
+    pictures: str | None = None,
     preset: str = "default",
     seed: int = 0,
-    epochs: int | None = None,
-    optimiser: str | None = None,
-    components: int | None = None,
     progress: Progress = silent,
+    **choices: Any,
 ) -> Result:
     """Train a float model into the project `folder`, and put its test vectors beside it.
 
-    Nothing is done when the folder already holds the result of the same data and settings.
+    `choices` are those of `shiftpair.kinds.choices.Choices`. Nothing is done when the folder
+    already holds the result of the same data and settings.
     """
-    if seed < 0:
-        raise InputError(f"the seed is 0 or more, not {seed}")
-    trainer = choose("kind", kind, KINDS)
-    choices = Choices(epochs=epochs, optimiser=optimiser, components=components)
-    settings = trainer.settings(preset, choices)
-    given = None if test is None else Source(str(test), trainer.needs_labels).test_digits()
-    split = Source(str(data), trainer.needs_labels).split(given, seed)
-    vectors = split.test.to_bytes()
+    check_seed(seed)
+    trainer, chosen = choose("kind", kind, TRAINERS), Choices(**choices)
+    request = Request.of(target, levels, ignore, categorical, pictures)
+    progress("Reading the data", 0, 1)
+    samples, vectors = trainer.read(str(data), None if test is None else str(test), request, seed)
+    progress("Reading the data", 1, 1)
+    settings = trainer.settings(preset, chosen, samples, request)
     options = {
         "kind": kind,
         "seed": seed,
         "settings": repr(asdict(settings)),
-        "training_data": digest(split.train.to_bytes()),
+        "training_data": samples.fingerprint(),
         "test_given": test is not None,
-        "test_data": digest(vectors),
+        "test_data": digest(vectors.to_bytes()),
     }
     with Project.locked(folder, create=True) as project:
         if (record := project.fresh("train")) and record.options == options:
             return record.result | {"reused": True}
         project.check_free([NETWORK, VECTORS])
-        trained = trainer.train(split.train, settings, seed, progress)
-        result = {
-            "kind": kind,
-            "preset": preset,
-            "seed": seed,
-            "data": Path(data).name,
-            "training_samples": len(split.train),
-            "test_samples": len(split.test),
-            "reused": False,
-        }
-        files = {NETWORK: trained.to_bytes(), VECTORS: vectors}
-        return project.save("train", files, options=options, inputs={}, result=result)
+        trained = trainer.train(samples, settings, seed, progress)
+        facts = {"preset": preset, "data": Path(data).name, "training_samples": len(samples)}
+        return save_trained(project, trained, vectors, options, facts)
+
+
+def check_seed(seed: int) -> None:
+    require(seed >= 0, f"the seed is 0 or more, not {seed}")
+
+
+def save_trained(
+    project: Project, trained: Archive, vectors: Samples, options: Mapping[str, Any], facts: Result
+) -> Result:
+    """Record a float model as the `train` step's result, however it was made."""
+    result = {"kind": options["kind"], "seed": options["seed"], **facts}
+    result |= {"test_samples": len(vectors), "reused": False}
+    if isinstance(vectors, Rows):
+        result["left_out"] = vectors.left_out
+    files = {NETWORK: trained.to_bytes(), VECTORS: vectors.to_bytes()}
+    return project.save("train", files, options=options, inputs={}, result=result)

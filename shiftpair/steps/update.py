@@ -23,10 +23,14 @@ _HEADLINES = {
 
 def update(folder: Path | str, *, until: str = "report", progress: Progress = silent) -> Result:
     """Run the steps after training that are missing or stale. Each keeps its last options."""
-    count = choose("step", until, {str(step): count for count, step in enumerate(_STEPS, 1)})
-    options: dict[Step, Result | None] = dict.fromkeys(list(_STEPS)[:count])
+    options: dict[Step, Result | None] = dict.fromkeys(steps_until(until))
     with Project.locked(folder) as project:
         return run_steps(folder, {"train": project.need("train").result}, options, progress)
+
+
+def steps_until(last: str) -> list[Step]:
+    count = choose("step", last, {str(step): count for count, step in enumerate(_STEPS, 1)})
+    return list(_STEPS)[:count]
 
 
 def run_steps(

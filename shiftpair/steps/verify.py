@@ -4,7 +4,7 @@ from pathlib import Path
 
 from shiftpair.project import MODEL, RTL, VECTORS, Project, Result
 from shiftpair_golden.archive import Archive, StoredIntegers
-from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.data.loading import load_samples
 from shiftpair_golden.errors import InputError, VerificationError, choose
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
@@ -48,7 +48,7 @@ def verify(
         written = project.need("train", "export", "verilog").outputs
         project.check_free([RESULT, OUTPUTS, JUNIT, WAVEFORM])
         model = IntegerModel.load(project / MODEL)
-        inputs = Digits.load(project / VECTORS)[:samples].inputs(model.input)
+        inputs = load_samples(project / VECTORS)[:samples].inputs(model.input)
         subject = Subject.of(project / RTL, model, inputs)
         rtl = [f"{RTL}/{name}" for name in (*subject.manifest.files, MANIFEST)]
         hashes = project.hashes([MODEL, VECTORS, *rtl])

@@ -30,8 +30,9 @@ def test_idx_is_read_by_content_not_by_name(tmp_path, wrap, dtype, code):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"", "ends inside the header"),
-        (b"a,b\n1,2\n", "not an IDX file"),
+        (b"", "is empty"),
+        (b"a,b\n1,2\n", "holds a table, and this model reads images"),
+        (b"\0\0\7\1", "not an IDX file"),
         (idx_bytes(SMALL)[:9], "ends inside the header"),
         (idx_bytes(SMALL)[:-1], "only 23 follow"),
         (idx_bytes(SMALL) + b"x", "more follow"),

@@ -12,7 +12,8 @@ from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.activations import Comparators
 from shiftpair_golden.model.evaluate import evaluate, trace
 from shiftpair_golden.model.evaluate_heads import Decoder
-from shiftpair_golden.model.integer_model import InputFormat, IntegerModel, Layer
+from shiftpair_golden.model.input_format import InputFormat
+from shiftpair_golden.model.integer_model import IntegerModel, Layer
 from shiftpair_golden.model.shift_pairs import best_window, window_codebook
 from shiftpair_golden.model.weight_table import weight_table
 from shiftpair_golden.ordinal.thermometric import ThermometricCode
@@ -21,6 +22,7 @@ from tests.support.models import (
     random_decision_model,
     random_inputs,
     random_model,
+    random_plain_model,
     thermometric_head,
 )
 
@@ -116,6 +118,38 @@ def test_the_integer_decoder_is_equation_4_on_every_input(rng, equal):
     code, fields = ThermometricCode(levels=[head.quantities[0].levels]), Decoder(head)([], [codes])
     assert (head.real_values(fields["mean"]) == code.mean(codes / 2)).all()
     assert (fields["level"] == code.nearest(code.mean(codes / 2))).all()
+
+
+@pytest.mark.parametrize(("size", "k"), [(6, 1), (3, 2), (2, 4)])
+@pytest.mark.parametrize("equal", [True, False])
+def test_the_integer_variance_is_equation_5_and_never_negative(rng, size, k, equal):
+    codes = np.array(list(product(range(2**k + 1), repeat=size)))
+    for bits, error in ((k * size, 0), (1, 30)):
+        options = {"probability_bits": k, "fraction_bits": bits, "variance_bits": 2 * bits}
+        head = thermometric_head(rng, [size], equal=equal, **options)
+        (quantity,), fields = head.quantities, Decoder(head)([], [codes])
+        exact = ThermometricCode(levels=[quantity.levels]).variance(codes / 2**k)
+        assert np.abs(head.real_variances(fields["variance"]) - exact).max() <= error
+        assert fields["variance"].min() == 0
+        for name in ("variance", "reject"):
+            plain = [reference.variance(head, quantity, row)[name] for row in codes.tolist()]
+            assert fields[name][:, 0].tolist() == plain
+
+
+def test_variances_worked_by_hand(rng):
+    codes = np.array([[2, 2, 1, 0], [2, 1, 1, 2], [1, 1, 1, 1], [0, 2, 2, 2]])
+    fields = Decoder(thermometric_head(rng, [4], variance_bits=8))([], [codes])
+    assert fields["variance"][:, 0].tolist() == [64, 384, 367, 0]
+
+
+def test_a_class_head_takes_the_earlier_of_a_tie(rng):
+    model = random_plain_model("class")
+    traced = trace(model, random_inputs(model.input, rng, 100))
+    assert set(traced.fields["class"].ravel()) == {0, 1}
+    for row, sums in enumerate(traced.sums[-1].tolist()):
+        margin = max(sums) - sorted(sums)[-2]
+        found = [traced.fields[name][row, 0] for name in ("class", "margin", "reject")]
+        assert found == [sums.index(max(sums)), margin, margin < 20]
 
 
 def test_reach_is_the_true_range_of_every_sum():

@@ -9,12 +9,12 @@ from shiftpair_golden.kl.pixel_error import PixelError
 from shiftpair_golden.kl.presets import PRESETS
 from shiftpair_golden.kl.recipes import train
 from shiftpair_golden.model.evaluate import trace
-from shiftpair_golden.model.integer_model import InputFormat
+from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
 from shiftpair_golden.ordinal.thermometric import ThermometricCode
-from shiftpair_golden.training.export import export
+from shiftpair_golden.training.export import export, quantity_near, thermometric_head
 from shiftpair_golden.training.fit import fit
-from shiftpair_golden.training.losses import Decoder, EntropicLoss, squared_error
+from shiftpair_golden.training.losses import Decoder, EntropicLoss, absolute_error, squared_error
 from shiftpair_golden.training.network import Network, Precision
 from shiftpair_golden.training.optimisers import Adam, Vogl
 from shiftpair_golden.training.sigmoid import on_levels, sigmoid
@@ -22,21 +22,24 @@ from shiftpair_golden.training.sigmoid import on_levels, sigmoid
 CODE = ThermometricCode(levels=[[0, 1, 3, 3.5], [-1, 1], [2, 3, 4]])
 
 
-@pytest.mark.parametrize("hidden", [[], [4], [4, 3, 5]])
-@pytest.mark.parametrize("name", ["squared", "entropic", "decoded", "pixels"])
-def test_gradients_match_finite_differences(rng, hidden, name):
+@pytest.mark.parametrize(
+    ("hidden", "curve"), [([], "sigmoid"), ([4, 3, 5], "sigmoid"), ([4, 3], "relu")]
+)
+@pytest.mark.parametrize("name", ["squared", "entropic", "decoded", "pixels", "calibrated"])
+def test_gradients_match_finite_differences(rng, hidden, curve, name):
     inputs, decoder = rng.random((9, 5)), Decoder(CODE, np.dtype(float))
-    network = Network.random(inputs.mean(axis=0), [*hidden, 6], rng)
+    network = Network.random(inputs.mean(axis=0), [*hidden, 6], rng, curve=curve, input_scale=2)
     pixels = PixelError(KarhunenLoeve(mean=rng.random(8), basis=rng.normal(0, 0.1, (8, 3))))
     loss, targets, own = {
         "squared": (squared_error, rng.random((9, 6)), []),
         "entropic": (EntropicLoss(CODE), rng.integers([4, 2, 3], size=(9, 3)), []),
         "decoded": (decoder.then(squared_error, None), rng.random((9, 3)), decoder.parameters),
         "pixels": (decoder.then(pixels, None), rng.random((9, 3)), decoder.parameters),
+        "calibrated": (decoder.then(absolute_error, None, 0.5), 4 * rng.random((9, 3)), []),
     }[name]
     sums, backward = network.forward(inputs)
     measured = loss(sums, targets)
-    gradients = [*backward(measured.gradient), *measured.of_parameters]
+    gradients = [*backward(measured.gradient), *measured.of_parameters[: len(own)]]
     for parameter, gradient in zip(network.parameters + own, gradients, strict=True):
         for place in np.ndindex(parameter.shape):
             values = []
@@ -71,20 +74,19 @@ def test_vogl_takes_back_a_step_that_is_far_too_long(rng):
 
 
 @pytest.mark.parametrize(("hidden_bits", "output_levels"), [(1, 3), (2, 3), (4, 9), (8, 17)])
-def test_the_integer_model_follows_the_quantised_network(rng, hidden_bits, output_levels):
+@pytest.mark.parametrize("curve", ["sigmoid", "relu"])
+def test_the_integer_model_follows_the_quantised_network(rng, curve, hidden_bits, output_levels):
     inputs = rng.integers(0, 2, (400, 60))
-    network = Network.random(inputs.mean(axis=0), [30, 20, 6], rng)
+    network = Network.random(inputs.mean(axis=0), [30, 20, 6], rng, curve=curve)
     for layer in network.layers:
         layer.bias[:] = rng.normal(size=len(layer.bias))
     books = network.best_windows()
     model = export(
         network,
-        CODE,
+        thermometric_head(list(map(quantity_near, "abc", CODE.levels)), output_levels),
         input_format=InputFormat(size=60, bits=1),
-        names="abc",
         codebooks=books,
         hidden_bits=hidden_bits,
-        output_levels=output_levels,
     )
     outputs = on_levels(sigmoid(network(inputs, Precision(books, hidden_bits))), output_levels)
     traced = trace(model, inputs)
@@ -94,6 +96,8 @@ def test_the_integer_model_follows_the_quantised_network(rng, hidden_bits, outpu
         CODE.mean(codes), abs=0.01
     )
     assert model.head.quantities[2].levels == (0, 1, 2)
+    if curve == "relu" and hidden_bits < 8:
+        assert model.layers[1].activation.entries == tuple(range(2**hidden_bits))
 
 
 def test_training_in_the_loop_beats_quantising_afterwards(mnist):

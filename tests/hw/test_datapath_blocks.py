@@ -48,6 +48,9 @@ def test_an_activation_on_every_sum(tmp_path, activation):
         (range(1, 7), {"equal": False}),
         ([3, 1, 2], {"probability_bits": 3, "equal": False, "fraction_bits": 4}),
         ([2, 1], {"probability_bits": 4, "fraction_bits": 0}),
+        (range(1, 6), {"variance_bits": 10}),
+        ([3, 1, 2], {"probability_bits": 2, "equal": False, "variance_bits": 12}),
+        ([2, 1], {"probability_bits": 4, "equal": False, "fraction_bits": 3, "variance_bits": 3}),
     ],
 )
 def test_the_decoder_on_every_input(tmp_path, rng, sizes, options):
@@ -57,7 +60,10 @@ def test_the_decoder_on_every_input(tmp_path, rng, sizes, options):
         for quantity, size in zip(head.quantities, sizes, strict=True):
             inputs += reversed(codes[:size])
             mean, level = reference.decode(head, quantity, codes[:size])
-            expected[len(inputs) - 1] = bits(block.o.payload.shape(), mean=mean, level=level)
+            fields = {"mean": mean, "level": level}
+            if head.variance_bits:
+                fields |= reference.variance(head, quantity, codes[:size])
+            expected[len(inputs) - 1] = bits(block.o.payload.shape(), **fields)
     simulate(block, tmp_path, "flow", inputs=inputs, expected=expected, latency=block.latency)
 
 

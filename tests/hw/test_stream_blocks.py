@@ -8,7 +8,7 @@ from amaranth import signed, unsigned
 from amaranth.lib import data
 from cocotb.triggers import ReadOnly
 
-from shiftpair_golden.model.integer_model import InputFormat
+from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_hw.blocks.frame_reader import FrameReader
 from shiftpair_hw.blocks.frame_writer import FrameWriter
 from shiftpair_hw.blocks.nonzero_list import NonZeroList

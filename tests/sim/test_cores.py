@@ -10,7 +10,7 @@ from shiftpair_sim.scenarios import REAL, RESET
 from shiftpair_sim.simulators import verilator
 from shiftpair_sim.verify import COCOTB_TESTS, run_cocotb, run_verilator
 from tests.support.files import subject_in
-from tests.support.models import random_decision_model, random_model
+from tests.support.models import random_decision_model, random_model, random_plain_model
 
 SHAPES = {
     "one lane": ({}, {"lanes": 1}),
@@ -22,6 +22,10 @@ SHAPES = {
     "wide numbers": (
         {"bits": 16, "signed": True, "window": 15, "probability_bits": 4, "equal": False},
         {"lanes": 3, "bus_bits": 128},
+    ),
+    "a variance": (
+        {"probability_bits": 4, "equal": False, "fraction_bits": 9, "variance_bits": 18},
+        {"lanes": 3},
     ),
     "small codebooks": ({"code_bits": 4, "bits": 1, "signed": True}, {"store_latency": 3}),
 }
@@ -53,6 +57,14 @@ def test_a_core_passes_every_bench(tmp_path, model, options):
 )
 def test_a_deciding_core_passes_every_bench(tmp_path, model, options):
     subject = subject_in(tmp_path, random_decision_model(**model), samples=150, **options)
+    assert_passed(run_cocotb([subject], COCOTB_TESTS), COCOTB_TESTS)
+
+
+@pytest.mark.parametrize(
+    ("kind", "units"), [("class", 2), ("class", 7), ("value", 1), ("value", 5)]
+)
+def test_a_core_that_reads_sums_passes_every_bench(tmp_path, kind, units):
+    subject = subject_in(tmp_path, random_plain_model(kind, units), lanes=3, bus_bits=16)
     assert_passed(run_cocotb([subject], COCOTB_TESTS), COCOTB_TESTS)
 
 

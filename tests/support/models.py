@@ -4,8 +4,16 @@ import numpy as np
 
 from shiftpair_golden.model.activations import Comparators, NearBest, Table
 from shiftpair_golden.model.evaluate import activate
-from shiftpair_golden.model.heads import DecisionHead, Quantity, ThermometricHead
-from shiftpair_golden.model.integer_model import InputFormat, IntegerModel, Layer
+from shiftpair_golden.model.heads import (
+    ClassHead,
+    DecisionHead,
+    Quantity,
+    Scale,
+    ThermometricHead,
+    ValueHead,
+)
+from shiftpair_golden.model.input_format import InputFormat
+from shiftpair_golden.model.integer_model import IntegerModel, Layer
 from shiftpair_golden.model.shift_pairs import Codebook, window_codebook
 
 
@@ -20,16 +28,22 @@ def small_codebook(rng, code_bits):
     return Codebook(lowest=-3, code_bits=code_bits, pairs=pairs)
 
 
-def thermometric_head(rng, sizes, *, probability_bits=1, equal=True, fraction_bits=None):
+def thermometric_head(
+    rng, sizes, *, probability_bits=1, equal=True, fraction_bits=None, variance_bits=None
+):
     def levels(size):
         if equal:
             return range(size + 1)
         return np.cumsum([rng.integers(-20, 20), *rng.integers(1, 9, size)]).tolist()
 
+    limits = {} if variance_bits is None else {"reject_above": (1 << variance_bits) // 4}
     return ThermometricHead(
+        variance_bits=variance_bits,
         probability_bits=probability_bits,
         fraction_bits=probability_bits * max(sizes) if fraction_bits is None else fraction_bits,
-        quantities=[Quantity(name=f"q{n}", levels=levels(size)) for n, size in enumerate(sizes)],
+        quantities=[
+            Quantity(name=f"q{n}", levels=levels(size), **limits) for n, size in enumerate(sizes)
+        ],
     )
 
 
@@ -67,6 +81,21 @@ def random_model(
         layers.append(Layer(codebook=book, codes=codes, bias=bias, activation=activation))
         feed = activate(activation, totals + bias).astype(np.int64)
     return IntegerModel(input=form, layers=layers, head=head)
+
+
+def random_plain_model(kind, units=3):
+    """A model whose head reads the last sums. Two units are alike, so that ties are common."""
+    model = random_model(bits=4, signed=True, sizes=[units])
+    *hidden, last = model.layers
+    twice = np.arange(units) % max(1, units - 1)
+    last = Layer(
+        codebook=last.codebook, codes=last.codes[:, twice], bias=last.bias[twice], activation=None
+    )
+    heads = {
+        "class": lambda: ClassHead(labels=list("abcdefg"[:units]), reject_below=20),
+        "value": lambda: ValueHead(values=[Scale(name="v", scale=0.5)] * units),
+    }
+    return IntegerModel(input=model.input, layers=[*hidden, last], head=heads[kind]())
 
 
 def random_decision_model(seed=0, *, inputs=20, components=11, rule="best", features=False):

@@ -32,6 +32,17 @@ def decode(head, quantity, codes):
     return mean, max(n for n, distance in enumerate(distances) if distance == min(distances))
 
 
+def variance(head, quantity, codes):
+    """One quantity's variance and reject flag."""
+    k, f = head.probability_bits, head.fraction_bits
+    mean = second = square = 0
+    for code, step in reversed(list(zip(codes, quantity.steps, strict=True))):
+        growth = step * (2 * mean + (step << f)) << head.variance_bits - f
+        second, square = code * (second + growth) >> k, code**2 * (square + growth) >> 2 * k
+        mean = code * (mean + (step << f)) >> k
+    return {"variance": second - square, "reject": int(second - square > quantity.reject_above)}
+
+
 def layers(model, sample):
     """Each layer's sums and codes."""
     codes, result = [int(x) for x in sample], []

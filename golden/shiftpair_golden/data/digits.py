@@ -1,12 +1,14 @@
 """Handwritten digits as 32x20 rasters."""
 
+import hashlib
 from typing import Self
 
 import numpy as np
 
 from shiftpair_golden.archive import Archive, StoredArray
 from shiftpair_golden.arrays import Bits, Integers
-from shiftpair_golden.model.integer_model import InputFormat
+from shiftpair_golden.data.splitting import held_out
+from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.nist.normalise import GRID, normalise
 from shiftpair_golden.nist.raster import COLUMNS, ROWS
 
@@ -34,6 +36,9 @@ class Digits(Archive):
     def __getitem__(self, chosen: Integers | slice) -> Self:
         return type(self)(**{name: rows[chosen] for name, rows in self if rows is not None})
 
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.to_bytes()).hexdigest()
+
     @property
     def pixels(self) -> Bits:
         """(samples, 640), row by row."""
@@ -58,7 +63,6 @@ class Split(Archive):
     test: Digits
 
 
-def hold_out(digits: Digits, seed: int, share: float = 1 / 6) -> Split:
-    order = np.random.default_rng(seed).permutation(len(digits))
-    held = max(1, round(len(digits) * share))
-    return Split(train=digits[np.sort(order[held:])], test=digits[np.sort(order[:held])])
+def hold_out(digits: Digits, seed: int) -> Split:
+    train, test = held_out(digits, seed)
+    return Split(train=train, test=test)

@@ -1,17 +1,15 @@
-"""One handwritten digit from a PNG or JPEG picture of any size, dark on light or light on dark."""
+"""One handwritten digit from a picture of any size, dark on light or light on dark."""
 
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
 from scipy import ndimage
 
 from shiftpair_golden.arrays import Array, Bits, Floats
+from shiftpair_golden.data.picture_files import WORKING_SIZE, open_picture
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.nist.raster import INK, box_and_scale
 
-MOST_PIXELS = 80_000_000
-_WORKING_SIZE = 1024
 _LEAST_CONTRAST = 0.06
 _SPECK = 0.04  # of the largest blot's area
 _STROKE = 0.11  # a stroke's width over the digit's size, at the thin end of MNIST's range
@@ -29,17 +27,8 @@ def read_picture(path: Path) -> Bits:
 
 def _grey(path: Path) -> Floats:
     """Brightness from 0 to 1, upright, and no larger than is useful."""
-    try:
-        with Image.open(path, formats=["PNG", "JPEG"]) as file:
-            if file.width * file.height > MOST_PIXELS:
-                raise Image.DecompressionBombError
-            file.draft("L", (_WORKING_SIZE, _WORKING_SIZE))
-            image = ImageOps.exif_transpose(file)
-    except Image.DecompressionBombError:
-        raise InputError(f"{path} has more than {MOST_PIXELS:,} pixels") from None
-    except (OSError, SyntaxError, ValueError) as error:
-        raise InputError(f"{path} cannot be read as a PNG or JPEG picture: {error}") from None
-    factor = -(-max(image.size) // _WORKING_SIZE)
+    image = open_picture(path)
+    factor = -(-max(image.size) // WORKING_SIZE)
     if image.mode.startswith("I"):
         deep: Floats = np.asarray(image.convert("F").reduce(factor)) / 65535
         return deep

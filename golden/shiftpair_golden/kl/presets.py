@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+from shiftpair_golden.training.shape import Shape
+
 
 @dataclass(frozen=True, kw_only=True)
 class Preset:
@@ -13,13 +15,12 @@ class Preset:
 
     terms: int = 64
     levels: int = 320
-    hidden: tuple[int, ...] = (64,)
-    hidden_bits: int = 2
-    output_levels: int = 3
+    shape: Shape = Shape(hidden=(64,), hidden_bits=2, curve="sigmoid", output_levels=3)  # noqa: RUF009
     least_squares_hidden: tuple[int, ...] = (82,)
     quantisers_in_loop: bool
     epochs: int
     distorted_copies: int = 0
+    batch: int = 256
     vogl: bool = False
 
     def with_vogl(self) -> Self:
@@ -30,6 +31,14 @@ class Preset:
 PAPER = Preset(quantisers_in_loop=False, epochs=20)
 PRESETS = {
     "default": replace(PAPER, quantisers_in_loop=True, epochs=120, distorted_copies=5),
+    "large": replace(
+        PAPER,
+        shape=replace(PAPER.shape, hidden=(384, 256), curve="relu"),
+        quantisers_in_loop=True,
+        epochs=240,
+        distorted_copies=19,
+        batch=512,
+    ),
     "paper": PAPER,
 }
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shiftpair_golden.arrays import Bits, Floats
-from shiftpair_golden.data.digits import MOST_DIGITS, Digits
+from shiftpair_golden.arrays import Array, Bits, Floats, Integers
+from shiftpair_golden.data.digits import MOST_DIGITS, RASTER, Digits
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.kl.pixel_error import PixelError
 from shiftpair_golden.kl.presets import PAPER, Preset
 from shiftpair_golden.kl.trained import LeastSquaresNetwork, ThermometricNetwork, TrainedKl
+from shiftpair_golden.model.integer_model import check_weights
 from shiftpair_golden.nist.distort import bend
 from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
 from shiftpair_golden.nist.normalise import normalise
@@ -21,9 +22,11 @@ from shiftpair_golden.ordinal.thermometric import ThermometricCode
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_golden.threads import one_thread
 from shiftpair_golden.training.fit import fit
-from shiftpair_golden.training.losses import Decoder, EntropicLoss, squared_error
+from shiftpair_golden.training.losses import Decoder, EntropicLoss, log_odds_start, squared_error
 from shiftpair_golden.training.network import Network, Precision
 from shiftpair_golden.training.optimisers import Adam, Optimiser, Vogl
+from shiftpair_golden.training.shape import weight_count
+from shiftpair_golden.training.trained import MOST_CALIBRATION
 
 _DISTORTION = 0.035
 _TUNING_SHARE = 1 / 3
@@ -39,8 +42,7 @@ class _Rates(NamedTuple):
 
 
 _FLOAT_RATES = _Rates(1e-2, 2e-2)
-_QUANTISED_RATES = _Rates(6e-3, 3e-2, 2e-3)
-_TUNING_RATES = _Rates(3e-3, 1.5e-2, 1e-3)
+_QUANTISED_RATES = {"sigmoid": _Rates(6e-3, 3e-2, 2e-3), "relu": _Rates(8e-3, 8e-3, 2e-3)}
 
 
 @one_thread
@@ -50,6 +52,9 @@ def train(digits: Digits, preset: Preset, *, seed: int, progress: Progress = sil
         raise InputError(
             f"training takes {preset.terms + 1} to {MOST_DIGITS:,} digits, not {len(digits):,}"
         )
+    check_weights(
+        weight_count(RASTER.size, preset.shape.hidden or (), preset.levels - preset.terms)
+    )
     images = normalise(digits.rasters)
     transform = KarhunenLoeve.fit(images, preset.terms)
     truth = transform.coefficients(images)
@@ -58,13 +63,17 @@ def train(digits: Digits, preset: Preset, *, seed: int, progress: Progress = sil
     trainer = _Trainer(preset, transform, digits.rasters, truth, seed, progress)
     # The report's networks keep to the paper's schedule, unless the run is to be shorter still.
     epochs = min(preset.epochs, PAPER.epochs)
-    rival = replace(trainer, preset=replace(preset, epochs=epochs, vogl=False))
+    rival = replace(
+        trainer,
+        preset=replace(preset, shape=PAPER.shape, epochs=epochs, batch=PAPER.batch, vogl=False),
+    )
     in_loop = preset.quantisers_in_loop
     return TrainedKl(
         transform=transform,
         core=trainer.in_the_loop() if in_loop else trainer.by_the_paper(),
         paper_recipe=rival.by_the_paper() if in_loop else None,
         least_squares=rival.least_squares(),
+        calibration=digits[:: 1 + len(digits) // MOST_CALIBRATION],
     )
 
 
@@ -79,8 +88,7 @@ class _Trainer:
 
     def by_the_paper(self) -> ThermometricNetwork:
         """Section 4.2: equal levels over each range, entropic loss, and float throughout."""
-        low, high = self.truth.min(axis=0), self.truth.max(axis=0)
-        code = equal_cells(low, high, share_levels(high - low, self.preset.levels))
+        code = self._equal_levels()
         rng = np.random.default_rng(self.seed)
         network = self._thermometric_start(code, rng)
         fit(
@@ -99,23 +107,28 @@ class _Trainer:
         """Train through the quantisers and the decoder, and let the levels move.
 
         The first phase fits the coefficients. The second rounds the weights too, and fits pixels.
+        Outputs of over three levels can carry a variance. For that they keep the paper's levels,
+        which no digit lies beyond, and its loss is added.
         """
         preset, rng = self.preset, np.random.default_rng(self.seed)
-        spread = self.truth.std(axis=0)
-        counts = share_levels(spread, preset.levels, most=_MOST_LEVELS)
-        reach = spread * np.minimum(2, 0.55 + counts / 4) * counts / (counts - 1)
-        start = equal_cells(-reach, reach, counts)
+        shape, rates = preset.shape, _QUANTISED_RATES[preset.shape.curve]
+        start, entropic = self._close_levels(), 0
+        if shape.output_levels > 3:
+            start, entropic, rates = self._equal_levels(), 1, rates._replace(levels=0)
         network = self._thermometric_start(start, rng)
         decoder = Decoder(start, self.truth.dtype)
 
         # A short run makes no more copies than its shorter phase will see.
         copies = min(preset.distorted_copies, round(preset.epochs * _TUNING_SHARE) - 1)
-        bent = [bend(self.rasters, rng, _DISTORTION) for _ in range(copies)]
-        targets = [self.truth, *(self.transform.coefficients(normalise(copy)) for copy in bent)]
+        packed, targets = [Digits.of(self.rasters).packed], [self.truth]
+        for _ in range(copies):
+            bent = bend(self.rasters, rng, _DISTORTION)
+            packed.append(Digits.of(bent).packed)
+            targets.append(self.transform.coefficients(normalise(bent)))
         phase = partial(
             fit,
             network,
-            _flat(np.concatenate([self.rasters, *bent])),
+            _Pixels(np.concatenate(packed)),
             np.concatenate(targets),
             rng=rng,
             loss_parameters=decoder.parameters,
@@ -123,18 +136,16 @@ class _Trainer:
         )
         passes = preset.epochs / len(targets)
         phase(
-            loss=decoder.then(squared_error, preset.output_levels),
-            optimiser=self._optimiser(
-                passes * (1 - _TUNING_SHARE), _QUANTISED_RATES, network, decoder
-            ),
-            precision=Precision(hidden_bits=preset.hidden_bits),
+            loss=decoder.then(squared_error, shape.output_levels, entropic),
+            optimiser=self._optimiser(passes * (1 - _TUNING_SHARE), rates, network, decoder),
+            precision=Precision(hidden_bits=shape.hidden_bits),
             task="Training through the quantisers",
         )
-        codebooks = network.best_windows()
+        codebooks, rates = network.best_windows(), _Rates(*(rate / 2 for rate in rates))
         phase(
-            loss=decoder.then(PixelError(self.transform), preset.output_levels),
-            optimiser=self._optimiser(passes * _TUNING_SHARE, _TUNING_RATES, network, decoder),
-            precision=Precision(codebooks, preset.hidden_bits),
+            loss=decoder.then(PixelError(self.transform), shape.output_levels, entropic),
+            optimiser=self._optimiser(passes * _TUNING_SHARE, rates, network, decoder),
+            precision=Precision(codebooks, shape.hidden_bits),
             task="Tuning the shift pairs",
         )
         return self._finished(network, decoder.code()).model_copy(update={"codebooks": codebooks})
@@ -155,15 +166,24 @@ class _Trainer:
         )
         return LeastSquaresNetwork(network=network, scale=scale)
 
+    def _equal_levels(self) -> ThermometricCode:
+        low, high = self.truth.min(axis=0), self.truth.max(axis=0)
+        return equal_cells(low, high, share_levels(high - low, self.preset.levels))
+
+    def _close_levels(self) -> ThermometricCode:
+        """Levels over the bulk of each coefficient, shared by its deviation."""
+        spread = self.truth.std(axis=0)
+        counts = share_levels(spread, self.preset.levels, most=_MOST_LEVELS)
+        reach = spread * np.minimum(2, 0.55 + counts / 4) * counts / (counts - 1)
+        return equal_cells(-reach, reach, counts)
+
     def _start(self, units: Sequence[int], rng: np.random.Generator) -> Network:
-        return Network.random(_flat(self.rasters).mean(axis=0, dtype=np.float32), units, rng)
+        centre = _flat(self.rasters).mean(axis=0, dtype=np.float32)
+        return Network.random(centre, units, rng, curve=self.preset.shape.curve)
 
     def _thermometric_start(self, code: ThermometricCode, rng: np.random.Generator) -> Network:
-        """Each output starts at the log odds of its target."""
-        network = self._start([*self.preset.hidden, len(code.layout.owner)], rng)
-        targets, cared = code.targets(code.nearest(self.truth).astype(np.int16))
-        ones, zeros = targets.sum(axis=0), (cared & ~targets).sum(axis=0)
-        network.layers[-1].bias[:] = np.log((ones + 1) / (zeros + 1))
+        network = self._start([*(self.preset.shape.hidden or ()), len(code.layout.owner)], rng)
+        network.layers[-1].bias[:] = log_odds_start(code, self.truth)
         return network
 
     def _optimiser(
@@ -173,18 +193,30 @@ class _Trainer:
         if self.preset.vogl:
             return Vogl(epochs=whole)
         each = [rates.first_layer] * 2 + [rates.later_layers] * (len(network.parameters) - 2)
-        return Adam(
-            epochs=whole, rates=each + [rates.levels] * len(decoder.parameters if decoder else ())
-        )
+        each += [rates.levels] * len(decoder.parameters if decoder else ())
+        return Adam(epochs=whole, rates=each, batch=self.preset.batch)
 
     def _finished(self, network: Network, code: ThermometricCode) -> ThermometricNetwork:
         return ThermometricNetwork(
             network=network,
             code=code,
             codebooks=network.best_windows(),
-            hidden_bits=self.preset.hidden_bits,
-            output_levels=self.preset.output_levels,
+            hidden_bits=self.preset.shape.hidden_bits,
+            output_levels=self.preset.shape.output_levels,
         )
+
+
+@dataclass(frozen=True)
+class _Pixels:
+    """Rasters that stay packed until a batch is drawn, in an eighth of the memory."""
+
+    packed: Array
+
+    def __len__(self) -> int:
+        return len(self.packed)
+
+    def __getitem__(self, chosen: Integers) -> Array:
+        return np.unpackbits(self.packed[chosen], axis=1)
 
 
 def _flat(rasters: Bits) -> Bits:

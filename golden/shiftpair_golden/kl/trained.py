@@ -1,8 +1,11 @@
 """What training leaves behind, and the estimates at each of the paper's stages."""
 
-from shiftpair_golden.archive import Archive, StoredFloats, Value
+import numpy as np
+
+from shiftpair_golden.archive import Archive, StoredFloats, Value, optional
 from shiftpair_golden.arrays import Bits, Fields, Floats
 from shiftpair_golden.data.digits import RASTER, Digits
+from shiftpair_golden.model.confidence import with_confidence
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_golden.model.integer_model import IntegerModel
@@ -10,9 +13,11 @@ from shiftpair_golden.model.shift_pairs import Codebook
 from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
 from shiftpair_golden.nist.normalise import normalise
 from shiftpair_golden.ordinal.thermometric import ThermometricCode
-from shiftpair_golden.training.export import export
+from shiftpair_golden.rejection import rejection_curve
+from shiftpair_golden.training.export import export, quantity_near, thermometric_head
 from shiftpair_golden.training.network import FLOAT, Network, Precision
 from shiftpair_golden.training.sigmoid import sigmoid
+from shiftpair_golden.training.trained import staged_sums
 
 
 class ThermometricNetwork(Value):
@@ -25,14 +30,13 @@ class ThermometricNetwork(Value):
     output_levels: int
 
     def export(self) -> IntegerModel:
+        quantities = [quantity_near(f"kl{n}", each) for n, each in enumerate(self.code.levels, 1)]
         return export(
             self.network,
-            self.code,
+            thermometric_head(quantities, self.output_levels),
             input_format=RASTER,
-            names=[f"kl{number}" for number in range(1, len(self.code.levels) + 1)],
             codebooks=self.codebooks,
             hidden_bits=self.hidden_bits,
-            output_levels=self.output_levels,
         )
 
     def outputs(self, pixels: Bits, precision: Precision = FLOAT) -> Floats:
@@ -63,7 +67,8 @@ class LeastSquaresNetwork(Value):
 class TrainedKl(Archive):
     """The network that becomes the core, and the two that the report compares it with.
 
-    `paper_recipe` is None when the core's own network was trained that way.
+    `paper_recipe` is None when the core's own network was trained that way. `calibration` is a part
+    of the training digits, which sets the reject flag's limits.
     """
 
     format_name = "a shiftpair kl network"
@@ -72,14 +77,43 @@ class TrainedKl(Archive):
     core: ThermometricNetwork
     paper_recipe: ThermometricNetwork | None
     least_squares: LeastSquaresNetwork
+    calibration: Digits | None = optional(None)
+
+    def export(self, variance: bool | None = None, reject_pct: float | None = None) -> IntegerModel:
+        inputs = self.calibration.pixels if self.calibration else None
+        return with_confidence(self.core.export(), inputs, variance=variance, reject_pct=reject_pct)
 
     def truth(self, digits: Digits) -> Floats:
         """Stage c: the coefficients that NIST's pipeline gives."""
         return self.transform.coefficients(normalise(digits.rasters))
 
     def score(self, model: IntegerModel, digits: Digits) -> dict[str, float]:
-        estimate = integer_estimate(model, digits.pixels)
-        return {"wrong_bits_pct": self.transform.wrong_bits_pct(estimate, self.truth(digits))}
+        """With a variance, also kl1's failures, before and after rejecting half."""
+        fields, truth = evaluate(model, digits.pixels), self.truth(digits)
+        estimate = coefficients_of(model, fields)
+        found = {"wrong_bits_pct": self.transform.wrong_bits_pct(estimate, truth)}
+        if "variance" in fields:
+            failed = first_coefficient_failed(self.core.code, estimate, truth)
+            failures = rejection_curve(failed, fields["variance"][:, 0]).failures_pct
+            found |= {
+                "failures_pct": float(failures[0]),
+                "failures_after_half_pct": float(failures[50]),
+            }
+        return found
+
+    def stages(self, model: IntegerModel, digits: Digits) -> dict[str, float]:
+        """Wrong bits in floating point, and then as one layer after another is made integer."""
+        core, pixels, truth = self.core, digits.pixels, self.truth(digits)
+        staged = staged_sums(core.network, model, pixels, core.hidden_bits)
+        found = {name: core.code.mean(sigmoid(sums)) for name, sums in staged}
+        found[f"layer {len(model.layers)}"] = integer_estimate(model, pixels)
+        return {name: self.transform.wrong_bits_pct(each, truth) for name, each in found.items()}
+
+
+def first_coefficient_failed(code: ThermometricCode, estimate: Floats, truth: Floats) -> Bits:
+    """A failure is an estimate more than one step from the truth."""
+    failed: Bits = np.abs(estimate[:, 0] - truth[:, 0]) > np.diff(code.levels[0]).mean()
+    return failed
 
 
 def coefficients_of(model: IntegerModel, fields: Fields) -> Floats:

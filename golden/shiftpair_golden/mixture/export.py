@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from shiftpair_golden.arrays import Integers
+from shiftpair_golden.arrays import Array, Integers
 from shiftpair_golden.mixture.structural import Mixture
 from shiftpair_golden.model.activations import NearBest
 from shiftpair_golden.model.heads import DecisionHead
@@ -30,12 +30,10 @@ def score_layer(mixture: Mixture, codebook: Codebook, threshold: float | None = 
     )
 
 
-def decision_head(
-    labels: Integers, classes: Integers, reject_below: int = 0, features: bool = False
-) -> DecisionHead:
+def decision_head(labels: Array, classes: Integers, features: bool = False) -> DecisionHead:
     return DecisionHead(
         labels=tuple(map(str, labels)),
         classes=tuple(classes.tolist()),
-        reject_below=reject_below,
+        reject_below=0,
         features=features,
     )

@@ -1,8 +1,11 @@
 """The sizes and schedules of the mixture. The paper's numbers stand here and nowhere else."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 from shiftpair_golden.nist.distort import Handwriting
+
+_FEWEST_STEPS = 1_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +31,14 @@ class Preset:
     components: int
     share: float
     tuning: Tuning | None
+
+    def suited_to(self, images: int, classes: int) -> Self:
+        """With a component for every class, and for few images, enough passes to learn them."""
+        tuning = self.tuning
+        if tuning:
+            epochs = _FEWEST_STEPS // -(-images // tuning.batch)
+            tuning = replace(tuning, epochs=max(tuning.epochs, epochs))
+        return replace(self, components=max(self.components, classes), tuning=tuning)
 
 
 PAPER_TABLE = {

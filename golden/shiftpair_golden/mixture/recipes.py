@@ -12,8 +12,10 @@ from shiftpair_golden.data.digits import (
     RASTER,
     Digits,
     Split,
-    hold_out,
 )
+from shiftpair_golden.data.loading import Samples
+from shiftpair_golden.data.rows import Rows
+from shiftpair_golden.data.splitting import held_out
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.mixture.em import StructuralEm
 from shiftpair_golden.mixture.export import decision_head, score_layer
@@ -24,7 +26,8 @@ from shiftpair_golden.mixture.structural import Mixture
 from shiftpair_golden.mixture.trained import TrainedMixture, classes_of
 from shiftpair_golden.mixture.tuning import tune
 from shiftpair_golden.model.evaluate import traces
-from shiftpair_golden.model.integer_model import InputFormat, IntegerModel
+from shiftpair_golden.model.input_format import InputFormat
+from shiftpair_golden.model.integer_model import IntegerModel, check_weights
 from shiftpair_golden.model.shift_pairs import Codebook, best_window
 from shiftpair_golden.nist.distort import rotate
 from shiftpair_golden.progress import Progress, silent
@@ -43,37 +46,67 @@ def train(
     """A twentieth of the digits is kept out, to set the feature and reject thresholds."""
     if not 2 <= len(digits) <= MOST_DIGITS:
         raise InputError(f"training takes 2 to {MOST_DIGITS:,} digits, not {len(digits):,}")
-    split, rng = hold_out(digits, seed, _VALIDATION_SHARE), np.random.default_rng(seed)
-    labels, classes = np.unique(np.asarray(split.train.labels), return_inverse=True)
-    if len(labels) < 2:
-        raise InputError(f"every digit has the label {labels[0]}, and a classifier needs two")
-    if not len(labels) <= preset.components <= MOST_COMPONENTS:
-        raise InputError(
-            f"{len(labels)} classes take {len(labels)} to {MOST_COMPONENTS:,} components, "
-            f"not {preset.components:,}"
-        )
+    (digits, validation), rng = (
+        held_out(digits, seed, _VALIDATION_SHARE),
+        np.random.default_rng(seed),
+    )
+    labels, classes = label_positions(digits)
+    check_components(preset.components, len(labels), NORMALISED_RASTER.size)
     form = RASTER if preset.tuning else NORMALISED_RASTER
-    inputs = split.train.inputs(form)
+    inputs = digits.inputs(form)
     if preset.tuning:
         # EM only has to find a start, so it stops early, and its parameters stay moderate.
         em = StructuralEm(share=preset.share, floor=0.01, tolerance=1e-3)
         start = em.fit(inputs, classes, preset.components, rng, progress)
-        core, codebook = tune(start, split.train, classes, preset.tuning, rng, progress)
+        core, codebook = tune(start, digits, classes, preset.tuning, rng, progress)
     else:
         start, core = None, _by_the_paper(inputs, classes, preset, rng, progress)
         codebook = best_window(core.log_odds)
+    return finished(core, start, codebook, form, digits, validation)
+
+
+def label_positions(samples: Samples) -> tuple[Array, Integers]:
+    """The labels in order, and each sample's position among them."""
+    labels, classes = np.unique(np.asarray(samples.labels), return_inverse=True)
+    if isinstance(samples, Rows):
+        positions, classes = np.unique(samples.truth[:, 0].astype(int), return_inverse=True)
+        labels = np.array(samples.targets[0].categories)[positions]
+    if len(labels) < 2:
+        raise InputError(f"every sample has the label {labels[0]}, and a classifier needs two")
+    return labels, classes
+
+
+def check_components(components: int, classes: int, inputs: int) -> None:
+    if not classes <= components <= MOST_COMPONENTS:
+        raise InputError(
+            f"{classes} classes take {classes} to {MOST_COMPONENTS:,} components, "
+            f"not {components:,}"
+        )
+    check_weights(components * inputs)
+
+
+def finished(
+    core: Mixture,
+    start: Mixture | None,
+    codebook: Codebook,
+    form: InputFormat,
+    train: Samples,
+    validation: Samples,
+) -> TrainedMixture:
+    """Add the classifier over features. A mixture tuned from `start` may move their threshold."""
+    (labels, classes), inputs = label_positions(train), train.inputs(form)
 
     def errors(threshold: float, classifier: Mixture) -> int:
-        features = _hardware_features(core, codebook, threshold, split.test.inputs(form))
+        features = _hardware_features(core, codebook, threshold, validation.inputs(form))
         decided = np.concatenate([classifier.decide(chunk) for chunk in features])
-        return int((decided != classes_of(split.test, labels)).sum())
+        return int((decided != classes_of(validation, labels)).sum())
 
     candidates = [
         (
             threshold,
             feature_classifier(_hardware_features(core, codebook, threshold, inputs), classes),
         )
-        for threshold in (_THRESHOLDS if preset.tuning else [PAPER_THRESHOLD])
+        for threshold in (_THRESHOLDS if start else [PAPER_THRESHOLD])
     ]
     threshold, classifier = min(candidates, key=lambda candidate: errors(*candidate))
     return TrainedMixture(
@@ -85,14 +118,14 @@ def train(
         codebook=codebook,
         threshold=threshold,
         classifier=classifier,
-        validation=split.test,
+        validation=validation,
     )
 
 
 @one_thread
 def paper_table(split: Split, *, seed: int, progress: Progress = silent) -> list[dict[str, float]]:
     """The paper's five experiments, with its sizes and shares, measured on the test digits."""
-    labels, classes = np.unique(np.asarray(split.train.labels), return_inverse=True)
+    labels, classes = label_positions(split.train)
     inputs, test = (part.inputs(NORMALISED_RASTER) for part in (split.train, split.test))
     rows = []
     for preset in PAPER_SIZES:
@@ -121,7 +154,7 @@ def _by_the_paper(
 
 
 def _hardware_features(
-    mixture: Mixture, codebook: Codebook, threshold: float, inputs: Bits
+    mixture: Mixture, codebook: Codebook, threshold: float, inputs: Array
 ) -> Iterator[Array]:
     """The integer model's own features, a chunk of samples at a time."""
     model = IntegerModel(

@@ -71,15 +71,8 @@ def tune(
 ) -> tuple[Mixture, Codebook]:
     """The tuned mixture, whose log odds are all shift pairs of the codebook that comes with it."""
     examples = _Examples(digits, tuning, rng, progress)
-    layer = Dense(
-        weights=(_SCORE_SCALE * mixture.log_odds).astype(np.float32),
-        bias=(_SCORE_SCALE * (mixture.bias + examples.centre @ mixture.log_odds)).astype(
-            np.float32
-        ),
-        centre=examples.centre,
-        free=mixture.used,
-    )
-    network = Network(layers=(layer,))
+    network = network_of(mixture, examples.centre)
+    (layer,) = network.layers
     loss = MarginLoss(mixture.classes, margin=_MARGIN, temperature=_FIRST_TEMPERATURE)
 
     def anneal(done: float) -> None:
@@ -106,5 +99,22 @@ def tune(
         precision=Precision([codebook]),
         task="Tuning the shift pairs",
     )
-    weights = codebook.round(layer.weights).astype(np.float64)
-    return mixture.with_scores(weights, layer.plain_bias(weights)), codebook
+    return tuned_mixture(mixture, network, codebook.round(layer.weights)), codebook
+
+
+def network_of(mixture: Mixture, centre: Floats) -> Network:
+    """The mixture's scores, made milder, as a layer that can be trained."""
+    bias = _SCORE_SCALE * (mixture.bias + centre @ mixture.log_odds)
+    layer = Dense(
+        weights=(_SCORE_SCALE * mixture.log_odds).astype(np.float32),
+        bias=bias.astype(np.float32),
+        centre=centre,
+        free=mixture.used,
+    )
+    return Network(layers=(layer,))
+
+
+def tuned_mixture(start: Mixture, network: Network, weights: Floats) -> Mixture:
+    """The way back from `network_of`, with `weights` in place of the layer's own."""
+    exact = weights.astype(np.float64)
+    return start.with_scores(exact, network.layers[0].plain_bias(exact))

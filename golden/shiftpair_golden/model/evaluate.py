@@ -12,8 +12,7 @@ import numpy as np
 from shiftpair_golden.arrays import Array, Fields, Integers
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.activations import Activation, NearBest, Table
-from shiftpair_golden.model.evaluate_heads import Decider, Decoder
-from shiftpair_golden.model.heads import ThermometricHead
+from shiftpair_golden.model.evaluate_heads import head_evaluator
 from shiftpair_golden.model.integer_model import IntegerModel
 
 _CHUNK = 1024  # samples whose intermediate values stay in the processor's cache
@@ -72,8 +71,7 @@ class _Evaluator:
             real, whole = (np.float32, np.int32) if magnitude < 1 << 24 else (np.float64, np.int64)
             weights, bias = layer.weights.T.astype(real), layer.bias.astype(whole)
             self._layers.append((weights, bias, layer.activation))
-        head = model.head
-        self._head = Decoder(head) if isinstance(head, ThermometricHead) else Decider(head)
+        self._head = head_evaluator(model.head)
 
     def __call__(self, inputs: Array) -> Trace:
         all_sums, all_codes = [], [inputs]

@@ -1,21 +1,34 @@
 """Exact evaluation of the heads, from every layer's (samples, units) sums and codes."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from shiftpair_golden.arrays import Fields, Integers
-from shiftpair_golden.model.heads import DecisionHead, ThermometricHead
+from shiftpair_golden.model.heads import ClassHead, DecisionHead, Head, ThermometricHead
 from shiftpair_golden.ordinal.layout import Layout
 
 
+def head_evaluator(head: Head) -> Callable[[list[Integers], list[Integers]], Fields]:
+    if isinstance(head, ThermometricHead):
+        return Decoder(head)
+    if isinstance(head, DecisionHead):
+        return Decider(head)
+    if isinstance(head, ClassHead):
+        return partial(_classify, head)
+    return lambda all_sums, all_codes: {"value": all_sums[-1]}
+
+
 class Decoder:
-    """Eq. (4) on the last layer's codes, for all quantities at once."""
+    """Eq. (4) and (5) on the last layer's codes, for all quantities at once."""
 
     def __init__(self, head: ThermometricHead) -> None:
         self._head, self._layout = head, Layout(head.sizes)
         levels = [np.array(quantity.levels) for quantity in head.quantities]
         largest = 2 * max(int(np.abs(each).max()) for each in levels)
         narrow = largest << head.fraction_bits + head.probability_bits < 1 << 31
-        self._type = np.int32 if narrow else np.int64
+        self._type = np.int32 if narrow and head.variance_bits is None else np.int64
 
         def fixed_point(values: list[Integers]) -> Integers:
             return np.asarray(np.concatenate(values)[:, None] << head.fraction_bits, self._type)
@@ -27,14 +40,40 @@ class Decoder:
     def __call__(self, all_sums: list[Integers], all_codes: list[Integers]) -> Fields:
         codes = all_codes[-1].T
         mean = np.zeros((len(self._first), codes.shape[1]), self._type)
+        head, bits = self._head, self._head.probability_bits
+        second, square = np.zeros((2, *mean.shape), np.int64)
         for outputs, quantities in reversed(self._layout.ranks):
-            bracket = mean[quantities] + self._steps[outputs]
-            mean[quantities] = (codes[outputs] * bracket) >> self._head.probability_bits
+            code, inner = codes[outputs], mean[quantities]
+            bracket = inner + self._steps[outputs]
+            mean[quantities] = (code * bracket) >> bits
+            if head.variance_bits is not None:
+                growth = (self._steps[outputs] >> head.fraction_bits) * (inner + bracket)
+                growth <<= head.variance_bits - head.fraction_bits
+                second[quantities] = code * (second[quantities] + growth) >> bits
+                square[quantities] = code * (code * (square[quantities] + growth)) >> 2 * bits
         mean += self._first
         level = np.zeros(mean.shape, np.uint8)
         for outputs, quantities in self._layout.ranks:
             level[quantities] += (mean[quantities] >= self._midpoints[outputs]).view(np.uint8)
-        return {"mean": mean.T, "level": level.T}
+        fields: Fields = {"mean": mean.T, "level": level.T}
+        if head.variance_bits is not None:
+            never = np.iinfo(np.int64).max
+            limits = [each.reject_above for each in head.quantities]
+            fields["variance"] = variance = (second - square).T
+            rejected = variance > [never if limit is None else limit for limit in limits]
+            fields["reject"] = rejected.view(np.uint8)
+        return fields
+
+
+def _margin_fields(by_class: Integers, reject_below: int) -> Fields:
+    second, best = np.sort(by_class, axis=1)[:, -2:].T.astype(np.int64)
+    margin = (best - second)[:, None]
+    return {"margin": margin, "reject": (margin < reject_below).view(np.uint8)}
+
+
+def _classify(head: ClassHead, all_sums: list[Integers], all_codes: list[Integers]) -> Fields:
+    winner = all_sums[-1].argmax(axis=1, keepdims=True)
+    return {"class": winner} | _margin_fields(all_sums[-1], head.reject_below)
 
 
 class Decider:
@@ -46,15 +85,10 @@ class Decider:
     def __call__(self, all_sums: list[Integers], all_codes: list[Integers]) -> Fields:
         scores, labels = all_sums[0], range(len(self._head.labels))
         by_class = np.stack([scores[:, self._classes == label].max(axis=1) for label in labels], 1)
-        second, best = np.sort(by_class, axis=1)[:, -2:].T.astype(np.int64)
-        winner = scores.argmax(axis=1)
-        columns = {
-            "class": all_sums[-1].argmax(axis=1) if len(all_sums) > 1 else self._classes[winner],
-            "component": winner,
-            "margin": best - second,
-            "reject": (best - second < self._head.reject_below).view(np.uint8),
-        }
-        fields: Fields = {name: column[:, None] for name, column in columns.items()}
+        winner = scores.argmax(axis=1, keepdims=True)
+        votes = all_sums[-1].argmax(axis=1, keepdims=True) if len(all_sums) > 1 else None
+        fields = {"class": self._classes[winner] if votes is None else votes, "component": winner}
+        fields |= _margin_fields(by_class, self._head.reject_below)
         if self._head.features:
             fields["features"] = np.packbits(all_codes[0], axis=1, bitorder="little")
         return fields

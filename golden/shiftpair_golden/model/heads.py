@@ -6,23 +6,37 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, FiniteFloat, model_validator
 
-from shiftpair_golden.archive import Value, require
-from shiftpair_golden.arrays import Floats, Integers
+from shiftpair_golden.archive import Value, optional, require
+from shiftpair_golden.arrays import Array, Floats, Integers
+
+MOST_LEVELS = 256
 
 
 class Quantity(Value):
-    """An ordinal quantity. Its integer level v stands for the real value `offset + scale * v`."""
+    """An ordinal quantity. Its integer level v stands for the real value `offset + scale * v`.
+
+    With `labels`, which name the levels, the answer is a level. Without, it is the mean. A variance
+    over `reject_above` sets the reject flag.
+    """
 
     name: str
-    levels: tuple[int, ...] = Field(min_length=2, max_length=256)
+    levels: tuple[int, ...] = Field(min_length=2, max_length=MOST_LEVELS)
     scale: FiniteFloat = 1.0
     offset: FiniteFloat = 0.0
+    labels: tuple[str, ...] = optional(())
+    reject_above: Annotated[int, Field(ge=0)] | None = optional(None)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         require(min(self.steps) > 0, f"the levels of {self.name!r} must rise: {self.levels}")
         require(max(map(abs, self.levels)) < 1 << 24, "a level has at most 24 bits")
+        require(len(self.labels) in (0, len(self.levels)), "every level needs a label, or none")
         return self
+
+    @property
+    def real_levels(self) -> Floats:
+        levels: Floats = self.offset + self.scale * np.array(self.levels)
+        return levels
 
     @property
     def steps(self) -> tuple[int, ...]:
@@ -36,12 +50,35 @@ class ThermometricHead(Value):
     With F = `fraction_bits`, start from M = 0 and take, for j = n .. 1,
     `M = (g_j * (M + (step_j << F))) >> k`. The shift rounds down, and drops nothing when F >= k n.
     The mean is `M + (v_1 << F)`. The level is the index of the nearest v_j, and a tie goes up.
+
+    With G = `variance_bits` fraction bits, eq. (5) follows too. From S = Q = 0, each step first
+    takes `c = step_j * (2 M + (step_j << F)) << G - F`, `S = g_j * (S + c) >> k` and
+    `Q = g_j * g_j * (Q + c) >> 2 k`. The variance is `S - Q`, which no rounding can make negative.
+    It is exact when F >= k n and G >= 2 k n.
     """
 
     kind: Literal["thermometric"] = "thermometric"
     probability_bits: int = Field(ge=1, le=4)
     fraction_bits: int = Field(ge=0, le=32)
     quantities: tuple[Quantity, ...] = Field(min_length=1)
+    variance_bits: int | None = optional(None)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.variance_bits is not None:
+            fits = self.fraction_bits <= self.variance_bits <= self.most_variance_bits
+            require(fits, f"the variance cannot have {self.variance_bits} fraction bits")
+        return self
+
+    @property
+    def output_levels(self) -> int:
+        return (1 << self.probability_bits) + 1
+
+    @property
+    def most_variance_bits(self) -> int:
+        """The most that keep every product of eq. (5) within 63 bits."""
+        span = max(sum(quantity.steps) for quantity in self.quantities)
+        return 62 - 2 * (span.bit_length() + self.probability_bits)
 
     @property
     def sizes(self) -> list[int]:
@@ -53,6 +90,11 @@ class ThermometricHead(Value):
         scale, offset = np.array([(each.scale, each.offset) for each in self.quantities]).T
         values: Floats = offset + np.ldexp(scale, -self.fraction_bits) * means
         return values
+
+    def real_variances(self, variances: Integers) -> Floats:
+        scale = np.array([each.scale for each in self.quantities])
+        real: Floats = np.ldexp(scale**2, -(self.variance_bits or 0)) * variances
+        return real
 
 
 class DecisionHead(Value):
@@ -77,4 +119,45 @@ class DecisionHead(Value):
         return self
 
 
-Head = Annotated[ThermometricHead | DecisionHead, Field(discriminator="kind")]
+class ClassHead(Value):
+    """The class is the last layer's unit with the greatest sum, and a tie goes to the earlier.
+
+    The margin is its lead over the next, and a margin under `reject_below` sets the reject flag.
+    """
+
+    kind: Literal["class"] = "class"
+    labels: tuple[str, ...] = Field(min_length=2)
+    reject_below: int = Field(default=0, ge=0)
+
+    @property
+    def size(self) -> int:
+        return len(self.labels)
+
+
+class Scale(Value):
+    """The sum s stands for `offset + scale * s`."""
+
+    name: str
+    scale: FiniteFloat
+    offset: FiniteFloat = 0.0
+
+
+class ValueHead(Value):
+    """The result is the last layer's sums."""
+
+    kind: Literal["value"] = "value"
+    values: tuple[Scale, ...] = Field(min_length=1)
+
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
+    def real_values(self, sums: Array) -> Floats:
+        scale, offset = np.array([(each.scale, each.offset) for each in self.values]).T
+        values: Floats = offset + scale * sums
+        return values
+
+
+Head = Annotated[
+    ThermometricHead | DecisionHead | ClassHead | ValueHead, Field(discriminator="kind")
+]

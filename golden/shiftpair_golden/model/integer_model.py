@@ -1,7 +1,7 @@
 """The integer model: an input format, dense layers of shift pairs, and a head."""
 
 from functools import cached_property
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -9,22 +9,15 @@ from pydantic import Field, model_validator
 from shiftpair_golden.archive import Archive, StoredIntegers, Value, require
 from shiftpair_golden.arrays import Integers
 from shiftpair_golden.model.activations import SUM_BITS, Activation, NearBest
-from shiftpair_golden.model.heads import Head, ThermometricHead
+from shiftpair_golden.model.heads import DecisionHead, Head, ThermometricHead
+from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.shift_pairs import Codebook
 
+MOST_WEIGHTS = 1 << 22
 
-class InputFormat(Value):
-    """`size` integers of `bits` bits each. `encoding` says what they are made from."""
 
-    size: int = Field(ge=1)
-    bits: int = Field(ge=1, le=16)
-    signed: bool = False
-    encoding: Literal["codes", "raster", "normalised raster"] = "codes"
-
-    @property
-    def codes(self) -> range:
-        low = -(1 << self.bits - 1) if self.signed else 0
-        return range(low, low + (1 << self.bits))
+def check_weights(count: int) -> None:
+    require(count <= MOST_WEIGHTS, f"a network has up to {MOST_WEIGHTS:,} weights, not {count:,}")
 
 
 class Layer(Value):
@@ -102,6 +95,9 @@ class IntegerModel(Archive):
             outputs, certain = sum(self.head.sizes), 1 << self.head.probability_bits
             coded = last.activation and last.top <= certain
             require(coded, f"the head takes codes up to {certain}")
+        elif not isinstance(self.head, DecisionHead):
+            outputs = self.head.size
+            require(last.activation is None, "the head takes sums, so the last layer has no codes")
         else:
             components = len(self.head.classes)
             require(components == first.units, f"{components} classes for {first.units} components")

@@ -1,6 +1,7 @@
 """The training loop: a network, a loss and an optimiser."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -21,6 +22,14 @@ class Samples(Protocol):
     def __getitem__(self, chosen: Integers, /) -> Array: ...
 
 
+@dataclass(frozen=True)
+class Validation:
+    """`loss` judges the network. A run ends after `patience` epochs with no new best."""
+
+    loss: Callable[[], float]
+    patience: int
+
+
 @one_thread
 def fit(
     network: Network,
@@ -33,12 +42,14 @@ def fit(
     precision: Precision = FLOAT,
     loss_parameters: Sequence[Floats] = (),
     between_epochs: Callable[[float], None] = lambda done: None,
+    validation: Validation | None = None,
     task: str = "Training",
     progress: Progress = silent,
 ) -> list[float]:
     """Train `network` and `loss_parameters` in place. Returns the mean loss of each epoch.
 
-    `between_epochs` gets the share of the epochs done, before the first and after each.
+    `between_epochs` gets the share of the epochs done, before the first and after each. With
+    `validation`, the losses are its own, and the parameters are left as the best epoch had them.
     """
 
     def objective(chosen: Integers) -> tuple[float, list[Floats]]:
@@ -50,8 +61,16 @@ def fit(
     parameters = [*network.parameters, *loss_parameters]
     between_epochs(0)
     progress(task, 0, optimiser.epochs)
-    for value in optimiser.run(objective, parameters, len(inputs), rng):
-        history.append(value)
+    best, kept = 0, []
+    for epoch, value in enumerate(optimiser.run(objective, parameters, len(inputs), rng)):
+        history.append(validation.loss() if validation else value)
+        if validation and history[-1] <= history[best]:
+            best, kept = epoch, [parameter.copy() for parameter in parameters]
+        if validation and epoch - best >= validation.patience:
+            progress(task, optimiser.epochs, optimiser.epochs)
+            break
         between_epochs(len(history) / optimiser.epochs)
         progress(task, len(history), optimiser.epochs)
+    for parameter, saved in zip(parameters, kept, strict=False):
+        parameter[...] = saved
     return history

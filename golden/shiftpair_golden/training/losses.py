@@ -27,6 +27,27 @@ def squared_error(estimates: Floats, targets: Floats) -> Measured:
     return Measured(float(np.square(error).sum()) / 2, error)
 
 
+def absolute_error(estimates: Floats, targets: Floats, softness: float = 0.03) -> Measured:
+    """The sum of the errors' sizes, rounded off within about `softness` of 0."""
+    error = estimates - targets
+    size = np.hypot(error, softness)
+    return Measured(float(size.sum()), error / size)
+
+
+def _entropy(sums: Floats, smooth: Floats, above: Array, cared: Array) -> Measured:
+    """`above` and `cared` are the chances that the truth is above each level, and reaches it."""
+    terms = (np.maximum(sums, 0) + np.log1p(np.exp(-np.abs(sums)))) * cared - sums * above
+    return Measured(float(terms.sum()), smooth * cared - above)
+
+
+def log_odds_start(code: ThermometricCode, truth: Floats) -> Floats:
+    """The biases at which each output is the frequency of its target."""
+    targets, cared = code.targets(code.nearest(truth).astype(np.int16))
+    ones, zeros = targets.sum(axis=0), (cared & ~targets).sum(axis=0)
+    odds: Floats = np.log((ones + 1) / (zeros + 1))
+    return odds
+
+
 class EntropicLoss:
     """Minus the log of section 3.2's likelihood. Targets are each quantity's level index."""
 
@@ -34,9 +55,7 @@ class EntropicLoss:
         self._code = code
 
     def __call__(self, sums: Floats, indices: Array) -> Measured:
-        targets, cared = self._code.targets(indices)
-        terms = np.maximum(sums, 0) - sums * targets + np.log1p(np.exp(-np.abs(sums)))
-        return Measured(float((terms * cared).sum()), (sigmoid(sums) - targets) * cared)
+        return _entropy(sums, sigmoid(sums), *self._code.targets(indices))
 
 
 class Decoder:
@@ -57,8 +76,12 @@ class Decoder:
         levels = (np.cumsum([first, *rest]) for first, rest in zip(self._first, steps, strict=True))
         return ThermometricCode(levels=tuple(levels))
 
-    def then(self, error: Loss, output_levels: int | None) -> Loss:
-        """The loss that decodes outputs of `output_levels` levels and gives `error` the means."""
+    def then(self, error: Loss, output_levels: int | None, entropic: float = 0) -> Loss:
+        """The loss that decodes outputs of `output_levels` levels and gives `error` the means.
+
+        An `entropic` weight adds section 3.2's loss, which keeps the outputs true probabilities,
+        and so the variance useful. It does not move the levels.
+        """
 
         def loss(sums: Floats, targets: Array) -> Measured:
             smooth = sigmoid(sums)
@@ -72,6 +95,19 @@ class Decoder:
                 carried[quantities] = onward = here * outputs.T[columns]
                 of_steps[columns] = onward.sum(axis=1)
             gradient = reaching.T * brackets * smooth * (1 - smooth)
+            if entropic:
+                entropy = _entropy(sums, smooth, *self._shares(targets, steps))
+                value, gradient = value + entropic * entropy.value, gradient + entropic * entropy[1]
             return Measured(value, gradient, (of_means.sum(axis=0), of_steps * steps))
 
         return loss
+
+    def _shares(self, truth: Floats, steps: Floats) -> tuple[Floats, Floats]:
+        """A value between two levels is shared between them, so that eq. (4) gives it back."""
+        layout = self._layout
+        below = np.cumsum(steps) - steps
+        below += (self._first - below[layout.starts])[layout.owner]
+        above = ((truth.T[layout.owner] - below[:, None]) / steps[:, None]).clip(0, 1)
+        cared = np.roll(above, 1, axis=0)
+        cared[layout.starts] = 1
+        return above.T, cared.T

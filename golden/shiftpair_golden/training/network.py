@@ -1,4 +1,4 @@
-"""A stack of dense layers with sigmoid hidden units, and back-propagation through it.
+"""A stack of dense layers and back-propagation through it.
 
 Arrays are (samples, units) in column order, so that each unit's samples lie together.
 """
@@ -10,23 +10,28 @@ from typing import Self
 
 import numpy as np
 
-from shiftpair_golden.archive import StoredArray, StoredFloats, Value
-from shiftpair_golden.arrays import Array, Floats
+from shiftpair_golden.archive import StoredArray, StoredFloats, Value, optional
+from shiftpair_golden.arrays import Array, Floats, float_chunks
 from shiftpair_golden.model.shift_pairs import Codebook, best_window
-from shiftpair_golden.training.sigmoid import on_levels, sigmoid
+from shiftpair_golden.training.hidden import Curve, code_step, respond
 
 
 class Dense(Value):
     """`(inputs - centre) @ weights + bias`. Training changes the weights and bias in place.
 
     The fixed centre speeds training, and keeps the rounding of weights from moving the mean sum.
-    With `free`, only the weights that it marks get a gradient.
+    With `free`, only the weights that it marks get a gradient. A last layer's `curve` is unused.
     """
 
     weights: StoredFloats
     bias: StoredFloats
     centre: StoredFloats
     free: StoredArray | None = None
+    curve: Curve = optional("sigmoid")
+
+    def __call__(self, inputs: Floats) -> Floats:
+        sums: Floats = inputs @ self.weights + self.plain_bias(self.weights)
+        return sums
 
     def plain_bias(self, weights: Floats) -> Floats:
         """The bias for uncentred inputs, when `weights` stand in for the layer's own."""
@@ -41,34 +46,47 @@ class Precision:
     codebooks: Sequence[Codebook] | None = None
     hidden_bits: int | None = None
 
-    @property
-    def hidden_levels(self) -> int | None:
-        return None if self.hidden_bits is None else 1 << self.hidden_bits
-
 
 FLOAT = Precision()
 Backward = Callable[[Floats], list[Floats]]
 
 
 class Network(Value):
-    """The last layer gives bare sums: the loss, or the head, owns the output activation."""
+    """Takes input codes, each worth `input_scale`.
+
+    The last layer gives bare sums: the loss, or the head, owns the output activation.
+    """
 
     layers: tuple[Dense, ...]
+    input_scale: float = optional(1.0)
 
     @classmethod
-    def random(cls, centre: Floats, units: Sequence[int], rng: np.random.Generator) -> Self:
-        """A fresh network for inputs whose mean is `centre`, in the float type of `centre`."""
-        dtype = centre.dtype
-        return cls(
-            layers=tuple(
-                Dense(
-                    weights=rng.normal(0, 2 / np.sqrt(inputs), (inputs, size)).astype(dtype),
-                    bias=np.zeros(size, dtype),
-                    centre=np.full(inputs, 0.5, dtype) if number else centre,
-                )
-                for number, (inputs, size) in enumerate(pairwise([len(centre), *units]))
+    def random(
+        cls,
+        centre: Floats,
+        units: Sequence[int],
+        rng: np.random.Generator,
+        *,
+        curve: Curve = "sigmoid",
+        input_scale: float = 1.0,
+    ) -> Self:
+        """A fresh network for input codes whose mean is `centre`, in the float type of `centre`."""
+        dtype, gain = centre.dtype, 2 if curve == "sigmoid" else 1
+        layers = tuple(
+            Dense(
+                weights=rng.normal(0, gain / np.sqrt(inputs), (inputs, size)).astype(dtype),
+                bias=np.zeros(size, dtype),
+                centre=np.full(inputs, 0.5, dtype) if number else centre * input_scale,
+                curve=curve,
             )
+            for number, (inputs, size) in enumerate(pairwise([len(centre), *units]))
         )
+        return cls(layers=layers, input_scale=input_scale)
+
+    def after(self, layers: int, hidden_bits: int) -> Self:
+        """What is left after some hidden layers. It takes the codes of the last of those."""
+        step = code_step(self.layers[layers - 1].curve, hidden_bits)
+        return type(self)(layers=self.layers[layers:], input_scale=step)
 
     @property
     def parameters(self) -> list[Floats]:
@@ -83,21 +101,34 @@ class Network(Value):
         return tuple(best_window(layer.weights) for layer in self.layers)
 
     def __call__(self, inputs: Array, precision: Precision = FLOAT) -> Floats:
-        return self.forward(inputs, precision)[0]
+        """The last sums, worked out a chunk of samples at a time."""
+        rounded = self.model_copy(update={"layers": self._rounded(precision)})
+        precision = Precision(hidden_bits=precision.hidden_bits)
+        chunks = float_chunks(inputs, self.layers[0].weights.dtype.type)
+        return np.concatenate([rounded.forward(chunk, precision)[0] for chunk in chunks])
+
+    def _rounded(self, precision: Precision) -> tuple[Dense, ...]:
+        if precision.codebooks is None:
+            return self.layers
+        return tuple(
+            layer.model_copy(update={"weights": book.round(layer.weights)})
+            for book, layer in zip(precision.codebooks, self.layers, strict=True)
+        )
 
     def forward(self, inputs: Array, precision: Precision = FLOAT) -> tuple[Floats, Backward]:
         """The last sums, and the map from a gradient at them to the gradients of `parameters`."""
-        weights = [layer.weights for layer in self.layers]
-        if precision.codebooks is not None:
-            weights = [book.round(w) for book, w in zip(precision.codebooks, weights, strict=True)]
+        weights = [layer.weights for layer in self._rounded(precision)]
         feeds: list[Floats] = [inputs.astype(weights[0].dtype, copy=False)]
-        smooth: list[Floats] = []
+        if self.input_scale != 1:
+            feeds[0] = feeds[0] * self.input_scale
+        slopes: list[Array] = []
         for layer, used in zip(self.layers, weights, strict=True):
             sums = (used.T @ feeds[-1].T).T
             sums += layer.plain_bias(used)
             if layer is not self.layers[-1]:
-                smooth.append(sigmoid(sums))
-                feeds.append(on_levels(smooth[-1], precision.hidden_levels))
+                values, slope = respond(layer.curve, sums, precision.hidden_bits)
+                feeds.append(values)
+                slopes.append(slope)
 
         def backward(gradient: Floats) -> list[Floats]:
             gradients: list[Floats] = []
@@ -110,7 +141,7 @@ class Network(Value):
                 gradients[:0] = of_weights, of_bias
                 if number:
                     gradient = (weights[number] @ gradient.T).T
-                    gradient *= smooth[number - 1] * (1 - smooth[number - 1])
+                    gradient *= slopes[number - 1]
             return gradients
 
         return sums, backward

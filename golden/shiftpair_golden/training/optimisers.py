@@ -30,12 +30,14 @@ class Optimiser(Protocol):
 class Adam:
     """Kingma and Ba's rule on shuffled batches. The rate warms up, then falls linearly to zero.
 
-    `rates` holds the peak rate of each parameter.
+    `rates` holds the peak rate of each parameter. Matrices shrink by `weight_decay` times their
+    rate at each step (Loshchilov and Hutter, 2019).
     """
 
     epochs: int
     rates: Sequence[float]
     batch: int = 256
+    weight_decay: float = 0
     decays: tuple[float, float] = (0.9, 0.995)
     warm_up: int = 100
 
@@ -57,6 +59,7 @@ class Adam:
                 pace = 1 - step / (batches * self.epochs)
                 step += 1
                 pace *= min(1, step / self.warm_up)
+                shrink = pace * self.weight_decay
                 # The running sums leave out their factors (1 - decay), which are made up here.
                 pace *= (1 - fast) / (1 - fast**step) * ((1 - slow**step) / (1 - slow)) ** 0.5
                 value, gradients = objective(chosen)
@@ -73,6 +76,8 @@ class Adam:
                     np.divide(mean, change, out=change)
                     change *= rate * pace
                     parameter -= change
+                    if shrink and parameter.ndim == 2:
+                        parameter *= 1 - rate * shrink
             yield total / samples
 
 

@@ -6,12 +6,12 @@ from amaranth import Cat, Module, Mux, Shape, Signal, Value, unsigned
 from amaranth.lib import data
 
 from shiftpair_golden.model.heads import DecisionHead
-from shiftpair_hw.blocks.store import Store
 from shiftpair_hw.framing import Section, whole
+from shiftpair_hw.heads.contest import Contest
 from shiftpair_hw.heads.head import HeadUnit, Output, Tap
-from shiftpair_hw.logic import counter, delayed, extremes, named, shape_for, step
+from shiftpair_hw.logic import counter, delayed, named, shape_for, step
 
-_MEANINGS = {
+MEANINGS = {
     "class": "The index of the class, into `result.labels`. A tie goes to the earlier unit.",
     "component": "The component with the highest score. A tie goes to the earlier one.",
     "margin": "That component's lead over the best one of any other class.",
@@ -27,7 +27,7 @@ class DecisionUnit(HeadUnit):
     come later. If the head emits features, `bits` takes them and `features` gives a beat at a time.
     """
 
-    latency = 5
+    latency = Contest.latency + 1
 
     def __init__(
         self, head: DecisionHead, *, voting: bool, sum_shape: Shape, bus_bits: int
@@ -46,55 +46,25 @@ class DecisionUnit(HeadUnit):
         if voting:
             taps["votes"] = Tap(-1, "sums", sum_shape)
         last_tap, units = ("votes", len(head.labels)) if voting else ("scores", components)
-        outputs = {"o": Output(Section(record, 1, _MEANINGS), last_tap, [units - 1], self.latency)}
+        outputs = {"o": Output(Section(record, 1, MEANINGS), last_tap, [units - 1], self.latency)}
         if head.features:
             taps["bits"] = Tap(0, "codes", 1)
             beats = whole(components, bus_bits)
             beat = data.StructLayout({"features": bus_bits})
-            section = Section(beat, beats, _MEANINGS, string_bytes=whole(components, 8))
+            section = Section(beat, beats, MEANINGS, string_bytes=whole(components, 8))
             ends = [min(bus_bits * (number + 1), components) - 1 for number in range(beats)]
             outputs["features"] = Output(section, "bits", ends, latency=1)
         super().__init__(taps, outputs, order=range(units))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        classes, shape = self._head.classes, self.scores.payload.shape()
-        m.submodules.classes = owners = Store(shape=shape_for(classes), words=classes)
-        unit = counter(len(classes), "unit")
-        with m.If(self.scores.valid):
-            m.d.sync += step(unit, len(classes))
-        m.d.comb += owners.address.eq(unit)
-        valid = delayed(m, self.scores.valid, "valid", owners.latency, reset=True)
-        score = delayed(m, self.scores.payload, "score", owners.latency)
-        position = delayed(m, unit, "position", owners.latency)
-        first = delayed(m, unit == 0, "first", owners.latency)
-        last = delayed(m, unit == len(classes) - 1, "last", owners.latency)
-
-        best = Signal(shape, reset_less=True)
-        rival = Signal(shape, reset_less=True)
-        winner = Signal.like(owners.data, name="winner", reset_less=True)
-        leader = Signal.like(unit, name="leader", reset_less=True)
-        other_class = named(m, owners.data != winner, "other_class")
-        with m.If(valid):
-            with m.If(first | (score > best)):
-                m.d.sync += [
-                    best.eq(score),
-                    winner.eq(owners.data),
-                    leader.eq(position),
-                    rival.eq(Mux(first, extremes(shape)[0], Mux(other_class, best, rival))),
-                ]
-            with m.Elif(other_class & (score > rival)):
-                m.d.sync += rival.eq(score)
-
-        margin = delayed(m, (best - rival)[: shape.width], "lead")
-        component, label = delayed(m, leader, "component"), delayed(m, winner, "label")
-        done = delayed(m, valid & last, "done", 2, reset=True)
-        result = self.o.payload
+        found, result = Contest(m, self.scores, self._head.classes), self.o.payload
+        label, done = found.label, found.done
         with m.If(done):
             m.d.sync += [
-                result.component.eq(component),
-                result.margin.eq(margin),
-                result.reject.eq(margin < self._head.reject_below),
+                result.component.eq(found.unit),
+                result.margin.eq(found.margin),
+                result.reject.eq(found.margin < self._head.reject_below),
             ]
         if "votes" in self.taps:
             label, done = self._vote(m)

@@ -10,12 +10,16 @@ from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_hw.blocks.store import Store
 from shiftpair_hw.framing import Section
 from shiftpair_hw.heads.head import HeadUnit, Output, Tap
+from shiftpair_hw.heads.variance import VarianceUnit, by_fraction
 from shiftpair_hw.logic import count_reached, counter, delayed, named, shape_for, step
 
 _MEANINGS = {
+    "variance": "The variance of eq. (5), in the square of the quantity's integer levels.",
+    "reject": "1 when the variance is over the quantity's `reject_above`.",
     "mean": "The mean of eq. (4), in the quantity's integer levels.",
     "level": "The index, from 0, of the level nearest the mean. A tie goes up.",
 }
+_SCHEDULE_LATENCY, _MEAN_LATENCY = 2, 7
 
 
 class ThermometricDecoder(HeadUnit):
@@ -23,17 +27,25 @@ class ThermometricDecoder(HeadUnit):
 
     The bracket of eq. (4) is set to zero, passed or shifted left by a 3-level code; finer codes add
     one shifted copy for each set bit. Then k low bits are dropped, so the binary point stays put
-    and the increment always enters at the same place.
+    and the increment always enters at the same place. If the head has a variance, the record also
+    has `variance` and `reject`.
     """
-
-    latency = 7
 
     def __init__(self, head: ThermometricHead) -> None:
         self._head = head
         stops = list(accumulate(head.sizes))
         means = [v << head.fraction_bits for each in head.quantities for v in each.levels]
-        record = data.StructLayout({"mean": shape_for(means), "level": shape_for(head.sizes)})
-        section = Section(record, len(stops), _MEANINGS, {"mean": head.fraction_bits})
+        fields = {"mean": shape_for(means), "level": shape_for(head.sizes)}
+        fraction_bits = {"mean": head.fraction_bits}
+        self._rise_shape = shape_for(sum(q.steps) << head.fraction_bits for q in head.quantities)
+        self._variance: VarianceUnit | None = None
+        self.latency = _MEAN_LATENCY
+        if head.variance_bits is not None:
+            self._variance = VarianceUnit(head, rise_shape=self._rise_shape)
+            self.latency = _SCHEDULE_LATENCY + VarianceUnit.latency
+            fields |= self._variance.o.payload.shape().members
+            fraction_bits["variance"] = head.variance_bits
+        section = Section(data.StructLayout(fields), len(stops), _MEANINGS, fraction_bits)
         super().__init__(
             taps={"i": Tap(-1, "codes", shape_for([1 << head.probability_bits]))},
             outputs={"o": Output(section, "i", [stop - 1 for stop in stops], self.latency)},
@@ -43,6 +55,8 @@ class ThermometricDecoder(HeadUnit):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         rise, done = self._rise(m)
+        wait = self.latency - _MEAN_LATENCY
+        rise, done = delayed(m, rise, "late_rise", wait), delayed(m, done, "late", wait, reset=True)
 
         quantities = self._head.quantities
         slots = max(self._head.sizes)
@@ -96,6 +110,7 @@ class ThermometricDecoder(HeadUnit):
                 {"step": steps[output], "ends": position in ends}
                 for position, output in enumerate(self.order)
             ],
+            latency=_SCHEDULE_LATENCY,
         )
         position = counter(len(steps), "position")
         with m.If(self.i.valid):
@@ -104,16 +119,24 @@ class ThermometricDecoder(HeadUnit):
         code = delayed(m, self.i.payload, "code", schedule.latency)
         active = delayed(m, self.i.valid, "active", schedule.latency, reset=True)
 
-        shape = shape_for(sum(each.steps) << head.fraction_bits for each in head.quantities)
-        inner, bracket, outer = (Signal(shape, name=name) for name in ("inner", "bracket", "outer"))
-        bits = head.probability_bits
-        fraction = Mux(code[0], bracket, 0)
-        for bit in range(1, bits):
-            fraction += Mux(code[bit], bracket.shift_left(bit), 0)
+        inner, bracket, outer = (
+            Signal(self._rise_shape, name=name) for name in ("inner", "bracket", "outer")
+        )
         m.d.comb += [
             bracket.eq(inner + schedule.data.step.shift_left(head.fraction_bits)),
-            outer.eq(Mux(code[bits], bracket.shift_left(bits), fraction).shift_right(bits)),
+            outer.eq(by_fraction(bracket, code, head.probability_bits)),
         ]
+        if self._variance is not None:
+            m.submodules.variance = variance = self._variance
+            m.d.comb += [
+                variance.i.valid.eq(active),
+                variance.i.payload.code.eq(code),
+                variance.i.payload.step.eq(schedule.data.step),
+                variance.i.payload.sides.eq(inner + bracket),
+                variance.i.payload.ends.eq(schedule.data.ends),
+                self.o.payload.variance.eq(variance.o.payload.variance),
+                self.o.payload.reject.eq(variance.o.payload.reject),
+            ]
         with m.If(active):
             m.d.sync += inner.eq(Mux(schedule.data.ends, 0, outer))
         done = delayed(m, Mux(active, schedule.data.ends, 0), "done", reset=True)

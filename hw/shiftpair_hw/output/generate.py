@@ -2,6 +2,7 @@
 """From an integer model to the files of an `rtl/` folder."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -57,11 +58,17 @@ def generate(model: IntegerModel, options: CoreOptions) -> dict[str, str]:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
+    templates.filters["text"] = _markdown_text
     return {
         manifest.files[0]: verilog,
         MANIFEST: manifest.model_dump_json(indent=1) + "\n",
         "datasheet.md": templates.get_template("datasheet.md.j2").render(core=manifest),
     }
+
+
+def _markdown_text(text: str) -> str:
+    """A user's words, on one line, with nothing in them that Markdown or HTML would act on."""
+    return re.sub(r"[^\w .,:%/()-]|_", lambda mark: f"&#{ord(mark[0])};", text)
 
 
 def _manifest(
@@ -91,7 +98,7 @@ def _manifest(
             frame_bytes=core.result.beats * beat_bytes,
             fields=tuple(_result_fields(core.result)),
             status_codes={status.name.lower(): status.value for status in Status},
-            **model.head.model_dump(include={"quantities", "labels", "reject_below"}),
+            **model.head.model_dump(include={"quantities", "labels", "reject_below", "values"}),
         ),
         worst_latency_cycles=core.timing.latency,
         worst_interval_cycles=core.timing.interval,

@@ -5,9 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError
 
-from shiftpair_golden.archive import Value, first_fault
+from shiftpair_golden.archive import Value, first_fault, optional
 from shiftpair_golden.errors import InputError
-from shiftpair_golden.model.heads import Quantity
+from shiftpair_golden.model.heads import Quantity, Scale
+from shiftpair_golden.model.input_format import Picture, Rule
 
 MANIFEST = "manifest.json"
 
@@ -27,7 +28,10 @@ class Reset(Value):
 
 
 class SampleFormat(Value):
-    """Input i is the low `bits` of slot i, in a little-endian string of `frame_bytes` bytes."""
+    """Input i is the low `bits` of slot i, in a little-endian string of `frame_bytes` bytes.
+
+    `columns` and `picture` say how to make the inputs, as in the model's `InputFormat`.
+    """
 
     size: int
     bits: int
@@ -35,6 +39,8 @@ class SampleFormat(Value):
     slot_bits: int
     frame_bytes: int
     encoding: str
+    columns: tuple[Rule, ...] = optional(())
+    picture: Picture | None = optional(None)
 
 
 class ResultField(Value):
@@ -59,6 +65,7 @@ class ResultFormat(Value):
     quantities: tuple[Quantity, ...] = ()
     labels: tuple[str, ...] = ()
     reject_below: int | None = None
+    values: tuple[Scale, ...] = optional(())
 
 
 class Probes(Value):

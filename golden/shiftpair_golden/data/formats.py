@@ -1,0 +1,109 @@
+"""Choosing an input format from the training rows."""
+
+from collections.abc import Callable, Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from shiftpair_golden.archive import require
+from shiftpair_golden.arrays import Floats
+from shiftpair_golden.data.digits import RASTER
+from shiftpair_golden.data.limits import MOST_INPUTS, check_inputs
+from shiftpair_golden.data.rows import Rows
+from shiftpair_golden.model.input_format import InputFormat, OneHot, Rule, Scaled, Thermometer
+
+PIXEL = "pixel"
+_HEAVY_TAIL = 6  # the whole range over that of the middle 80%; a normal column gives under 4
+_KNOT_DEVIATIONS = np.linspace(-3, 3, 13)
+_MOST_THRESHOLDS = 32
+
+
+def check_input_bits(bits: int) -> None:
+    require(2 <= bits <= 16, f"input codes have 2 to 16 bits, not {bits}")
+
+
+def scaled_format(rows: Rows, bits: int) -> InputFormat:
+    """Codes that fill `bits` bits, however a column is scaled or skewed. Constant ones get none."""
+    if rows.encoding == "raster":
+        return RASTER
+    if rows.picture:
+        rule = Scaled(name=PIXEL, knots=(0, max(1, rows.values.max())), codes=(0, (1 << bits) - 1))
+        return format_of(rows, [rule], bits, signed=False)
+    top = (1 << bits - 1) - 1
+    rules = _rules(rows, lambda name, values: _scaled(name, values, top), hot=(top + 1) // 2)
+    return format_of(rows, rules, bits, signed=True)
+
+
+def binary_format(rows: Rows) -> InputFormat:
+    """Thermometer bits for numbers, and one bit for each category."""
+    affordable = min(MOST_INPUTS // 2 // max(1, rows.values.shape[1]), round(len(rows) ** 0.5))
+    count = int(np.clip(affordable, 1, _MOST_THRESHOLDS))
+    if rows.picture:
+        pixels = rows.values[:: 1 + len(rows) // 1000].ravel()
+        require(np.ptp(pixels), "the pictures are all of one shade")
+        return format_of(rows, [_thermometer(PIXEL, pixels.astype(float), count)], 1, signed=False)
+    rules = _rules(rows, lambda name, values: _thermometer(name, values, count), hot=1)
+    return format_of(rows, rules, 1, signed=False)
+
+
+def format_of(rows: Rows, rules: Sequence[Rule], bits: int, *, signed: bool) -> InputFormat:
+    size = sum(rule.size for rule in rules) * (rows.picture.size if rows.picture else 1)
+    require(size, "no column is left to predict from: each is a target, ignored or constant")
+    check_inputs(size)
+    return InputFormat(
+        size=size,
+        bits=bits,
+        signed=signed,
+        encoding=rows.encoding,
+        columns=tuple(rules),
+        picture=rows.picture,
+    )
+
+
+def _rules(rows: Rows, numeric: Callable[[str, Floats], Rule], hot: int) -> list[Rule]:
+    return [
+        OneHot(name=column.name, categories=column.categories, hot=hot)
+        if column.categories
+        else numeric(column.name, values)
+        for column, values in zip(rows.columns, rows.values.T, strict=True)
+        if np.ptp(values)
+    ]
+
+
+def evened(values: Floats) -> Floats:
+    """Sorted, with no one value above an eighth of the rest, so none fills the quantiles."""
+    distinct, counts = np.unique(values, return_counts=True)
+    return np.repeat(distinct, np.minimum(counts, 1 + (len(values) - counts) // 8))
+
+
+def dense_tails(count: int) -> Floats:
+    """Shares from 0 to 1, closer together at the ends, where equal ones would make long steps."""
+    shares: Floats = (1 - np.cos(np.linspace(0, np.pi, count))) / 2
+    return shares
+
+
+def is_heavy_tailed(values: Floats) -> bool:
+    low, lower, upper, high = np.quantile(evened(values), [0, 0.1, 0.9, 1])
+    return bool(high - low > _HEAVY_TAIL * (upper - lower))
+
+
+def _scaled(name: str, values: Floats, top: int) -> Scaled:
+    """One straight line, or for a heavy tail, one bent so that the codes come out normal."""
+    # A code of 0 costs the core no cycle, so a floor that most samples lie on gets it.
+    bottom = 0 if (values == values.min()).mean() > 0.5 else -top
+    shares = np.array([0.0, 1.0])
+    if is_heavy_tailed(values):
+        shares = np.array([0, *map(NormalDist().cdf, _KNOT_DEVIATIONS[1:-1]), 1])
+    knots, first = np.unique(np.quantile(evened(values), shares), return_index=True)
+    codes = np.rint(np.interp(first, [0, first[-1]], [bottom, top])).astype(int)
+    return Scaled(name=name, knots=knots.tolist(), codes=codes.tolist())
+
+
+def _thermometer(name: str, values: Floats, count: int) -> Thermometer:
+    """Thresholds lie halfway between two values of the data, at its quantiles."""
+    distinct = np.unique(values)
+    gaps = np.arange(len(distinct) - 1)
+    if len(gaps) > count:
+        marks = np.quantile(evened(values), dense_tails(count + 2)[1:-1], method="lower")
+        gaps = np.unique(np.searchsorted(distinct, marks).clip(max=gaps[-1]))
+    return Thermometer(name=name, thresholds=((distinct[gaps] + distinct[gaps + 1]) / 2).tolist())

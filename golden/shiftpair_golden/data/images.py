@@ -1,0 +1,170 @@
+"""Sets of images, which can be read in two ways: as the ink of one sign, or as plain pixels."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from PIL import Image
+
+from shiftpair_golden.arrays import Array, Bits, Integers
+from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.data.limits import MOST_INPUTS
+from shiftpair_golden.data.picture_files import open_picture
+from shiftpair_golden.errors import InputError
+from shiftpair_golden.model.input_format import Picture
+from shiftpair_golden.nist.raster import INK, box_and_scale
+
+_SCALED_PIXELS = 576  # of a picture that is too large to take as it is
+_TRIED = 1_500
+
+
+@dataclass(frozen=True, kw_only=True)
+class Images(ABC):
+    """`items` has one entry for each image. `name` stands for the set in messages."""
+
+    name: str
+    items: Array
+    labels: Array | None = None
+    files: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, chosen: Integers | slice) -> Self:
+        labels, files = (
+            each if each is None else each[chosen] for each in (self.labels, self.files)
+        )
+        return replace(self, items=self.items[chosen], labels=labels, files=files)
+
+    def digits(self) -> Digits:
+        """Each image cropped to its ink, and scaled to the raster."""
+        return Digits(packed=self._packed_rasters(), labels=self.labels, files=self.files)
+
+    @abstractmethod
+    def _packed_rasters(self) -> Array: ...
+
+    @abstractmethod
+    def _opened(self) -> Iterator[Image.Image]: ...
+
+    def own_picture(self) -> Picture:
+        """The images' usual size, in colour only if they show any."""
+        sizes, colour = [], False
+        for image in self[:: 1 + len(self) // 50]._opened():
+            sizes.append(image.size)
+            small = np.asarray(image.convert("RGB").resize((32, 32), Image.Resampling.BOX))
+            colour |= bool(np.ptp(small, axis=2).max() > 8)
+        columns, rows = np.median(sizes, axis=0).astype(int).tolist()
+        return Picture(rows, columns, 3 if colour else 1)
+
+    def fitting_picture(self) -> Picture:
+        own = self.own_picture()
+        shrink = 1 if own.size <= MOST_INPUTS else (_SCALED_PIXELS / own.rows / own.columns) ** 0.5
+        rows, columns = (max(1, round(side * shrink)) for side in own[:2])
+        return Picture(rows, columns, own.channels)
+
+    def pixels(self, picture: Picture) -> Array:
+        """(samples, bytes). An image of another size is scaled by averaging."""
+        mode, size = "L" if picture.channels == 1 else "RGB", (picture.columns, picture.rows)
+        scaled = (each.convert(mode).resize(size, Image.Resampling.BOX) for each in self._opened())
+        return np.stack([np.asarray(image).ravel() for image in scaled])
+
+    def read_best_as_ink(self) -> bool:
+        """Yes, unless plain pixels make a nearest neighbour's label right clearly more often."""
+        tried = self[np.random.default_rng(0).permutation(len(self))[:_TRIED]]
+        try:
+            ink = _neighbour_errors(tried.digits().pixels, tried.labels)
+        except InputError:
+            return False
+        plain = _neighbour_errors(tried.pixels(tried.fitting_picture()), tried.labels)
+        return ink < 1.25 * plain + 0.01 and ink < 0.3
+
+
+def _neighbour_errors(rows: Array, labels: Array | None) -> float:
+    points = rows.astype(np.float32)
+    nearness = points @ points.T - np.square(points).sum(axis=1) / 2
+    np.fill_diagonal(nearness, -np.inf)
+    return float((np.asarray(labels)[nearness.argmax(axis=1)] != labels).mean())
+
+
+def _packed(rasters: Bits) -> Array:
+    return Digits.of(rasters).packed
+
+
+class Rasters(Images):
+    """Items are packed rasters already."""
+
+    def _packed_rasters(self) -> Array:
+        return self.items
+
+    def _opened(self) -> Iterator[Image.Image]:
+        return map(Image.fromarray, Digits(packed=self.items).rasters)
+
+    def read_best_as_ink(self) -> bool:
+        return True
+
+
+class PictureFiles(Images):
+    """Items are paths."""
+
+    def _packed_rasters(self) -> Array:
+        # SciPy is slow to load, and only ink in pictures needs it.
+        from shiftpair_golden.data.pictures import read_picture
+
+        return _packed(np.stack([read_picture(Path(path)) for path in self.items]))
+
+    def _opened(self) -> Iterator[Image.Image]:
+        for path in self.items:
+            image = open_picture(Path(path))
+            if image.mode.startswith("I"):
+                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            if image.has_transparency_data:
+                image = Image.alpha_composite(
+                    Image.new("RGBA", image.size, "white"), image.convert("RGBA")
+                )
+            yield image
+
+
+class ImageArray(Images):
+    """Items are (rows, columns) or (rows, columns, 3) numbers."""
+
+    @property
+    def holds_bytes(self) -> bool:
+        return self.items.dtype.kind in "biu" and 0 <= self.items.min() <= self.items.max() <= 255
+
+    def _bytes(self) -> Array:
+        low, high = self.items.min(), self.items.max()
+        if not 0 <= low <= high <= 255:
+            raise InputError(
+                f"{self.name} has pixels from {low} to {high}, not within 0 to 255 or 0 to 1"
+            )
+        scaled: Array = self.items * np.uint8(255) if high <= 1 else self.items
+        return scaled.astype(np.uint8, copy=False)
+
+    def _packed_rasters(self) -> Array:
+        grey = self._bytes()
+        if grey.ndim == 4:
+            grey = grey.mean(axis=3).astype(np.uint8)
+        # The corners are paper even in a tight crop of a bold digit.
+        corners = grey[:, [0, 0, -1, -1], [0, -1, 0, -1]]
+        if corners.mean() >= INK and grey.mean() >= INK:
+            grey = 255 - grey
+        if grey.max() < INK:
+            raise InputError(f"{self.name} has no ink: no pixel reaches {INK} of 255")
+        return _packed(box_and_scale(grey))
+
+    def _opened(self) -> Iterator[Image.Image]:
+        return map(
+            Image.fromarray, self.items.astype(np.uint8) if self.holds_bytes else self._bytes()
+        )
+
+    def own_picture(self) -> Picture:
+        rows, columns, channels, *_ = *self.items.shape[1:], 1
+        return Picture(rows, columns, channels)
+
+    def pixels(self, picture: Picture) -> Array:
+        if picture == self.own_picture() and self.holds_bytes:
+            return self.items.reshape(len(self), -1).astype(np.uint8, copy=False)
+        return super().pixels(picture)

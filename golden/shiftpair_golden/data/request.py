@@ -1,0 +1,125 @@
+"""What a user says about their data."""
+
+import csv
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+from shiftpair_golden.archive import require
+from shiftpair_golden.errors import InputError, choose, listed
+
+USUAL_TARGETS = ("target", "label", "class")
+EVERY_TARGET = ""
+
+Names = str | Sequence[str] | None
+Levels = int | tuple[str, ...]
+"""How many levels to cut a target into, or the levels themselves, lowest first."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """`levels` is keyed by target.
+
+    Targets are `ordered` quantities, `classes` with no order, or `either`: numbers or any words.
+    """
+
+    targets: tuple[str, ...] = ()
+    levels: Mapping[str, Levels] = field(default_factory=dict)
+    ignore: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    pictures: str | None = None
+    targets_are: Literal["ordered", "classes", "either"] = "ordered"
+
+    def __post_init__(self) -> None:
+        if self.pictures is not None:
+            choose("way to read pictures", self.pictures, dict.fromkeys(["ink", "pixels"]))
+
+    @classmethod
+    def of(
+        cls,
+        target: Names,
+        levels: Any = None,
+        ignore: Names = None,
+        categorical: Names = None,
+        pictures: str | None = None,
+    ) -> Self:
+        """From options as a user writes them."""
+        targets = as_names(target)
+        return cls(
+            targets=targets,
+            levels=_levels_by_target(levels, names_in(targets) + targets),
+            ignore=as_names(ignore),
+            categorical=as_names(categorical),
+            pictures=pictures,
+        )
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        """Names that the header should have."""
+        return self.targets + names_in(self.targets) or USUAL_TARGETS
+
+    def target_names(self, source: str, header: Sequence[str]) -> tuple[str, ...]:
+        usual = tuple(name for name in header if name.lower() in USUAL_TARGETS)
+        if not self.targets and len(usual) != 1:
+            raise InputError(f"say with --target what to predict. {source} has {listed(header)}")
+        return columns_in(self.targets, header) or usual
+
+    def levels_of(self, target: str) -> Levels:
+        own = (given for name, given in self.levels.items() if name.lower() == target.lower())
+        return next(own, self.levels.get(EVERY_TARGET, ()))
+
+    def words(self, target: str) -> tuple[str, ...]:
+        """The target's stated levels, if they are labels and not places on a scale."""
+        given = self.levels_of(target)
+        if isinstance(given, int):
+            return ()
+        return given if self.targets_are == "classes" or not all(map(_is_number, given)) else ()
+
+
+def as_names(given: Names) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given or ())
+
+
+def names_in(given: Names) -> tuple[str, ...]:
+    """Names from "a,b", or from a list of such. A name with a comma in it is quoted."""
+    records = csv.reader(
+        [" ".join(part.splitlines()) for part in as_names(given)], skipinitialspace=True
+    )
+    return tuple(name.strip() for record in records for name in record)
+
+
+def columns_in(given: Sequence[str], header: Sequence[str]) -> tuple[str, ...]:
+    """Like `names_in`, but a column's whole name is never cut at its commas."""
+    return tuple(name for part in given for name in ([part] if part in header else names_in(part)))
+
+
+def _levels_by_target(given: Any, targets: Sequence[str]) -> dict[str, Levels]:
+    """From a count, "a,b,c", a list of levels, "TARGET=a,b,c" or a list of those, or a mapping."""
+    if given is None:
+        return {}
+    if isinstance(given, Mapping):
+        for name in given:
+            require(name in targets, f"levels are given for {name!r}, which is not a target")
+        return {name: _levels(each) for name, each in given.items()}
+    parts = [str(given)] if isinstance(given, str | int) else list(map(str, given))
+    owners = [next((t for t in targets if part.startswith(f"{t}=")), None) for part in parts]
+    if not all(owners):
+        return {EVERY_TARGET: _levels(parts[0] if len(parts) == 1 else parts)}
+    return {
+        str(owner): _levels(part.removeprefix(f"{owner}="))
+        for owner, part in zip(owners, parts, strict=True)
+    }
+
+
+def _levels(given: Any) -> Levels:
+    levels = names_in(str(given)) if isinstance(given, str | int) else tuple(map(str, given))
+    count = int(levels[0]) if len(levels) == 1 and levels[0].isdecimal() else len(levels)
+    require(2 <= count <= 256, f"a target has 2 to 256 levels, not {count}")
+    return count if len(levels) == 1 else levels
+
+
+def _is_number(text: str) -> bool:
+    try:
+        return abs(float(text)) < float("inf")
+    except ValueError:
+        return False

@@ -1,0 +1,1 @@
+"""Dense networks from ONNX files. Only this package needs the `onnx` extra."""

@@ -1,0 +1,120 @@
+"""How a user's samples become the integer codes that a core takes."""
+
+from itertools import pairwise
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import Field, FiniteFloat, model_validator
+
+from shiftpair_golden.archive import Value, optional, require
+
+
+class Scaled(Value):
+    """One input: the straight lines through the points (`knots`, `codes`), rounded half up.
+
+    A value outside the knots saturates at the first or the last code.
+    """
+
+    kind: Literal["scaled"] = "scaled"
+    name: str
+    knots: tuple[FiniteFloat, ...] = Field(min_length=2)
+    codes: tuple[int, ...]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(len(self.knots) == len(self.codes), f"{self.name!r} needs a code for each knot")
+        rising = all(low < high for low, high in pairwise(self.knots))
+        require(rising, f"the knots of {self.name!r} must rise")
+        return self
+
+    @property
+    def size(self) -> int:
+        return 1
+
+
+class OneHot(Value):
+    """An input for each category: `hot` for the sample's own, and 0 for the others."""
+
+    kind: Literal["one-hot"] = "one-hot"
+    name: str
+    categories: tuple[str, ...] = Field(min_length=1)
+    hot: int
+
+    @property
+    def size(self) -> int:
+        return len(self.categories)
+
+    @property
+    def codes(self) -> tuple[int, ...]:
+        return (0, self.hot)
+
+
+class Thermometer(Value):
+    """An input for each threshold: 1 where `value >= threshold`."""
+
+    kind: Literal["thermometer"] = "thermometer"
+    name: str
+    thresholds: tuple[FiniteFloat, ...] = Field(min_length=1)
+
+    @property
+    def size(self) -> int:
+        return len(self.thresholds)
+
+    @property
+    def codes(self) -> tuple[int, ...]:
+        return (0, 1)
+
+
+Rule = Annotated[Scaled | OneHot | Thermometer, Field(discriminator="kind")]
+
+
+class Picture(NamedTuple):
+    """Pixels run row by row from the top left, each as 1 grey byte or as red, green and blue."""
+
+    rows: int
+    columns: int
+    channels: int
+
+    @property
+    def size(self) -> int:
+        return self.rows * self.columns * self.channels
+
+
+class InputFormat(Value):
+    """`size` integers of `bits` bits each. `encoding` says what they are made from.
+
+    A "table" has a rule in `columns` for each column that it uses, in the order of the inputs. With
+    "pixels", the one rule there serves each byte of a `picture` in turn.
+    """
+
+    size: int = Field(ge=1)
+    bits: int = Field(ge=1, le=16)
+    signed: bool = False
+    encoding: Literal["codes", "raster", "normalised raster", "table", "pixels"] = "codes"
+    columns: tuple[Rule, ...] = optional(())
+    picture: Picture | None = optional(None)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require((self.encoding == "pixels") == bool(self.picture), "only pixels have a picture")
+        made = sum(rule.size for rule in self.columns) * (self.picture.size if self.picture else 1)
+        wanted = self.size if self.encoding in ("table", "pixels") else 0
+        require(made == wanted, f"the columns make {made} inputs, not {wanted}")
+        require(not self.picture or len(self.columns) == 1, "all pixels share one rule")
+        for rule in self.columns:
+            fits = all(code in self.codes for code in rule.codes)
+            require(fits, f"the codes of {rule.name!r} need more than {self.bits} bits")
+        return self
+
+    @property
+    def codes(self) -> range:
+        low = -(1 << self.bits - 1) if self.signed else 0
+        return range(low, low + (1 << self.bits))
+
+    @property
+    def unit(self) -> float:
+        """What one count is worth to a float network, so that inputs are about 1 in size."""
+        return 1.0 if self.bits == 1 else 2.0 ** (2 * self.signed - self.bits)
+
+    @property
+    def takes_ink(self) -> bool:
+        return self.encoding in ("raster", "normalised raster")

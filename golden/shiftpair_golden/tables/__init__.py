@@ -1,0 +1,1 @@
+"""Readers of tables: CSV, TSV and workbooks, as people really save them."""

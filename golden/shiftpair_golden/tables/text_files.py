@@ -1,0 +1,118 @@
+"""CSV and TSV files, read a block at a time."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import pandas as pd
+
+from shiftpair_golden.errors import InputError
+from shiftpair_golden.tables.sheet import Sheet, find_header, names_any, without_blank_rows
+
+_SEPARATORS = "\t;|,"  # a comma comes last, since it may be the decimal mark of the others
+_HEAD_LINES = 200
+_BLOCK_CHARACTERS = 1 << 23
+
+
+def read_text_table(path: Path, wanted: Sequence[str]) -> Sheet:
+    """The separator and the header are found from the first lines. `wanted` names help."""
+    with _opened(path) as file:
+        head = list(islice(file, _HEAD_LINES))
+        lines = len(head) + sum(block.count("\n") for block in iter(lambda: file.read(1 << 20), ""))
+        separator = _separator(head, wanted)
+        reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+        records = [(row, reader.line_num) for row in reader]
+    number, header = find_header(str(path), [row for row, _ in records], wanted)
+    skipped = records[number][1]
+
+    def chunks() -> Iterator[pd.DataFrame]:
+        with _opened(path) as file:
+            row = len(list(islice(file, skipped))) + 1
+            while text := _next_block(file, separator, len(header)):
+                cells = _parse(path, text, separator, len(header), row)
+                row += len(cells)
+                yield without_blank_rows(cells)
+
+    return Sheet(str(path), header, chunks, lines - skipped, semicolons=separator == ";")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[TextIO]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'") from None
+    except csv.Error as error:
+        raise InputError(f"{path} cannot be read as a table: {error}") from None
+
+
+def _separator(head: list[str], wanted: Sequence[str]) -> str:
+    """The first that cuts most rows alike. One that sets a `wanted` name apart is preferred."""
+    alike, naming = {}, []
+    for separator in _SEPARATORS:
+        rows = [row for row in csv.reader(head, delimiter=separator) if len(row) > 1]
+        widths = Counter(len(row) for row in rows if not row[0].startswith("# "))
+        alike[separator] = max(widths.values(), default=0)
+        naming += [separator] * any(names_any(row, wanted) for row in rows)
+    candidates = naming or list(_SEPARATORS)
+    return next(
+        each for each in candidates if alike[each] >= 0.6 * max(map(alike.__getitem__, candidates))
+    )
+
+
+def _next_block(file: TextIO, separator: str, width: int) -> str:
+    """Whole rows, with comments made empty. A quoted cell may hold line breaks, and any text."""
+    lines, size, quoted = [], 0, False
+    for line in file:
+        if line[0] == "#" and not quoted and _is_comment(line, separator, width):
+            line = "\n"
+        lines.append(line)
+        size, quoted = size + len(line), quoted ^ (line.count('"') % 2 == 1)
+        if size >= _BLOCK_CHARACTERS and not quoted:
+            break
+    return "".join(lines)
+
+
+def _is_comment(line: str, separator: str, width: int) -> bool:
+    """A row of the right width may start with #, as colours and order numbers do."""
+    return line[1:2] == " " or len(next(csv.reader([line], delimiter=separator))) != width
+
+
+def _parse(path: Path, text: str, separator: str, width: int, first_row: int) -> pd.DataFrame:
+    try:
+        # The first line sets the width, with room for one separator at the end of each row.
+        cells = pd.read_csv(
+            io.StringIO(f"{separator * width}\n{text}"),
+            sep=separator,
+            header=None,
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        ).iloc[1:]
+    except pd.errors.ParserError as error:
+        if found := re.search(r"in line (\d+), saw", str(error)):
+            raise _too_wide(path, first_row + int(found[1]) - 2, width) from None
+        found = re.search(r"starting at row (\d+)", str(error))
+        row = first_row + (int(found[1]) - 1 if found else 0)
+        raise InputError(f"{path}, row {row}: a quotation mark is never closed") from None
+    cells.index = pd.RangeIndex(first_row, first_row + len(cells))
+    for place, extra in cells[width][cells[width] != ""].items():
+        if extra.strip():
+            raise _too_wide(path, place, width)
+    return cells.iloc[:, :width]
+
+
+def _too_wide(path: Path, row: object, width: int) -> InputError:
+    return InputError(
+        f"{path}, row {row} has more cells than the header's {width}. "
+        "A cell that holds the separator needs quotation marks"
+    )

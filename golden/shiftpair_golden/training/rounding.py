@@ -1,0 +1,86 @@
+"""Rounding a layer's weights so that their errors cancel on real inputs."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from shiftpair_golden.arrays import Array, Floats
+from shiftpair_golden.model.shift_pairs import Codebook, best_window
+from shiftpair_golden.training.hidden import respond
+from shiftpair_golden.training.network import Network
+
+_DAMPING = 0.003
+_BLOCK = 64
+
+
+def round_in_turn(
+    network: Network, inputs: Array, hidden_bits: int, tune: Callable[[list[bool]], object]
+) -> tuple[Codebook, ...]:
+    """`tune` trains the parameters that it is told are still free, to make up for those rounded."""
+    codebooks: list[Codebook] = []
+    for number in range(len(network.layers) + 1):
+        tune([free for layer in range(len(network.layers)) for free in (layer >= number, True)])
+        if number < len(network.layers):
+            codebooks.append(round_layer(network, number, inputs, hidden_bits))
+    return tuple(codebooks)
+
+
+def round_layer(network: Network, number: int, inputs: Array, hidden_bits: int) -> Codebook:
+    """Put layer `number`, counted from 0, on shift pairs, in place. `inputs` are typical samples.
+
+    Inputs take their turn, and those still to come make up for each one's rounding error, as in
+    Frantar and Alistarh's GPTQ (2022). The bias makes up for what is left of its mean.
+    """
+    feeds = _feeds(network, number, inputs, hidden_bits)
+    layer, mean = network.layers[number], feeds.mean(axis=0)
+    codebook = best_window(layer.weights)
+    covariance = (feeds - mean).T @ (feeds - mean)
+    order = np.argsort(-covariance.diagonal(), kind="stable")
+    rounded = np.empty(layer.weights.shape)
+    rounded[order] = _in_turn(layer.weights[order], covariance[np.ix_(order, order)], codebook)
+    layer.bias[...] += (mean - layer.centre) @ (layer.weights - rounded)
+    layer.weights[...] = rounded
+    return codebook
+
+
+def refit_layer(
+    network: Network, number: int, inputs: Array, hidden_bits: int, sums: Floats
+) -> None:
+    """Move a layer, by least squares, to give `sums` from what the rounded layers feed it."""
+    feeds, layer = _feeds(network, number, inputs, hidden_bits), network.layers[number]
+    missing, mean = sums - layer(feeds), feeds.mean(axis=0)
+    change = _damped_inverse((feeds - mean).T @ (feeds - mean)) @ ((feeds - mean).T @ missing)
+    layer.weights[...] += change
+    layer.bias[...] += missing.mean(axis=0) - (mean - layer.centre) @ change
+
+
+def layer_sums(network: Network, number: int, inputs: Array) -> Floats:
+    """A layer's sums, in floating point."""
+    return network.layers[number](_feeds(network, number, inputs, None))
+
+
+def _feeds(network: Network, number: int, inputs: Array, hidden_bits: int | None) -> Floats:
+    feeds: Floats = inputs * network.input_scale
+    for layer in network.layers[:number]:
+        feeds, _ = respond(layer.curve, layer(feeds), hidden_bits)
+    return feeds
+
+
+def _damped_inverse(covariance: Floats) -> Floats:
+    damping = _DAMPING * covariance.diagonal().mean() or 1
+    return np.linalg.inv(covariance + damping * np.eye(len(covariance)))
+
+
+def _in_turn(weights: Floats, covariance: Floats, codebook: Codebook) -> Floats:
+    inverse = _damped_inverse(covariance)
+    spread = np.linalg.cholesky((inverse + inverse.T) / 2)
+    spread /= spread.diagonal()
+    rounded, errors = weights.astype(float), np.zeros(weights.shape)
+    for start in range(0, len(weights), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        rounded[block] -= spread[block, :start] @ errors[:start]
+        for row in range(start, min(start + _BLOCK, len(weights))):
+            wanted = rounded[row] - spread[row, start:row] @ errors[start:row]
+            rounded[row] = codebook.round(wanted)
+            errors[row] = wanted - rounded[row]
+    return rounded

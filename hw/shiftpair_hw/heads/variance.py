@@ -1,0 +1,108 @@
+"""Costa's eq. (5) beside the decoder, and the reject flag."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Shape, Signal, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from shiftpair_golden.model.heads import ThermometricHead
+from shiftpair_hw.blocks.store import Store
+from shiftpair_hw.logic import (
+    counter,
+    delayed,
+    flow,
+    lookup,
+    named,
+    shape_for,
+    shifted_copies,
+    step,
+    total,
+)
+
+
+def by_fraction(value: Value, code: Value, bits: int) -> Value:
+    """`value * code >> bits` for a code of 0 .. 2^bits.
+
+    With one bit, that is the paper's set to zero, pass or shift left, and then the drop of a bit.
+    """
+    part = total(shifted_copies(value, code[:bits]))
+    return Mux(code[bits], value, part.shift_right(bits))
+
+
+class VarianceUnit(wiring.Component):
+    """Follows the decoder's steps on `i`, and gives each quantity's `variance` and `reject`.
+
+    `sides` is the mean so far, before its step and after, added. Times the step, it is what the
+    step adds to a square, so the second moment and the squared mean grow by that same amount.
+    """
+
+    latency = 6
+
+    def __init__(self, head: ThermometricHead, *, rise_shape: Shape) -> None:
+        assert head.variance_bits is not None
+        self._head, self._fraction_bits = head, head.variance_bits
+        self._steps = {size for each in head.quantities for size in each.steps}
+        squares = [sum(each.steps) ** 2 << self._fraction_bits for each in head.quantities]
+        self._moment = shape_for(squares)
+        one_step = {
+            "code": head.probability_bits + 1,
+            "step": shape_for(self._steps),
+            "sides": rise_shape.width + 1,
+            "ends": 1,
+        }
+        record = data.StructLayout({"variance": self._moment, "reject": 1})
+        super().__init__({"i": In(flow(data.StructLayout(one_step))), "o": Out(flow(record))})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        head, given, bits = self._head, self.i.payload, self._head.probability_bits
+        size = delayed(m, given.step, "size")
+        # A bit that no step has needs no adder, so equal steps need none at all.
+        used = Cat(
+            bit if any(each >> place & 1 for each in self._steps) else 0
+            for place, bit in enumerate(size)
+        )
+        copies = shifted_copies(delayed(m, given.sides, "sides"), used)
+        parts = [
+            delayed(m, total(copies[first : first + 4]), f"growth_part{first // 4}")
+            for first in range(0, len(copies), 4)
+        ]
+        growth = delayed(m, total(parts), "growth").shift_left(
+            self._fraction_bits - head.fraction_bits
+        )
+        early_code = delayed(m, given.code, "early_code", 2)
+        squares = [code * code for code in range((1 << bits) + 1)]
+        codes = {
+            "second_moment": (delayed(m, early_code, "code"), bits),
+            "squared_mean": (delayed(m, lookup(squares, early_code), "squared_code"), 2 * bits),
+        }
+        active = delayed(m, self.i.valid, "active", 3, reset=True)
+        ends = delayed(m, given.ends, "ends", 3)
+        finals = []
+        for name, (code, places) in codes.items():
+            inner = Signal(self._moment, name=name)
+            bracket = named(m, (inner + growth)[: len(inner)], f"{name}_bracket")
+            outer = named(m, by_fraction(bracket, code, places)[: len(inner)], f"next_{name}")
+            with m.If(active):
+                m.d.sync += inner.eq(Mux(ends, 0, outer))
+            finals.append(delayed(m, outer, f"final_{name}"))
+        variance = delayed(m, (finals[0] - finals[1])[: self._moment.width], "variance")
+
+        never = (1 << self._moment.width) - 1
+        limits = [
+            never if each.reject_above is None else min(each.reject_above, never)
+            for each in head.quantities
+        ]
+        m.submodules.limits = store = Store(shape=shape_for(limits), words=limits)
+        quantity = counter(len(limits), "quantity")
+        closing = named(m, active & ends, "closing")
+        with m.If(closing):
+            m.d.sync += step(quantity, len(limits))
+        m.d.comb += [
+            store.address.eq(quantity),
+            self.o.payload.variance.eq(delayed(m, variance, "held_variance")),
+            self.o.payload.reject.eq(delayed(m, variance > store.data, "reject")),
+            self.o.valid.eq(delayed(m, closing, "valid", 3, reset=True)),
+        ]
+        return m

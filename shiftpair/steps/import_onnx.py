@@ -1,0 +1,53 @@
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from shiftpair.extras import needing_extra
+from shiftpair.kinds import IMPORTED, KINDS
+from shiftpair.project import NETWORK, VECTORS, Project, Result
+from shiftpair.steps.build import take_later_options
+from shiftpair.steps.train import check_seed, save_trained
+from shiftpair.steps.update import run_steps
+from shiftpair_golden.data.loading import Reading
+from shiftpair_golden.data.request import Names, Request
+from shiftpair_golden.progress import Progress, silent
+
+
+def import_onnx(
+    model: Path | str,
+    data: Path | str,
+    folder: Path | str,
+    *,
+    test: Path | str | None = None,
+    target: Names = None,
+    levels: Any = None,
+    ignore: Names = None,
+    pictures: str | None = None,
+    seed: int = 0,
+    until: str = "report",
+    progress: Progress = silent,
+    **options: Any,
+) -> Result:
+    """Like `build`, with a dense network from an ONNX file in place of training.
+
+    `options` are those of `shiftpair_golden.importing.recipe.Settings` and of the later steps.
+    """
+    with needing_extra("onnx"):
+        from shiftpair_golden.importing.recipe import Settings, import_network
+
+    check_seed(seed)
+    steps = take_later_options(KINDS[IMPORTED], options, seed, until)
+    settings = Settings(**options)
+    request = replace(Request.of(target, levels, ignore, None, pictures), targets_are="either")
+    Project(folder, create=True).check_free([NETWORK, VECTORS])
+    reading = Reading.of(str(data), None if test is None else str(test), request, seed)
+    imported = import_network(Path(model), reading, settings, progress=progress)
+    recorded = {"kind": IMPORTED, "seed": seed, "settings": repr(asdict(settings))}
+    facts = imported.facts | {
+        "model": Path(model).name,
+        "data": Path(data).name,
+        "training_samples": imported.calibrated_on,
+    }
+    with Project.locked(folder, create=True) as project:
+        trained = save_trained(project, imported.trained, imported.test, recorded, facts)
+        return run_steps(folder, {"train": trained}, steps, progress)

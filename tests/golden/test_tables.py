@@ -1,0 +1,193 @@
+"""Files as people save them give the clean file's rows, or a message with row and column."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from shiftpair_golden.data import limits
+from shiftpair_golden.data.loading import Reading
+from shiftpair_golden.data.request import Request
+from shiftpair_golden.data.sources import Source
+from shiftpair_golden.errors import InputError
+from shiftpair_golden.tables import text_files
+from shiftpair_golden.tables.reading import first_rows, rows_like
+from tests.support.tables import WEAR, pumps
+
+TABLE = pumps(40)
+CLEAN = TABLE.to_csv(index=False)
+HEADER, *LINES = CLEAN.splitlines()
+
+
+def read(path, target="wear", levels=WEAR, **options):
+    request = Request.of(target, levels, **options)
+    return first_rows(Source(str(path)).parts(request.wanted)[0], request)
+
+
+def read_text(folder, text, *arguments, **options):
+    (folder / "t.csv").write_bytes(text.encode())
+    return read(folder / "t.csv", *arguments, **options)
+
+
+def assert_clean(rows):
+    assert [c.name.lower() for c in rows.columns] == list(TABLE.columns[:-1])
+    assert [w.lower() for w in rows.columns[3].categories] == ["ball", "plain", "roller"]
+    expected = TABLE.assign(bearing=TABLE.bearing.map({"ball": 0, "plain": 1, "roller": 2}))
+    np.testing.assert_allclose(rows.values, expected.iloc[:, :-1], rtol=1e-12)
+    assert rows.labels.tolist() == TABLE.wear.tolist()
+
+
+SAVED = {
+    "clean": CLEAN,
+    "tabs": TABLE.to_csv(index=False, sep="\t"),
+    "bars": TABLE.to_csv(index=False, sep="|"),
+    "semicolons, quoted": TABLE.to_csv(index=False, sep=";", quoting=2),
+    "decimal commas": TABLE.to_csv(index=False, sep=";", decimal=","),
+    "decimal commas, tabs": TABLE.to_csv(index=False, sep="\t", decimal=","),
+    "decimal commas, quoted": TABLE.to_csv(index=False, decimal=","),
+    "byte-order mark, CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "titles": f"Pumps, by wear\nExported 2026-01-02\n\n{CLEAN}",
+    "padded titles": f"Wear,,,,,,\n,,,,,,\n{CLEAN},,,,,,\n",
+    "sep line": "sep=;\n" + TABLE.to_csv(index=False, sep=";"),
+    "comments": "\n".join(["# a, b", HEADER, "#x", *LINES[:9], "# 1,2,3,4,5,6,7,8,9", *LINES[9:]]),
+    "header as a comment": f"# {CLEAN}",
+    "empty rows": "\n\n" + CLEAN.replace("\n", "\n\n  \n,,,,,,\n"),
+    "spaces": CLEAN.replace(",", " , "),
+    "letter case": "\n".join([HEADER.upper(), *LINES[:20], *map(str.title, LINES[20:])]),
+    "an index": TABLE.to_csv(),
+    "last separators": CLEAN.replace("\n", ",\n"),
+    "last separators in rows": "\n".join([HEADER, *(f"{line}," for line in LINES)]),
+    "typographic minus": "\n".join([HEADER, *(re.sub("^-", "\u2212", each) for each in LINES)]),
+}
+
+
+@pytest.mark.parametrize("block", [1 << 20, 900])
+@pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
+def test_each_way_of_saving_gives_the_clean_rows(tmp_path, monkeypatch, text, block):
+    monkeypatch.setattr(text_files, "_BLOCK_CHARACTERS", block)
+    assert_clean(read_text(tmp_path, text))
+
+
+def test_a_workbook_with_a_title_and_a_second_sheet(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"note": ["read me"]}).to_excel(book, sheet_name="Notes")
+        TABLE.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
+        book.sheets["Data"]["A1"] = "Pumps"
+    assert_clean(read(tmp_path / "t.xlsx"))
+    TABLE.assign(leak=TABLE.leak.mask(TABLE.index == 5)).to_excel(tmp_path / "t.xlsx", startrow=2)
+    with pytest.raises(InputError, match="row 9, column 'leak': the value is missing"):
+        read(tmp_path / "t.xlsx")
+
+
+def test_npz_files_of_columns_and_of_arrays(tmp_path, rng):
+    np.savez(tmp_path / "t.npz", **{name: np.array(TABLE[name].tolist()) for name in TABLE})
+    assert_clean(read(tmp_path / "t.npz"))
+    x, y = rng.random((30, 4, 5)), np.arange(30) % 3
+    np.savez(tmp_path / "t.npz", x_train=x[:20], y_train=y[:20], x_test=x[20:], y_test=y[20:])
+    train, test = Reading.of(str(tmp_path / "t.npz"), None, Request(), 0).rows(ink=False)
+    assert (len(train), train.columns[19].name) == (20, "x19")
+    assert (test.values == x[20:].reshape(10, 20)).all()
+    assert (test.truth[:, 0] == y[20:]).all()
+
+
+def with_cell(row, column, text, **saving):
+    """`row` as a spreadsheet counts, under a title and an empty line."""
+    table = TABLE.astype(object)
+    table.loc[row - 4, column] = text
+    return "Title\n\n" + table.to_csv(index=False, **saving)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (with_cell(30, "leak", ""), "row 30, column 'leak': the value is missing"),
+        (with_cell(4, "leak", "NaN"), r"row 4, column 'leak': the value is missing \('NaN'\)"),
+        (with_cell(9, "bearing", "?"), "row 9, column 'bearing': the value is missing"),
+        (with_cell(43, "vibration", "high"), "row 43, column 'vibration': 'high' is not a number"),
+        (with_cell(7, "mains", "fifty"), "row 7, column 'mains': 'fifty' is not a number"),
+        (with_cell(7, "leak", "inf"), "row 7, column 'leak': 'inf' is too large"),
+        (with_cell(8, "wear", "worn"), "row 8, column 'wear': 'worn' is not one of 'low', "),
+        (with_cell(40, "vibration", "1,250"), "row 40, .* thousands separator"),
+        (with_cell(40, "vibration", "1.250,5", sep=";"), "row 40, .* thousands separator"),
+        (with_cell(40, "vibration", "12,5", sep=";"), "row 40, .* another decimal mark"),
+        (with_cell(5, "vibration", "12,5", sep=";"), "row 5, .* another decimal mark"),
+        (CLEAN + "1,2\n", "row 42, column 'leak': the value is missing"),
+        (CLEAN + LINES[0] + ",7\n", "row 42 has more cells"),
+        (CLEAN + LINES[0] + ",7,8\n", "row 42 has more cells"),
+        (CLEAN + '"open\n1\n', "row 42: a quotation mark is never closed"),
+        (CLEAN.replace("leak", "mains"), "2 columns named 'mains'"),
+        (CLEAN.replace("wear", "state"), "no column 'wear'. Its columns are 'temperature', "),
+        (TABLE.assign(wear="low").to_csv(), "row 2, column 'wear': .* two levels"),
+        ("1,2,3\n4,5,6\n", "row of column names"),
+        (HEADER, "no rows under its header"),
+        ("\n \n", "is empty"),
+    ],
+    ids=lambda value: value if len(value) < 70 else "",
+)
+def test_a_fault_is_named_with_its_place(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_text(tmp_path, text)
+
+
+def test_a_file_that_is_not_utf8_says_how_to_save_it(tmp_path):
+    (tmp_path / "t.csv").write_bytes(CLEAN.encode("utf-16"))
+    with pytest.raises(InputError, match="Save it as 'CSV UTF-8'"):
+        read(tmp_path / "t.csv")
+
+
+def test_words_are_never_sorted_into_levels_and_a_target_never_guessed(tmp_path):
+    with pytest.raises(InputError, match=r"row 2, column 'wear': words have no order.*--levels"):
+        read_text(tmp_path, CLEAN, levels=None)
+    with pytest.raises(InputError, match="say with --target"):
+        read_text(tmp_path, CLEAN, None)
+    assert read_text(tmp_path, CLEAN.replace("wear", "Label"), None).targets[0].name == "Label"
+
+
+def test_several_targets_each_with_its_own_levels(tmp_path):
+    text = CLEAN.replace("strain", '"strain, %"')
+    rows = read_text(tmp_path, text, ["strain, %", "wear"], ["wear=high,medium,low"])
+    assert [target.categories for target in rows.targets] == [(), ("high", "medium", "low")]
+    assert rows.truth[:, 0].tolist() == TABLE.strain.tolist()
+
+
+def test_columns_that_name_rows_are_left_out_and_odd_categories_kept(tmp_path):
+    more = TABLE.assign(
+        id=range(40),
+        serial=[f"P{n}" for n in range(40)],
+        doors=["2", "3", "4", "5more"] * 10,
+        line=[1, 2] * 20,
+    )
+    more.insert(0, "colour", ["#f00", "#0f0\nlime"] * 20)
+    rows = read_text(tmp_path, more.to_csv(index=False), categorical="line", ignore="leak,mains")
+    assert list(rows.left_out) == ["id", "serial"]
+    assert {c.name: c.categories for c in rows.columns if c.name not in TABLE} == {
+        "colour": ("#0f0\nlime", "#f00"),
+        "doors": ("2", "3", "4", "5more"),
+        "line": ("1", "2"),
+    }
+    assert len(rows) == 40
+
+
+def test_later_files_are_matched_by_name_and_held_to_the_categories(tmp_path):
+    first = read_text(tmp_path, CLEAN)
+
+    def again(table):
+        table.to_csv(tmp_path / "u.csv", index=False)
+        return next(rows_like(Source(str(tmp_path / "u.csv")).parts()[0], first.columns))
+
+    assert (again(TABLE.iloc[:, ::-1].assign(note="", wear="")).values == first.values).all()
+    with pytest.raises(InputError, match="row 2, column 'bearing': 'air' is not one of 'ball'"):
+        again(TABLE.assign(bearing="air"))
+    with pytest.raises(InputError, match="no column 'leak'"):
+        again(TABLE.drop(columns="leak"))
+
+
+def test_limits_are_checked_before_any_cell_is_read(tmp_path):
+    with pytest.raises(InputError, match="2,000,001 rows, and training takes up to 2,000,000"):
+        read_text(tmp_path, "a,wear\n" + "?,?\n" * (limits.MOST_ROWS + 1))
+    wide = ",".join(map("c{}".format, range(5000)))
+    with pytest.raises(InputError, match="5,001 columns"):
+        read_text(tmp_path, f"{wide},wear\n{wide},low\n")
+    with pytest.raises(InputError, match="2 to 256 levels, not 300"):
+        Request.of("wear", 300)

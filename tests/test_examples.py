@@ -1,0 +1,26 @@
+import re
+import runpy
+from pathlib import Path
+
+
+def run(name, folder, monkeypatch, capsys):
+    monkeypatch.chdir(folder)
+    runpy.run_path(Path(__file__).parent.parent / "examples" / name)
+    return capsys.readouterr().out
+
+
+def test_from_a_table(tmp_path, monkeypatch, capsys):
+    shown = run("from_a_table.py", tmp_path, monkeypatch, capsys)
+    assert re.match(r"0\.0\d levels off, with 0 differing bits", shown)
+
+
+def test_with_scikit_learn(tmp_path, monkeypatch, capsys):
+    shown = run("with_scikit_learn.py", tmp_path, monkeypatch, capsys)
+    scored, shipped = re.findall(r"([\d.]+) as s", shown)
+    assert scored == shipped
+    assert (tmp_path / "diabetes/rtl/shiftpair_core.v").exists()
+
+
+def test_in_amaranth(tmp_path, monkeypatch, capsys):
+    shown = run("in_amaranth.py", tmp_path, monkeypatch, capsys)
+    assert re.findall(r"lamp: (.) model: (.)", shown) == [("1", "1"), ("0", "0")]
