@@ -6,7 +6,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint const
 PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
 
 # Recipes read "$$DIR" from the environment, so that a folder's name is never shell text.
-export DIR
+export DIR DATA
 # Runs a command with $$dir set to DIR or, without one, to each of the two digit projects.
 each = set -e; if [ -n "$$DIR" ]; then set -- "$$DIR"; else set -- build/kl build/mixture; fi; \
 	for dir; do echo "== $$dir"; $(1); done
@@ -14,7 +14,7 @@ each = set -e; if [ -n "$$DIR" ]; then set -- "$$DIR"; else set -- build/kl buil
 train = test -e $(2)/network.npz || $(BIN)/shiftpair train $(1) digits -o $(2) >/dev/null
 trained = kind=kl; [ "$$dir" != build/mixture ] || kind=mixture; $(call train,$$kind,"$$dir")
 
-.PHONY: all verilog regress report table test acceptance lint route bench help simulators
+.PHONY: all verilog regress report table test acceptance lint route bench accuracy help simulators
 
 all: report ## Train both networks, write Verilog, verify it and report (the default)
 
@@ -50,6 +50,10 @@ route: verilog $(VENV)/.synth ## Place and route rtl/ on an ECP5
 bench: verilog $(VENV)/.bench ## Time evaluation and Verilog output, and EM beside StepMix
 	@$(call each,$(BIN)/python bench/speed.py "$$dir")
 	@$(BIN)/python bench/em_step.py
+
+accuracy: $(VENV)/.bench ## Compare tables and imports with float models, on the files in DATA=folder
+	@$(BIN)/python bench/tables.py "$${DATA:?give DATA=folder, as docs/results.md describes}"
+	@$(BIN)/python bench/imports.py "$$DATA"
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile

@@ -8,6 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.support.tables import pumps
+
 pytestmark = pytest.mark.full_size
 ROOT = Path(__file__).parent.parent
 
@@ -46,6 +48,13 @@ def test_the_papers_recipe_is_near_the_paper_at_every_stage(installed):
     installed("export paper")
     stages = installed("report paper")["wrong_bits_pct"]
     assert all(stages["core"][stage] <= stages["paper"][stage] + 0.5 for stage in "defg")
+
+
+def test_a_table_builds_with_no_extra_installed(installed):
+    pumps(3000).to_csv(installed.home / "pumps.csv", sep=";", decimal=",")
+    built = installed("build ordinal pumps.csv --target strain --ignore wear -o pumps")
+    assert (built["passed"], built["bits_differing"], built["samples"]) == (True, 0, 500)
+    assert built["test"]["mae"] < 0.06
 
 
 def test_grims_network_under_both_rules(installed):

@@ -36,6 +36,9 @@ class Kl:
     def settings(self, preset: str, choices: Choices, digits: Digits, request: Request) -> Preset:
         refuse(vars(choices), "kl", but=["epochs", "optimiser", *SHAPE])
         chosen = choose("preset", preset, PRESETS)
+        if (choices.output_levels or 3) > 3 and chosen.quantisers_in_loop:
+            # Clipped ReLUs give the variance that picks out more of the failures.
+            chosen = replace(chosen, shape=replace(chosen.shape, curve="relu"))
         rules = {"adam": chosen, "vogl": chosen.with_vogl()}
         chosen = choose("optimiser", choices.optimiser or "adam", rules)
         return replace(

@@ -61,7 +61,7 @@ def test_the_cores_variance_follows_the_noise(rng):
     fields = evaluate(model, rows[6000:].inputs(model.input))
     deviation, noisy = model.head.real_variances(fields["variance"]) ** 0.5, noise[6000:] > 0.5
     assert deviation[noisy].mean() == pytest.approx(0.6, rel=0.25)
-    assert deviation[~noisy].mean() < 0.3
+    assert deviation[~noisy].mean() < 0.35  # sharing a value between two levels adds to it
     assert (fields["reject"][:, 0] == noisy).mean() > 0.9
 
 

@@ -16,7 +16,7 @@ _CHUNK_CELLS = 2_000_000
 
 def folded(text: str) -> str:
     """What two spellings of one word share. A lone letter keeps its case: A is not a."""
-    text = " ".join(unicodedata.normalize("NFC", text).split())
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
     return text.casefold() if len(text) > 1 else text
 
 
