@@ -185,7 +185,7 @@ def test_wrong_files_and_shapes_are_refused(cli, tmp_path):
 def test_onnxruntime_catches_a_misreading(monkeypatch, rng):
     monkeypatch.setitem(graph._STEPS, "Tanh", graph._STEPS["Sigmoid"])
     with pytest.raises(shiftpair.InputError, match="differ from onnxruntime's"):
-        runtime_difference(graph.read_graph(EXPORTS[0]), rng.normal(size=(9, 6)))
+        runtime_difference(graph.read_graph(EXPORTS[1]), rng.normal(size=(9, 6)))
 
 
 def test_without_the_extra_the_cure_is_named(cli, tmp_path, monkeypatch):

@@ -92,20 +92,27 @@ def import_network(
 
     exact = [layer_sums(network, number, codes) for number in range(len(network.layers))]
 
+    tails = [network.model_copy(deep=True)]
+
     def tune(free: list[bool]) -> None:
+        rounded = free.count(False)
         if lessons:
             _imitate(network, *lessons, free, settings, rng, progress)
-        elif (number := free.count(False)) < len(exact):
-            refit_layer(network, number, codes, settings.hidden_bits, exact[number])
+        elif rounded < len(exact):
+            refit_layer(network, rounded, codes, settings.hidden_bits, exact[rounded])
+        if 0 < rounded < len(exact):
+            tails.append(network.tails(settings.hidden_bits)[rounded].model_copy(deep=True))
 
+    codebooks = round_in_turn(network, codes, settings.hidden_bits, tune)
     trained = TrainedNetwork(
         input=form,
-        codebooks=round_in_turn(network, codes, settings.hidden_bits, tune),
+        codebooks=codebooks,
         network=network,
         hidden_bits=settings.hidden_bits,
         head=task.head,
         calibration=codes,
         original=original,
+        tails=tuple(tails),
     )
     facts = {
         "head": {"thermometric": "corn"}.get(task.head.kind, task.head.kind),

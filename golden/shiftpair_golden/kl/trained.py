@@ -104,7 +104,7 @@ class TrainedKl(Archive):
     def stages(self, model: IntegerModel, digits: Digits) -> dict[str, float]:
         """Wrong bits in floating point, and then as one layer after another is made integer."""
         core, pixels, truth = self.core, digits.pixels, self.truth(digits)
-        staged = staged_sums(core.network, model, pixels, core.hidden_bits)
+        staged = staged_sums(core.network.tails(core.hidden_bits), model, pixels)
         found = {name: core.code.mean(sigmoid(sums)) for name, sums in staged}
         found[f"layer {len(model.layers)}"] = integer_estimate(model, pixels)
         return {name: self.transform.wrong_bits_pct(each, truth) for name, each in found.items()}

@@ -83,10 +83,13 @@ class Network(Value):
         )
         return cls(layers=layers, input_scale=input_scale)
 
-    def after(self, layers: int, hidden_bits: int) -> Self:
-        """What is left after some hidden layers. It takes the codes of the last of those."""
-        step = code_step(self.layers[layers - 1].curve, hidden_bits)
-        return type(self)(layers=self.layers[layers:], input_scale=step)
+    def tails(self, hidden_bits: int) -> list[Self]:
+        """Item n is what is left after n layers. It takes the codes of the last of those."""
+        steps = [self.input_scale, *(code_step(each.curve, hidden_bits) for each in self.layers)]
+        return [
+            type(self)(layers=self.layers[n:], input_scale=steps[n])
+            for n in range(len(self.layers))
+        ]
 
     @property
     def parameters(self) -> list[Floats]:

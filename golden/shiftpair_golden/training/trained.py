@@ -1,6 +1,6 @@
 """A float network for a user's own data, trained or imported, with all that its export needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -25,6 +25,7 @@ class TrainedNetwork(Archive):
     """`calibration` holds input codes that set the reject flag's limit.
 
     `original` holds an imported network's answers for the test rows, before anything was rounded.
+    Its `tails[n]` are the layers after the first n, as they were before they were rounded.
     """
 
     format_name = "a shiftpair network"
@@ -36,6 +37,7 @@ class TrainedNetwork(Archive):
     head: Head
     calibration: StoredArray
     original: StoredArray | None = optional(None)
+    tails: tuple[Network, ...] = optional(())
 
     def export(self, variance: bool | None = None, reject_pct: float | None = None) -> IntegerModel:
         model = export(
@@ -56,7 +58,7 @@ class TrainedNetwork(Archive):
     def stages(self, model: IntegerModel, test: Rows) -> dict[str, float]:
         """The error in floating point, and then as one part after another is made integer."""
         inputs = test.inputs(self.input)
-        staged = staged_sums(self.network, model, inputs, self.hidden_bits)
+        staged = staged_sums(self.tails or self.network.tails(self.hidden_bits), model, inputs)
         found = {name: float_answers(self.head, sums) for name, sums in staged}
         found[f"layer {len(model.layers)}"] = answers(model.head, evaluate(model, inputs))
         if self.original is not None:
@@ -65,13 +67,13 @@ class TrainedNetwork(Archive):
 
 
 def staged_sums(
-    network: Network, model: IntegerModel, inputs: Array, hidden_bits: int
+    tails: Sequence[Network], model: IntegerModel, inputs: Array
 ) -> Iterator[tuple[str, Floats]]:
     """The last sums in floating point, and with the hidden layers up to each one in integers."""
-    yield "float", network(inputs)
-    for count in range(1, len(model.layers)):
+    yield "float", tails[0](inputs)
+    for count, tail in enumerate(tails[1:], 1):
         codes = np.concatenate([traced.codes[count - 1] for traced in traces(model, inputs)])
-        yield f"layer {count}", network.after(count, hidden_bits)(codes)
+        yield f"layer {count}", tail(codes)
 
 
 def code_of(quantities: tuple[Quantity, ...]) -> ThermometricCode:
