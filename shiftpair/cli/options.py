@@ -105,6 +105,7 @@ CORE = _group(
     bus_bits=(int, "N", "Width of both streams.", "32"),
     store_latency=(int, "N", "Cycles to read a row of weights.", "1"),
     aresetn=(bool, "--aresetn", "An active-low reset in place of rst."),
+    clock=(float, "MHZ", "The clock that the constraint files ask for.", "48"),
 )
 VERIFY = _group(
     "Verification",

@@ -37,7 +37,9 @@ def test_a_new_name_replaces_our_files_and_leaves_the_users(project):
     (project / "rtl/mine.v").write_text("mine")
     shiftpair.verilog(project, name="other", lanes=2)
     names = {path.name for path in (project / "rtl").iterdir()}
-    assert names == {"other.v", "mine.v", "manifest.json", "datasheet.md"}
+    assert {"other.v", "other.h", "other_tb.v"} <= names
+    others = {name for name in names if not name.startswith("other")}
+    assert others == {"mine.v", "manifest.json", "datasheet.md"}
     before = contents(project)
     with pytest.raises(shiftpair.InputError, match=r"mine\.v is in the way"):
         shiftpair.verilog(project, name="mine", lanes=2)

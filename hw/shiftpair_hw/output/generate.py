@@ -10,6 +10,7 @@ from amaranth import Shape
 from amaranth.lib.wiring import In
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from shiftpair_golden.archive import require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.axi import AxiCore
 from shiftpair_hw.blocks.store import check_latency
@@ -36,12 +37,14 @@ class CoreOptions:
     bus_bits: int = 32
     aresetn: bool = False
     store_latency: int = 1
+    clock: float = 48.0
 
     def __post_init__(self) -> None:
         check_name(self.name)
         check_lanes(self.lanes)
         check_bus(self.bus_bits)
         check_latency(self.store_latency)
+        require(0.001 <= self.clock <= 2000, f"the clock is 0.001 to 2000 MHz, not {self.clock}")
 
 
 def generate(model: IntegerModel, options: CoreOptions) -> dict[str, str]:

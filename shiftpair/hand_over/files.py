@@ -1,0 +1,44 @@
+"""The hand-over files. Only the bench's vectors need more than the manifest."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from shiftpair.hand_over.c_text import c_string
+from shiftpair.hand_over.vectors import bench_vectors
+from shiftpair_sim.subject import Subject
+
+_CONSTRAINTS = {
+    "sdc": "create_clock -name clk -period {period:.3f} [get_ports clk]",
+    "xdc": "create_clock -name clk -period {period:.3f} [get_ports clk]",
+    "pcf": "set_frequency clk {mhz:g}",
+    "lpf": 'FREQUENCY PORT "clk" {mhz:g} MHZ;',
+}
+_CONSTRAINTS_NOTE = "# {name} at {mhz:g} MHz. In a larger design, name its clock in place of clk.\n"
+
+
+def hand_over_files(subject: Subject, clock_mhz: float) -> dict[str, str]:
+    """The FuseSoC core, the C header, the bench, its vectors and the constraints, by file name."""
+    core, vectors = subject.manifest, bench_vectors(subject)
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters["c_string"] = c_string
+    filled = {
+        f"{core.name}.core": "fusesoc.core.j2",
+        f"{core.name}.h": "header.h.j2",
+        f"{core.name}_tb.v": "bench.v.j2",
+    }
+    files = {
+        name: templates.get_template(template).render(core=core, vectors=vectors)
+        for name, template in filled.items()
+    }
+    files |= {stream.file: stream.text for stream in vectors.values()}
+    # Rounded down to a picosecond, so that the period never asks for less than the clock.
+    clock = {"name": core.name, "mhz": clock_mhz, "period": 1e6 // clock_mhz / 1e3}
+    return files | {
+        f"{core.name}.{suffix}": f"{_CONSTRAINTS_NOTE}{line}\n".format(**clock)
+        for suffix, line in _CONSTRAINTS.items()
+    }

@@ -1,0 +1,257 @@
+"""The files beside the Verilog, each in the tool that it is for."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import yaml
+
+from shiftpair.hand_over.files import hand_over_files
+from shiftpair_golden.data.rows import Rows, columns_of
+from shiftpair_golden.errors import InputError
+from shiftpair_golden.model.evaluate import evaluate
+from shiftpair_golden.model.input_format import InputFormat, OneHot, Picture, Scaled, Thermometer
+from shiftpair_hw.output.generate import CoreOptions
+from shiftpair_sim.packing import pack_results, pack_samples
+from tests.support.files import subject_in
+from tests.support.models import random_decision_model, random_model, random_plain_model
+
+WORDS = ("*/", "</script>", '"', "\\", "??/", "module", "température", "a\nb", "%s é1")
+TABLE = (
+    Scaled(name=WORDS[0], knots=(-1e-6, 0.1, 0.3, 7e9), codes=(-255, -3, 4, 255)),
+    OneHot(name=WORDS[3], categories=WORDS, hot=128),
+    Thermometer(name=WORDS[6], thresholds=(-2.5, 0.1, 1 / 3)),
+    Scaled(name=WORDS[4], knots=(0, 1), codes=(-127, 127)),
+)
+
+
+def revised(value, **changes):
+    return value.model_copy(update=changes)
+
+
+def table_model():
+    model = random_model(
+        inputs=14, bits=9, signed=True, hidden=[3], sizes=[8, 2], equal=False, variance_bits=10
+    )
+    first, second = model.head.quantities
+    quantities = (revised(first, labels=WORDS), revised(second, name='"', scale=0.3, offset=-7.1))
+    form = InputFormat(size=14, bits=9, signed=True, encoding="table", columns=TABLE)
+    return revised(model, input=form, head=revised(model.head, quantities=quantities))
+
+
+def picture_model():
+    model = random_decision_model(inputs=24, features=True)
+    rule = Thermometer(name="pixel", thresholds=(40, 127.5))
+    form = InputFormat(size=24, bits=1, encoding="pixels", columns=[rule], picture=Picture(2, 2, 3))
+    return revised(model, input=form, head=revised(model.head, labels=WORDS[:3]))
+
+
+CORES = {
+    "table": (table_model, {"bus_bits": 16, "aresetn": True}),
+    "picture": (picture_model, {"bus_bits": 8}),
+    "values": (lambda: random_plain_model("value"), {"bus_bits": 128}),
+}
+
+
+@pytest.fixture(scope="module")
+def cores(tmp_path_factory):
+    """All in one folder, as in a chip that holds several."""
+    folder, made = tmp_path_factory.mktemp("rtl"), {}
+    for name, (model, options) in CORES.items():
+        key = f"{name}_core"
+        made[name] = subject_in(folder, model(), name=key, lanes=4, **options)
+        for file, text in hand_over_files(made[name], 48).items():
+            (folder / file).write_text(text, encoding="ascii")
+    return made
+
+
+def run_c(subject, folder, body):
+    """The lines that `body` prints, which must be the same in C and in C++."""
+    headers = "".join(f'#include "{name}_core.h"\n' for name in [*CORES, "table"])
+    (folder / "main.c").write_text(f"#include <stdio.h>\n{headers}int main(void) {{ {body} }}\n")
+    printed = set()
+    for compiler in ("cc -std=c99", "c++ -std=c++11 -x c++"):
+        flags = "-Wall -Wextra -Werror -pedantic -Wshadow -o main main.c -I"
+        subprocess.run([*f"{compiler} {flags}".split(), subject.rtl], cwd=folder, check=True)
+        printed.add(subprocess.run(folder / "main", capture_output=True, check=True).stdout)
+    (text,) = printed
+    return text.decode().split("\0")[:-1]
+
+
+def braces(rows):
+    return repr(np.asarray(rows).tolist()).replace("[", "{").replace("]", "}")
+
+
+def show(form, *values):
+    return "".join(f'printf("{form}%c", {value}, 0);' for value in values)
+
+
+def raw_rows(form, rng):
+    if form.picture:
+        values = rng.choice([0, 39, 40, 127, 128, 255], (20, form.picture.size))
+        return Rows(encoding="pixels", picture=form.picture, values=values, truth=values[:, :0])
+    halves = (np.arange(254) + 0.5) / 254
+    ties = np.concatenate([halves, np.nextafter(halves, 0), [-1, 0, 1, 2]])
+    edges = [-1e300, -2.5, -1e-6, 0.1, 0.3, 1 / 3, 7e9, 1e300, *rng.normal(0.2, 0.2, 30), 3e9]
+    columns = [rng.choice(each, len(ties)) for each in (edges, len(WORDS), edges)]
+    values = np.column_stack([*columns, ties])
+    return Rows(columns=columns_of(form), values=values, truth=values[:, :0])
+
+
+@pytest.mark.parametrize(("name", "raw_type"), [("table", "double"), ("picture", "uint8_t")])
+def test_the_header_makes_the_same_frames_from_raw_values(cores, name, raw_type, rng, tmp_path):
+    subject, core = cores[name], f"{name}_core"
+    rows = raw_rows(subject.model.input, rng)
+    body = f"""
+        static const {raw_type} raw[][{rows.values.shape[1]}] = {braces(rows.values)};
+        {core}_code codes[{core.upper()}_INPUTS];
+        uint8_t frame[{core.upper()}_SAMPLE_BYTES];
+        for (int row = 0; row < {len(rows)}; row++) {{
+            if ({core}_encode(raw[row], codes)) return 1;
+            {core}_pack(codes, frame);
+            for (size_t at = 0; at < sizeof frame; at++) {show("%d", "frame[at]")}
+        }}"""
+    frames = pack_samples(subject.manifest.sample, rows.inputs(subject.model.input))
+    assert list(map(int, run_c(subject, tmp_path, body))) == frames.ravel().tolist()
+
+
+def test_the_header_keeps_users_words_and_refuses_bad_values(cores, tmp_path):
+    words = [f'"{"".join(f"{chr(92)}x{byte:x}" for byte in word.encode())}"' for word in WORDS]
+    body = "table_core_code codes[TABLE_CORE_INPUTS]; volatile double zero = 0;"
+    body += "double bad[][4] = {{0, -1, 0, 0}, {0, 9, 0, 0}, {0, .5, 0, 0}, {0, 0, 0, zero/zero}};"
+    body += show("%s", *(f"table_core_column_name({n})" for n in range(4)))
+    body += show("%s", "table_core_target_name(1)")
+    body += show("%d", *(f"table_core_category(1, {word})" for word in [*words, '"other"']))
+    body += show("%d", *(f"table_core_encode(bad[{n}], codes)" for n in range(4)))
+    numbers = [*range(len(WORDS)), -1, 2, 2, 2, 4]
+    expected = [*(rule.name for rule in TABLE), '"', *map(str, numbers)]
+    assert run_c(cores["table"], tmp_path, body) == expected
+
+
+def meanings(name, head, fields):
+    """C expressions of `frame`, with what each should give for every sample."""
+    if name == "values":
+        return {"real_value(frame, 1)": head.real_values(fields["value"])[:, 1]}
+    if name == "picture":
+        return {
+            "class_label(frame)": np.array(head.labels)[fields["class"][:, 0]],
+            "feature(frame, 9)": fields["features"][:, 1] >> 1 & 1,
+        }
+    return {
+        "real_mean(frame, 1)": head.real_values(fields["mean"])[:, 1],
+        "real_variance(frame, 1)": head.real_variances(fields["variance"])[:, 1],
+        "level_label(frame, 0)": np.array(WORDS)[fields["level"][:, 0]],
+        "level_label(frame, 1) == NULL": np.ones(len(fields["level"])),
+    }
+
+
+@pytest.mark.parametrize("name", CORES)
+def test_the_header_reads_every_field(cores, name, tmp_path):
+    subject = cores[name]
+    form, count = subject.manifest.result, len(subject.inputs)
+    fields = evaluate(subject.model, subject.inputs) | {"status": np.arange(count)[:, None] % 3}
+    wanted = meanings(name, subject.model.head, fields) | {
+        f"read_{field.name}(frame, {index})": fields[field.name][:, index]
+        for field in form.fields
+        for index in range(field.count)
+    }
+    shown = "".join(
+        show("%s", f"{name}_core_{call}")
+        if values.dtype.kind == "U"
+        else show("%.17g", f"(double)({name}_core_{call})")
+        for call, values in wanted.items()
+    )
+    body = f"""
+        static const uint8_t frames[][{form.frame_bytes}] = {braces(pack_results(form, fields))};
+        for (int row = 0; row < {count}; row++) {{ const uint8_t *frame = frames[row]; {shown} }}"""
+    printed = np.reshape(run_c(subject, tmp_path, body), (count, len(wanted)))
+    for got, values in zip(printed.T, wanted.values(), strict=True):
+        words = values.dtype.kind == "U"
+        expected = list(values) if words else pytest.approx(list(values), rel=1e-14)
+        assert list(got if words else got.astype(float)) == expected
+
+
+def run_bench(folder, core):
+    """Compiles the files that the FuseSoC core lists. Gives the exit status and the verdicts."""
+    described = yaml.safe_load((folder / f"{core}.core").read_text())
+    target = described["targets"]["sim"]
+    listed = [file for each in target["filesets"] for file in described["filesets"][each]["files"]]
+    sources = [file for file in listed if isinstance(file, str)]
+    command = ["iverilog", "-g2005", "-s", target["toplevel"], "-o", "bench", *sources]
+    subprocess.run(command, cwd=folder, check=True)
+    done = subprocess.run(["vvp", "-n", "bench"], cwd=folder, capture_output=True, text=True)
+    return done.returncode, re.findall(r"^(?:PASS|FAIL).*", done.stdout, re.MULTILINE)
+
+
+@pytest.mark.parametrize("name", CORES)
+def test_the_bench_passes_a_right_core(cores, name):
+    folder = cores[name].rtl
+    frames = (folder / f"{name}_core_samples.hex").read_text().count("3_")
+    assert frames > 30
+    verdict = f"PASS: all {2 * frames} frames match the integer model"
+    assert run_bench(folder, f"{name}_core") == (0, [verdict])
+
+
+def driving(port, value):
+    """Cuts the core from one of its ports, and holds the far side of the cut at `value`."""
+
+    def damage(text):
+        top, rest = text.split("endmodule", 1)
+        direction, bits = re.search(rf"(input|output) (\S* ?){port};", top).groups()
+        own = rf"^(?!module| *(?:input|output|wire) )(.*)\b{port}\b"
+        top = re.sub(own, r"\1cut", top, flags=re.MULTILINE)
+        held = "cut" if direction == "input" else port
+        top = top.replace(");\n", f");\nwire {bits}cut;\n", 1)
+        return f"{top}assign {held} = {value};\nendmodule{rest}"
+
+    return damage
+
+
+@pytest.mark.parametrize(
+    ("suffix", "damage", "cause"),
+    [
+        ("_results.hex", None, "results is missing"),
+        ("_samples.hex", None, "samples is missing"),
+        ("_results.hex", lambda text: text[: text.rindex("3_")], "results is missing, short"),
+        ("_results.hex", lambda text: text[:-2] + "x\n", "or damaged"),
+        ("_results.hex", lambda text: text[:-2] + "7\n", "a result differs"),
+        (".v", lambda text: text.replace(") + $signed(", ") - $signed("), "a result differs"),
+        (".v", driving("m_axis_tdata", "128'bx"), "a result differs"),
+        (".v", driving("m_axis_tlast", "0"), "a result differs"),
+        (".v", driving("m_axis_tvalid", "1'bz"), "X or Z"),
+        (".v", driving("m_axis_tvalid", "0"), "hung"),
+        (".v", driving("s_axis_tvalid", "1"), "differs"),
+        (".v", driving("m_axis_tready", "1"), "differs|hung"),
+    ],
+)
+def test_the_bench_fails_on_damage(cores, tmp_path, suffix, damage, cause):
+    folder = shutil.copytree(cores["values"].rtl, tmp_path / "rtl")
+    path = folder / f"values_core{suffix}"
+    if damage:
+        text = path.read_text()
+        assert damage(text) != text
+        path.write_text(damage(text))
+    else:
+        path.unlink()
+    status, (verdict,) = run_bench(folder, "values_core")
+    assert status == 1
+    assert re.match(f"FAIL: .*({cause})", verdict)
+
+
+def test_the_files_repeat_and_hold_no_path_and_the_clock_is_the_one_given(cores, tmp_path):
+    subject = cores["table"]
+    files = hand_over_files(subject, 62.5)
+    assert files == hand_over_files(replace(subject, rtl=tmp_path), 62.5)
+    assert "-period 16.000 [get_ports clk]" in files["table_core.sdc"]
+    assert "-period 20.833 " in (subject.rtl / "table_core.xdc").read_text()
+    assert files["table_core.pcf"].endswith("\nset_frequency clk 62.5\n")
+    assert files["table_core.lpf"].endswith('\nFREQUENCY PORT "clk" 62.5 MHZ;\n')
+
+
+@pytest.mark.parametrize("clock", [0, -1, float("nan"), float("inf")])
+def test_an_impossible_clock_is_refused(clock):
+    with pytest.raises(InputError, match="clock"):
+        CoreOptions(clock=clock)
