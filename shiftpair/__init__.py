@@ -6,7 +6,13 @@ Each function is the twin of a command, and returns the object that the command 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from shiftpair_golden.errors import InputError, ShiftpairError, ToolError, VerificationError
+from shiftpair_golden.errors import (
+    CheckError,
+    InputError,
+    ShiftpairError,
+    ToolError,
+    VerificationError,
+)
 
 if TYPE_CHECKING:
     from shiftpair.estimators import MixtureClassifier, OrdinalRegressor
@@ -15,6 +21,7 @@ if TYPE_CHECKING:
     from shiftpair.steps.import_onnx import import_onnx
     from shiftpair.steps.predict import predict
     from shiftpair.steps.report import report
+    from shiftpair.steps.synth import synth
     from shiftpair.steps.table import table
     from shiftpair.steps.train import train
     from shiftpair.steps.update import update
@@ -22,6 +29,7 @@ if TYPE_CHECKING:
     from shiftpair.steps.verilog import verilog
 
 __all__ = [
+    "CheckError",
     "InputError",
     "MixtureClassifier",
     "OrdinalRegressor",
@@ -33,6 +41,7 @@ __all__ = [
     "import_onnx",
     "predict",
     "report",
+    "synth",
     "table",
     "train",
     "update",

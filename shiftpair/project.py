@@ -19,7 +19,7 @@ VECTORS = "vectors.npz"
 MODEL = "model.npz"
 RTL = "rtl"
 
-Step = Literal["train", "export", "verilog", "verify", "table", "report"]
+Step = Literal["train", "export", "verilog", "verify", "synth", "board", "table", "report"]
 Result = dict[str, Any]
 # No part starts with a dot, so a ledger from elsewhere cannot point outside its folder.
 _Name = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
@@ -102,6 +102,10 @@ class Project:
                 cure = "train KIND DATA -o" if step == "train" else step
                 raise InputError(f"{reason}. Run: shiftpair {cure} {self.folder}")
         return self._ledger.steps[steps[-1]]
+
+    def inherited(self, step: Step) -> dict[str, Any]:
+        """The step's options in the project that this one was trained to be like."""
+        return dict(self.need("train").options.get("inherited", {}).get(step, {}))
 
     def check_free(self, names: Iterable[str]) -> None:
         for name in names:

@@ -18,12 +18,16 @@ class ToolError(ShiftpairError):
     """An outside tool is missing or did not work."""
 
 
-class VerificationError(ShiftpairError):
-    """The Verilog does not do what the model does. `result` is the step's whole result."""
+class CheckError(ShiftpairError):
+    """A step ran to its end, and what it checks does not hold. `result` is its whole result."""
 
     def __init__(self, message: str, result: dict[str, Any]) -> None:
         super().__init__(message)
         self.result = result
+
+
+class VerificationError(CheckError):
+    """The Verilog does not do what the model does."""
 
 
 def listed(names: Iterable[str], most: int = 20) -> str:

@@ -30,6 +30,9 @@ class AxiCore(wiring.Component):
                 f"{side}_axis_tready": back(1),
                 f"{side}_axis_tlast": forward(1),
             }
+        if core.plan.loadable:
+            ports |= {"load_tdata": In(8), "load_tvalid": In(1), "load_tready": Out(1)}
+            ports |= {"load_tlast": In(1), "loaded": Out(1)}
         super().__init__(ports)
 
     def elaborate(self, platform: Any) -> Module:
@@ -48,6 +51,14 @@ class AxiCore(wiring.Component):
             self.m_axis_tvalid.eq(core.o.valid),
             core.o.ready.eq(self.m_axis_tready),
         ]
+        if core.plan.loadable:
+            m.d.comb += [
+                core.load.payload.data.eq(self.load_tdata),
+                core.load.payload.last.eq(self.load_tlast),
+                core.load.valid.eq(self.load_tvalid),
+                self.load_tready.eq(core.load.ready),
+                self.loaded.eq(core.loaded),
+            ]
         watched = (core.sums.valid, core.sums.payload, core.codes.valid, core.codes.payload)
         for name, value in zip(PROBES, watched, strict=True):
             named(m, value, f"probe_{name}")

@@ -91,6 +91,11 @@ def total(terms: Sequence[Value]) -> Value:
     return total(terms[:half]) + total(terms[half:]) if half else terms[0]
 
 
+def exceeds(value: Value, other: Value) -> Value:
+    """`value > other` as the borrow of a subtraction, which synthesis keeps on one carry chain."""
+    return (other - value)[-1]
+
+
 def position_of(one_hot: Value) -> Value:
     """The position of the one set bit, or 0 when none is set."""
     width = len(one_hot)

@@ -10,7 +10,7 @@ from rich.text import Text
 
 import shiftpair
 from shiftpair.cli import options as o
-from shiftpair_golden.errors import InputError, ShiftpairError, VerificationError
+from shiftpair_golden.errors import CheckError, InputError, ShiftpairError
 
 app = typer.Typer(
     help="From data to a verified, multiplier-free hardware core.",
@@ -62,7 +62,7 @@ def _run(step: str, **parameters: Any) -> None:
     try:
         with progress_bars(Console(stderr=True, highlight=False)) as progress:
             result = getattr(shiftpair, step)(**given, progress=progress)
-    except VerificationError as error:
+    except CheckError as error:
         result, status = error.result, 1
     except (ShiftpairError, OSError) as error:
         _fail(error, as_json)
@@ -133,6 +133,13 @@ def verilog(folder: o.Folder, **options: Any) -> None:
 def verify(folder: o.Folder, **options: Any) -> None:
     """Simulate the files in DIR/rtl against the integer model, bit for bit."""
     _run("verify", folder=folder, **options)
+
+
+@app.command()
+@o.taking(o.SYNTH)
+def synth(folder: o.Folder, **options: Any) -> None:
+    """Synthesise DIR/rtl for an FPGA, and place and route it."""
+    _run("synth", folder=folder, **options)
 
 
 @app.command()

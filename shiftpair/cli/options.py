@@ -79,6 +79,8 @@ TRAIN = _group(
     activation=(str, "NAME", "'sigmoid', or 'relu', which is clipped.", "the preset's"),
     output_levels=(int, "N", "3, 5, 9 or 17.", "17; 3 for kl"),
     input_bits=(int, "N", "ordinal: 2 to 16.", "8"),
+    weight_bits=(int, "N", "2 to 8. Under 8, each layer learns a small codebook.", "8"),
+    like=(Path, "DIR", "Make a model that loads into this project's core."),
     spacing=(str, "NAME", "ordinal: cut a real target into 'equal' or 'quantile' steps."),
     optimiser=(str, "NAME", "kl: 'adam', or the paper's 'vogl'.", "adam"),
     components=(int, "N", "mixture: its size.", _CHOSEN),
@@ -98,9 +100,12 @@ EXPORT = _group(
     rule=(str, "NAME", "mixture: the 'best' component, or over 'features'.", "best"),
     features=(bool, "--features", "mixture: put the binary features in the result."),
 )
+_DEVICES = "up5k, hx8k, ecp5-25f, ecp5-45f, ecp5-85f or xc7."
 CORE = _group(
     "Core",
-    lanes=(int, "N", "Shift-and-add accumulators.", "64"),
+    lanes=(int, "N", "Shift-and-add accumulators.", "64, or the fastest that fit"),
+    device=(str, "NAME", _DEVICES),
+    loadable=(bool, "--loadable/--no-loadable", "Keep the weights in RAM.", "if no ROM holds them"),
     name=(str, "NAME", "Prefix of every module and file.", "shiftpair_core"),
     bus_bits=(int, "N", "Width of both streams.", "32"),
     store_latency=(int, "N", "Cycles to read a row of weights.", "1"),
@@ -111,4 +116,11 @@ VERIFY = _group(
     "Verification",
     sim=(str, "NAME", "'icarus' or 'verilator'.", "both"),
     samples=(int, "N", "Test samples to simulate.", "all; 100 in Icarus"),
+)
+SYNTH = _group(
+    "Synthesis",
+    device=(str, "NAME", _DEVICES, "the one that the core was written for"),
+    clock=(float, "MHZ", "Exit with 1 if the routed clock is slower."),
+    seeds=(int, "N", "Route so many times, and take the worst.", "1"),
+    refit=(bool, "--refit", "First write the fastest core that fits the device."),
 )

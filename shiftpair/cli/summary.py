@@ -92,6 +92,30 @@ def _predict(result: Result, folder: Path) -> Lines:
 
 def _verilog(result: Result, folder: Path) -> Lines:
     yield _line("Verilog", f"{folder / result['files'][0]}, {result['lanes']} lanes")
+    if result.get("loader"):
+        image = folder / "rtl" / result["loader"]["image"]
+        yield _line("", f"loadable: it gives no results until it is sent {image}")
+    if guess := result.get("estimate"):
+        text = "about {luts:,} LUTs, {flip_flops:,} flip-flops and {block_rams} block RAMs"
+        yield _line("", f"{text.format(**guess)} on the {result['device']}")
+
+
+def _synth(result: Result, folder: Path) -> Lines:
+    room = result["available"]
+    text = (
+        f"{result['device']}: {result['luts']:,} of {room['luts']:,} LUTs, "
+        f"{result['flip_flops']:,} flip-flops, {result['block_rams']} of {room['block_rams']} "
+        "block RAMs, "
+    )
+    large = f"{result['large_rams']} large RAMs, " if result["large_rams"] else ""
+    yield _line("Size", f"{text}{large}{result['multipliers']} DSP blocks")
+    if result["fmax_mhz"]:
+        basis = "the test samples" if result["cycles_measured"] else "the worst case; verify first"
+        text = "{fmax_mhz:.1f} MHz, {latency_us:.1f} us latency, "
+        text += "{samples_per_second:,.0f} samples a second"
+        yield _line("Routed", f"{text.format(**result)} ({basis})")
+    if not result["met"]:
+        yield _line("FAIL", f"the clock of {result['clock_mhz']:g} MHz is missed", "bold red")
 
 
 def _verify(result: Result, folder: Path) -> Lines:
@@ -141,6 +165,7 @@ _STEPS: dict[str, Callable[[Result, Path], Lines]] = {
     "predict": _predict,
     "verilog": _verilog,
     "verify": _verify,
+    "synth": _synth,
     "table": _table,
     "report": _report,
 }

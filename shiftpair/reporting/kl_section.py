@@ -49,7 +49,7 @@ def kl_section(evidence: Evidence[TrainedKl]) -> Section:
 
     comparison = {}
     for name, each in (("thermometric", reference), ("least_squares", trained.least_squares)):
-        windows = each.network.best_windows()
+        windows = each.network.best_codebooks()
         precisions = {
             "float": FLOAT,
             "shift_pairs": Precision(windows),

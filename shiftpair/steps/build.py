@@ -1,4 +1,4 @@
-from dataclasses import asdict, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -47,11 +47,12 @@ def take_later_options(
     check = {"sim": None, "samples": None, "seed": seed} | taken("sim", "samples")
     later: dict[Step, Result] = {
         "export": taken(*_EXPORT_OPTIONS),
-        "verilog": asdict(CoreOptions(**taken(*(field.name for field in fields(CoreOptions))))),
+        "verilog": taken(*(field.name for field in fields(CoreOptions))),
         "verify": check,
         "report": {},
     }
     steps = steps_until(until)
+    CoreOptions(**later["verilog"])
     kind.check_export(**later["export"])
     simulators = simulators_for(**later["verify"])
     if "verify" in steps:

@@ -25,6 +25,7 @@ def export(folder: Path | str, *, progress: Progress = silent, **options: Any) -
     """
     with Project.locked(folder) as project:
         kind, trained = kind_of(project), load_trained(project)
+        options = project.inherited("export") | options
         kind.check_export(**options)
         progress("Exporting shift pairs", 0, 1)
         model, test = trained.export(**options), load_samples(project / VECTORS)

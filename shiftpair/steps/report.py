@@ -19,6 +19,7 @@ def report(folder: Path | str, *, progress: Progress = silent) -> Result:
         trained, exported = project.need("train"), project.need("export")
         core = project.fresh("verilog")
         verified = core and project.fresh("verify")
+        routed = core and project.fresh("synth")
         table = project.fresh("table")
         progress("Drawing the report", 0, 1)
         simulated = verified and OUTPUTS in verified.outputs
@@ -38,13 +39,14 @@ def report(folder: Path | str, *, progress: Progress = silent) -> Result:
             "export": exported.result,
             "verilog": _result_of(core),
             "verify": _result_of(verified),
+            "synth": _result_of(routed),
         }
         files = {
             PAGE: render_page(kind.template, result, section.pictures, model.input).encode(),
             "report.json": json.dumps(result, indent=1).encode(),
         }
         progress("Drawing the report", 1, 1)
-        read = [name for record in (core, verified) if record for name in record.outputs]
+        read = [name for record in (core, verified, routed) if record for name in record.outputs]
         inputs = project.hashes([NETWORK, VECTORS, MODEL, *read])
         project.save("report", files, options={}, inputs=inputs, result=own)
         return result

@@ -50,7 +50,8 @@ def verify(
         model = IntegerModel.load(project / MODEL)
         inputs = load_samples(project / VECTORS)[:samples].inputs(model.input)
         subject = Subject.of(project / RTL, model, inputs)
-        rtl = [f"{RTL}/{name}" for name in (*subject.manifest.files, MANIFEST)]
+        image = [subject.manifest.loader.image] if subject.manifest.loader else []
+        rtl = [f"{RTL}/{name}" for name in (*subject.manifest.files, *image, MANIFEST)]
         hashes = project.hashes([MODEL, VECTORS, *rtl])
         found = simulation.verify(
             subject,

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from pathlib import Path
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shiftpair_golden.arrays import Array, Integers
 from shiftpair_hw.output.manifest import Manifest
+from shiftpair_sim.subject import Subject
 
 TOP = "shiftpair_test_harness"
 _SLACK_CYCLES = 200  # far longer than any run of pauses at the source
@@ -21,6 +23,7 @@ class Verdict(IntEnum):
     UNKNOWN = 2
     UNSTEADY = 3
     EXTRA = 4
+    REFUSED = 5
 
 
 def harness(cores: Sequence[Manifest]) -> str:
@@ -30,6 +33,17 @@ def harness(cores: Sequence[Manifest]) -> str:
     )
     template = templates.get_template("harness.v.j2")
     return template.render(top=TOP, cores=cores, Verdict=Verdict, slack=_SLACK_CYCLES) + "\n"
+
+
+def write_images(subjects: Sequence[Subject], folder: Path) -> None:
+    """The harness loads each core itself, from a file in the simulator's working folder."""
+    for number, subject in enumerate(subjects):
+        if subject.image and subject.manifest.loader:
+            size = subject.manifest.loader.image_bytes
+            # One byte too many is as wrong as any more. Bit 8 marks the last byte.
+            *body, last = subject.image[: size + 1]
+            words = [*body, 0x100 | last, *[0] * (size - len(body))]
+            (folder / f"c{number}_image.hex").write_text("".join(map("{:x}\n".format, words)))
 
 
 def split_probes(words: Array) -> tuple[Integers, Integers]:

@@ -19,6 +19,7 @@ _BROKEN_RULE = {
     Verdict.UNKNOWN: "an output or an inner value is X or Z",
     Verdict.UNSTEADY: "m_axis changed before the sink took it",
     Verdict.EXTRA: "m_axis offered a beat that no sample had asked for",
+    Verdict.REFUSED: "the core refused the weight image: it is cut, damaged or another core's",
 }
 
 

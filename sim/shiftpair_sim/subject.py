@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Array
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.output.manifest import Manifest
@@ -11,16 +12,23 @@ from shiftpair_hw.output.manifest import Manifest
 
 @dataclass(frozen=True)
 class Subject:
-    """A folder of Verilog, the model it should equal, and (samples, inputs) real test inputs."""
+    """A folder of Verilog, the model it should equal, and (samples, inputs) real test inputs.
+
+    A loadable core is sent `image` first.
+    """
 
     rtl: Path
     manifest: Manifest
     model: IntegerModel
     inputs: Array
+    image: bytes | None = None
 
     @classmethod
     def of(cls, rtl: Path, model: IntegerModel, inputs: Array) -> Self:
-        return cls(rtl.resolve(), Manifest.load(rtl), model, inputs)
+        manifest = Manifest.load(rtl)
+        image = (rtl / manifest.loader.image).read_bytes() if manifest.loader else None
+        require(image != b"", f"the weight image in {rtl} is empty")
+        return cls(rtl.resolve(), manifest, model, inputs, image)
 
     @property
     def sources(self) -> list[Path]:

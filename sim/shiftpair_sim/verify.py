@@ -14,7 +14,7 @@ from shiftpair_golden.arrays import Fields
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_sim.benches.job import CoreJob
-from shiftpair_sim.harness import TOP, harness
+from shiftpair_sim.harness import TOP, harness, write_images
 from shiftpair_sim.packing import unpack_results
 from shiftpair_sim.scenarios import DEEP, FRAMES_TO_FILL, REAL, RESET, SCENARIOS, scenario
 from shiftpair_sim.scoreboard import Tally, judge, whole_frames
@@ -148,6 +148,7 @@ def run_cocotb(
         top, tallies = folder / "harness.v", folder / "tallies"
         top.write_text(harness([subject.manifest for subject in subjects]))
         tallies.touch()
+        write_images(subjects, folder)
         try:
             outcomes = icarus.run_bench(
                 [top, *(source for subject in subjects for source in subject.sources)],

@@ -80,7 +80,7 @@ def test_the_integer_model_follows_the_quantised_network(rng, curve, hidden_bits
     network = Network.random(inputs.mean(axis=0), [30, 20, 6], rng, curve=curve)
     for layer in network.layers:
         layer.bias[:] = rng.normal(size=len(layer.bias))
-    books = network.best_windows()
+    books = network.best_codebooks()
     model = export(
         network,
         thermometric_head(list(map(quantity_near, "abc", CODE.levels)), output_levels),

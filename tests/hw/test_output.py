@@ -11,9 +11,14 @@ from tests.support.models import random_model
 OPTIONS = CoreOptions(name="dut", lanes=3)
 
 
+def texts():
+    model = random_model(probability_bits=4, equal=False, bits=8, variance_bits=16)
+    return {name: content.decode() for name, content in generate(model, OPTIONS).items()}
+
+
 @pytest.fixture(scope="module")
 def files():
-    return generate(random_model(probability_bits=4, equal=False, bits=8), OPTIONS)
+    return texts()
 
 
 def yosys_accepts(verilog):
@@ -48,7 +53,7 @@ def test_every_module_has_the_prefix_and_lanes_share_one(files):
 
 
 def test_the_same_model_and_options_give_the_same_bytes(files):
-    assert generate(random_model(probability_bits=4, equal=False, bits=8), OPTIONS) == files
+    assert texts() == files
     assert not any(sys.prefix in text or ".py" in text for text in files.values())
 
 

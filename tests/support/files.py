@@ -20,5 +20,5 @@ def grey(digits):
 def subject_in(folder, model, samples=30, **options):
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in generate(model, CoreOptions(**options)).items():
-        (folder / name).write_text(text)
+        (folder / name).write_bytes(text)
     return Subject.of(folder, model, random_inputs(model.input, np.random.default_rng(1), samples))

@@ -141,7 +141,7 @@ class _Trainer:
             precision=Precision(hidden_bits=shape.hidden_bits),
             task="Training through the quantisers",
         )
-        codebooks, rates = network.best_windows(), _Rates(*(rate / 2 for rate in rates))
+        codebooks, rates = network.best_codebooks(), _Rates(*(rate / 2 for rate in rates))
         phase(
             loss=decoder.then(PixelError(self.transform), shape.output_levels, entropic),
             optimiser=self._optimiser(passes * _TUNING_SHARE, rates, network, decoder),
@@ -200,7 +200,7 @@ class _Trainer:
         return ThermometricNetwork(
             network=network,
             code=code,
-            codebooks=network.best_windows(),
+            codebooks=network.best_codebooks(),
             hidden_bits=self.preset.shape.hidden_bits,
             output_levels=self.preset.shape.output_levels,
         )

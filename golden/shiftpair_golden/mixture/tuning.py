@@ -92,7 +92,7 @@ def tune(
         between_epochs=anneal,
         task="Tuning to tell classes apart",
     )
-    (codebook,) = network.best_windows()
+    (codebook,) = network.best_codebooks()
     examples.drop_distorted()
     phase(
         optimiser=adam(_LAST_PHASE_EPOCHS, tuning.rate * _LAST_PHASE_RATE),

@@ -104,3 +104,33 @@ def best_window(weights: Floats, exponents: int = DEFAULT_WINDOW) -> Codebook:
     lowests = lowests.clip(EXPONENTS.start, EXPONENTS.stop - exponents)
     windows = [window_codebook(int(lowest), exponents) for lowest in lowests]
     return min(windows, key=lambda window: np.square(window.round(weights) - weights).sum())
+
+
+def check_weight_bits(bits: int) -> None:
+    require(2 <= bits <= 8, f"a weight's code has 2 to 8 bits, not {bits}")
+
+
+def best_codebook(weights: Floats, bits: int = 8) -> Codebook:
+    """A whole window in 8 bits. In fewer, the pairs of it that Lloyd's algorithm settles on."""
+    check_weight_bits(bits)
+    window = best_window(weights)
+    if bits == 8:
+        return window
+    ordered = np.sort(weights, axis=None).astype(float)
+    totals = np.concatenate([[0], np.cumsum(ordered)])
+    # Centres start as dense as the cube root of the weights' density, which is about the best.
+    counts, edges = np.histogram(ordered, 64)
+    spread = np.concatenate([[0], np.cumsum(np.cbrt(counts + 1e-9))])
+    centres = np.interp((np.arange(1 << bits) + 0.5) / (1 << bits), spread / spread[-1], edges)
+    for _ in range(30):
+        centres[np.abs(centres).argmin()] = 0
+        cuts = np.r_[0, np.searchsorted(ordered, (centres[1:] + centres[:-1]) / 2), len(ordered)]
+        sizes = np.diff(cuts)
+        centres = np.sort(np.where(sizes, np.diff(totals[cuts]) / np.maximum(sizes, 1), centres))
+    centres[np.abs(centres).argmin()] = 0
+    pairs = window.pairs[np.unique(window.nearest(centres))]
+    # Sums count in units of the least exponent that is really used.
+    lowest = int(
+        pairs[:, 1::2][pairs[:, 0::2] != 0].min(initial=window.lowest + DEFAULT_WINDOW - 1)
+    )
+    return Codebook(lowest=lowest, code_bits=bits, pairs=pairs)

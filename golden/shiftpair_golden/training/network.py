@@ -12,7 +12,7 @@ import numpy as np
 
 from shiftpair_golden.archive import StoredArray, StoredFloats, Value, optional
 from shiftpair_golden.arrays import Array, Floats, float_chunks
-from shiftpair_golden.model.shift_pairs import Codebook, best_window
+from shiftpair_golden.model.shift_pairs import Codebook, best_codebook
 from shiftpair_golden.training.hidden import Curve, code_step, respond
 
 
@@ -100,8 +100,8 @@ class Network(Value):
         sizes = [len(self.layers[0].centre), *(len(layer.bias) for layer in self.layers)]
         return "-".join(map(str, sizes))
 
-    def best_windows(self) -> tuple[Codebook, ...]:
-        return tuple(best_window(layer.weights) for layer in self.layers)
+    def best_codebooks(self, bits: int = 8) -> tuple[Codebook, ...]:
+        return tuple(best_codebook(layer.weights, bits) for layer in self.layers)
 
     def __call__(self, inputs: Array, precision: Precision = FLOAT) -> Floats:
         """The last sums, worked out a chunk of samples at a time."""

@@ -1,21 +1,35 @@
+# amaranth: UnusedElaboratable=no
 """From a unit's sum to its code."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Shape, Signal, Value
+from amaranth import Cat, Module, Mux, Shape, Signal, Value, signed, unsigned
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
 from shiftpair_golden.model.activations import Activation, Comparators, NearBest, Table
-from shiftpair_hw.logic import count_reached, counter, delayed, flow, lookup, named, shape_for, step
+from shiftpair_hw.blocks.contents import Contents
+from shiftpair_hw.logic import (
+    count_reached,
+    counter,
+    delayed,
+    exceeds,
+    flow,
+    lookup,
+    named,
+    shape_for,
+    step,
+)
 
 
 class ActivationUnit(wiring.Component):
     """A flow of sums in, and a flow of their codes out, in the same order."""
 
-    def __init__(self, top: int, sum_shape: Shape) -> None:
-        super().__init__({"i": In(flow(sum_shape)), "o": Out(flow(shape_for([top])))})
+    def __init__(self, top: int, sum_shape: Shape, contents: Contents | None = None) -> None:
+        self.contents = contents or Contents((), sum_shape, loadable=False)
+        ports = {"i": In(flow(sum_shape)), "o": Out(flow(shape_for([top])))}
+        super().__init__(ports | self.contents.ports)
 
     def code_times(self, sum_times: Sequence[int]) -> list[int]:
         """The cycles in which a layer's codes leave, given those in which its sums came."""
@@ -64,12 +78,17 @@ class TableUnit(_PointwiseUnit):
 class ComparatorUnit(_PointwiseUnit):
     """Counts the thresholds that the sum reaches. Two of them give the paper's 3-level output."""
 
-    def __init__(self, comparators: Comparators, *, sum_shape: Shape) -> None:
-        self._thresholds = comparators.thresholds
-        super().__init__(comparators.top, sum_shape)
+    def __init__(
+        self, comparators: Comparators, *, sum_shape: Shape, loadable: bool = False
+    ) -> None:
+        wider = signed(sum_shape.width + 2 - sum_shape.signed)
+        thresholds = Contents.limits(comparators.thresholds, wider, loadable)
+        super().__init__(comparators.top, sum_shape, thresholds)
 
     def _code(self, m: Module) -> Value:
-        reached = Cat(self.i.payload >= threshold for threshold in self._thresholds)
+        reached = Cat(
+            ~exceeds(threshold, self.i.payload) for threshold in self.contents.all_at_once(m, self)
+        )
         return count_reached(m, delayed(m, reached, "reached"))
 
 
@@ -82,9 +101,12 @@ class NearBestUnit(ActivationUnit):
 
     latency = 4
 
-    def __init__(self, rule: NearBest, *, units: int, sum_shape: Shape) -> None:
-        self._gap, self._units = rule.gap, units
-        super().__init__(rule.top, sum_shape)
+    def __init__(
+        self, rule: NearBest, *, units: int, sum_shape: Shape, loadable: bool = False
+    ) -> None:
+        self._units = units
+        gap = Contents.limits([rule.gap], unsigned(sum_shape.width), loadable)
+        super().__init__(rule.top, sum_shape, gap)
 
     def code_times(self, sum_times: Sequence[int]) -> list[int]:
         return [sum_times[-1] + self.latency + unit for unit in range(self._units)]
@@ -111,16 +133,16 @@ class NearBestUnit(ActivationUnit):
             m.d.sync += [step(replayed, units), replaying.eq(replayed != units - 1)]
         with m.If(i.valid):
             m.d.sync += step(arrived, units)
-            with m.If((arrived == 0) | (i.payload > best)):
+            with m.If((arrived == 0) | exceeds(i.payload, best)):
                 m.d.sync += best.eq(i.payload)
             with m.If(arrived == units - 1):
                 m.d.sync += [bank.eq(~bank), replaying.eq(1)]
 
-        least = best - self._gap
+        least = best - self.contents.all_at_once(m, self)[0]
         floor = Signal(least.shape(), reset_less=True)
         with m.If(replayed == 0):
             m.d.sync += floor.eq(least)
-        near = delayed(m, read.data, "sum") >= delayed(m, floor, "held_floor")
+        near = ~exceeds(delayed(m, floor, "held_floor"), delayed(m, read.data, "sum"))
         m.d.comb += [
             self.o.payload.eq(delayed(m, near, "code")),
             self.o.valid.eq(delayed(m, replaying, "valid", self.latency - 1, reset=True)),
@@ -128,9 +150,11 @@ class NearBestUnit(ActivationUnit):
         return m
 
 
-def activation_unit(activation: Activation, *, units: int, sum_shape: Shape) -> ActivationUnit:
+def activation_unit(
+    activation: Activation, *, units: int, sum_shape: Shape, loadable: bool = False
+) -> ActivationUnit:
     if isinstance(activation, Table):
         return TableUnit(activation, sum_shape=sum_shape)
     if isinstance(activation, NearBest):
-        return NearBestUnit(activation, units=units, sum_shape=sum_shape)
-    return ComparatorUnit(activation, sum_shape=sum_shape)
+        return NearBestUnit(activation, units=units, sum_shape=sum_shape, loadable=loadable)
+    return ComparatorUnit(activation, sum_shape=sum_shape, loadable=loadable)

@@ -7,8 +7,13 @@ from amaranth import Module, Shape
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from shiftpair_hw.blocks.store import Store
-from shiftpair_hw.logic import counter, delayed, flow, shape_for, step
+from shiftpair_hw.blocks.contents import Contents
+from shiftpair_hw.logic import delayed, extremes, flow, shape_for
+
+
+def bias_shape(biases: Sequence[int], total_shape: Shape, loadable: bool) -> Shape:
+    """A loaded bias may be as large as any total."""
+    return shape_for([*biases, *(extremes(total_shape) if loadable else ())])
 
 
 class BiasAdder(wiring.Component):
@@ -16,22 +21,20 @@ class BiasAdder(wiring.Component):
 
     latency = 3
 
-    def __init__(self, *, biases: Sequence[int], total_shape: Shape, sum_shape: Shape) -> None:
-        self._biases = biases
-        super().__init__({"i": In(flow(total_shape)), "o": Out(flow(sum_shape))})
+    def __init__(
+        self, *, biases: Sequence[int], total_shape: Shape, sum_shape: Shape, loadable: bool = False
+    ) -> None:
+        self.contents = Contents(biases, bias_shape(biases, total_shape, loadable), loadable)
+        super().__init__(
+            {"i": In(flow(total_shape)), "o": Out(flow(sum_shape))} | self.contents.ports
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.biases = biases = Store(
-            shape=shape_for(self._biases), words=self._biases, latency=self.latency - 1
-        )
-        unit = counter(len(self._biases), "unit")
-        with m.If(self.i.valid):
-            m.d.sync += step(unit, len(self._biases))
-        total = delayed(m, self.i.payload, "total", biases.latency)
+        bias = self.contents.in_turn(m, self, "biases", self.i.valid)
+        total = delayed(m, self.i.payload, "total", self.latency - 1)
         m.d.comb += [
-            biases.address.eq(unit),
-            self.o.payload.eq(delayed(m, total + biases.data, "sum")),
+            self.o.payload.eq(delayed(m, total + bias, "sum")),
             self.o.valid.eq(delayed(m, self.i.valid, "valid", self.latency, reset=True)),
         ]
         return m

@@ -2,13 +2,32 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from shiftpair_hw.blocks.nonzero_list import entries
 from shiftpair_hw.framing import InputFrame, Status, beats
 from shiftpair_hw.logic import counter, named, position_of, shape_for, word_at
+
+
+def _spread_up(m: Module, bits: Value, name: str) -> Value:
+    """Bit n says if any of bits 0 .. n is set. A tree of fours is faster than a carry chain."""
+    if len(bits) == 1:
+        return bits
+    groups = [bits[start : start + 4] for start in range(0, len(bits), 4)]
+    below = Cat(0, _spread_up(m, named(m, Cat(each.any() for each in groups), name), f"{name}_up"))
+    return Cat(
+        below[n] | each[: k + 1].any() for n, each in enumerate(groups) for k in range(len(each))
+    )
+
+
+def _several(bits: Value) -> Value:
+    """Whether two or more bits are set, as a shallow tree."""
+    if len(bits) < 2:
+        return Const(0)
+    low, high = bits[: len(bits) // 2], bits[len(bits) // 2 :]
+    return _several(low) | _several(high) | (low.any() & high.any())
 
 
 class FrameReader(wiring.Component):
@@ -40,17 +59,18 @@ class FrameReader(wiring.Component):
 
         next_base = counter(final_base + 1, "next_base")
         past_end = Signal()
-        final = named(m, next_base == final_base, "final_beat")
+        final = Signal(init=final_base == 0, name="final_beat")
         in_final_beat = (1 << frame.format.size - final_base) - 1
-        wanted = Mux(past_end, 0, Mux(final, in_final_beat, (1 << slots) - 1))
+        nonzero = named(m, Cat(value.any() for value in values), "nonzero")
+        wanted = named(m, Mux(final, nonzero & in_final_beat, nonzero), "wanted")
 
         base = Signal.like(next_base, name="base", reset_less=True)
         held = Signal(slots * bits, reset_less=True)
         status = Signal.like(self.status, name="frame_status", reset_less=True)
-        pending = Signal(slots)
+        pending = Signal(slots, reset_less=True)
         ending = Signal()
-        rest = named(m, pending & (pending - 1)[:slots], "rest")
-        scanned = named(m, ~pending.any(), "scanned")
+        rest = named(m, pending & Cat(0, _spread_up(m, pending, "earlier"))[:slots], "rest")
+        scanned = Signal(init=1)
 
         hit = Signal(slots, reset_less=True)
         hit_status = Signal.like(status, name="hit_status")
@@ -62,6 +82,7 @@ class FrameReader(wiring.Component):
         with m.If(o.ready):
             m.d.sync += [
                 pending.eq(rest),
+                scanned.eq(~_several(pending)),
                 hit.eq(pending ^ rest),
                 hit_valid.eq(~scanned | ending),
                 hit_last.eq(scanned),
@@ -74,7 +95,8 @@ class FrameReader(wiring.Component):
             ]
         with m.If(i.ready):
             m.d.sync += [
-                pending.eq(Mux(i.valid, Cat(value.any() for value in values) & wanted, 0)),
+                pending.eq(wanted),
+                scanned.eq(~i.valid | past_end | ~wanted.any()),
                 ending.eq(i.valid & i.payload.last),
                 held.eq(Cat(values)),
                 base.eq(next_base),
@@ -83,6 +105,9 @@ class FrameReader(wiring.Component):
         with m.If(i.valid & i.ready):
             m.d.sync += [
                 next_base.eq(Mux(i.payload.last | final, 0, next_base + slots)),
+                final.eq(
+                    Mux(i.payload.last | final, final_base == 0, next_base == final_base - slots)
+                ),
                 past_end.eq(~i.payload.last & (past_end | final)),
             ]
         return m

@@ -51,7 +51,7 @@ class FrameWriter(wiring.Component):
             m.d.comb += [
                 queue.w_data.eq(source.payload),
                 queue.w_en.eq(source.valid),
-                queue.r_en.eq(sent & last_beat),
+                queue.r_en.eq(o.ready & last_beat),
             ]
             padded = self._padded(m, name, section, queue.r_data)
             offers += [word_at(padded, beat, frame.bus_bits), queue.r_rdy]
@@ -73,7 +73,7 @@ class FrameWriter(wiring.Component):
 
         claimed = counter(self.frames + 1, "claimed")
         m.d.sync += claimed.eq(claimed + self.claim - (sent & o.payload.last))
-        m.d.comb += self.room.eq(claimed != self.frames)
+        m.d.comb += self.room.eq(claimed < self.frames)
         return m
 
     def _padded(self, m: Module, name: str, section: Section, bits: Value) -> Value:

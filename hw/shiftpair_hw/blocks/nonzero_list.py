@@ -57,15 +57,19 @@ class NonZeroList(wiring.Component):
         # A single bit that is not 0 need not be stored.
         binary = self._shape == unsigned(1)
         entry = i.payload.index if binary else Cat(i.payload.index, i.payload.value)
+        # Entries count from 1, so a list's length is the place of its last. The place may wrap.
+        slots = min(self._size + 1, 1 << shape_for([self._size - 1]).width)
         m.submodules.entries = store = memory.Memory(
-            shape=len(entry), depth=self.banks * self._size, init=[], attrs={"no_rw_check": 1}
+            shape=len(entry), depth=self.banks * slots, init=[], attrs={"no_rw_check": 1}
         )
         write = store.write_port()
         read = store.read_port()
 
-        written = counter(self._size + 1, "written")
-        position = counter(self._size + 1, "position")
-        length = counter(self._size + 1, "length")
+        place = counter(self._size + 1, "place", init=1)
+        position = counter(self._size + 1, "position", init=1)
+        lengths = [Signal.like(place, name=f"length{n}", reset_less=True) for n in range(2)]
+        filled = Signal(2, reset_less=True)
+        started = Signal()
         write_bank = Signal()
         read_bank = Signal()
         complete = Signal()
@@ -75,31 +79,39 @@ class NonZeroList(wiring.Component):
         kept = named(m, taken & i.payload.value.any(), "kept")
         closing = named(m, taken & i.payload.last, "closing")
         moving_on = named(m, o.rewind & o.release, "moving_on")
-        grown = named(m, Mux(kept, written + 1, written)[: len(written)], "grown")
         m.d.comb += [
             i.ready.eq(~next_complete),
-            write.addr.eq(Cat(write_bank, written)),
+            write.addr.eq(Cat(write_bank, place)),
             write.data.eq(entry),
             write.en.eq(kept),
         ]
-
-        # The writer has finished with the list being read once it is complete, or becomes so now.
-        handed_over = named(m, Mux(moving_on, next_complete | closing, ~complete & closing), "done")
-        m.d.sync += written.eq(Mux(handed_over, 0, grown))
         with m.If(closing):
-            m.d.sync += write_bank.eq(~write_bank)
-        with m.If(moving_on | ~complete):
-            m.d.sync += [length.eq(grown), complete.eq(handed_over), next_complete.eq(0)]
-        with m.Elif(closing):
-            m.d.sync += next_complete.eq(1)
+            m.d.sync += [place.eq(1), started.eq(0), write_bank.eq(~write_bank)]
+        with m.Elif(kept):
+            m.d.sync += [place.eq(place + 1), started.eq(1)]
+        for bank, length in enumerate(lengths):
+            with m.If(kept & (write_bank == bank)):
+                m.d.sync += length.eq(place)
+            with m.If(closing & (write_bank == bank)):
+                m.d.sync += filled[bank].eq(started | kept)
+        m.d.sync += [
+            complete.eq(closing | Mux(moving_on, next_complete, complete)),
+            next_complete.eq(~moving_on & (next_complete | (complete & closing))),
+            read_bank.eq(read_bank ^ moving_on),
+        ]
 
         with m.If(o.rewind):
-            m.d.sync += [position.eq(0), read_bank.eq(read_bank ^ o.release)]
+            m.d.sync += position.eq(1)
         with m.Elif(o.fetch):
             m.d.sync += position.eq(position + 1)
+        # The sequencer decides from this flag within the cycle, so it is worked out a cycle ahead.
+        again, following = (Mux(read_bank, filled[1 - n], filled[n]) for n in range(2))
+        onward = Mux(next_complete, following, started | kept)
+        before_end = position != Mux(read_bank, *lengths[::-1])
+        more = (kept & ~complete) | (o.available & (~o.fetch | before_end))
+        m.d.sync += o.available.eq(Mux(o.rewind, Mux(o.release, onward, again), more))
         fetched = delayed(m, read.data, "fetched")
         m.d.comb += [
-            o.available.eq(position != length),
             o.exhausted.eq(complete & ~o.available),
             read.addr.eq(Cat(read_bank, position)),
             o.index.eq(fetched),

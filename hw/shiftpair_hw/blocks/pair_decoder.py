@@ -40,8 +40,13 @@ class PairDecoder:
         ]
 
     @property
+    def looked_up(self) -> int:
+        """How many bits of a pair are neither wires nor constant."""
+        return sum(wire is None and bool(np.ptp(column)) for column, wire in self._columns)
+
+    @property
     def is_wiring(self) -> bool:
-        return all(wire is not None for _, wire in self._columns)
+        return not self.looked_up
 
     def __call__(self, code: Value, book: Value) -> Value:
         """The bits of a `pair`."""

@@ -11,6 +11,8 @@ from shiftpair_golden.errors import InputError
 from shiftpair_hw.logic import delayed, shape_for
 
 LONGEST_LATENCY = 8
+BLANK = "starts_blank"
+"""Marks a memory whose zeros are to be left out of the Verilog."""
 
 
 def check_latency(latency: int) -> None:
@@ -24,15 +26,26 @@ class Store(wiring.Component):
     Block RAM is slow to drive its output, so the default latency adds a register after it.
 
     With `writable`, `write` stores `write_data` at `address` in place of that cycle's read. One
-    address serves both, which is all that a single-port RAM has.
+    address serves both, which is all that a single-port RAM has. A `blank` store has no initial
+    contents. `style` is a hint to synthesis, such as "block".
     """
 
     def __init__(
-        self, *, shape: Any, words: Sequence[Any], latency: int = 2, writable: bool = False
+        self,
+        *,
+        shape: Any,
+        words: Sequence[Any],
+        latency: int = 2,
+        writable: bool = False,
+        blank: bool = False,
+        style: str | None = None,
     ) -> None:
         check_latency(latency)
         self.latency = latency
         self._shape, self._words, self._writable = shape, words, writable
+        self._attributes = ({"ram_style": style} if style else {}) | (
+            {BLANK: "yes"} if blank else {}
+        )
         ports = {"address": In(shape_for([len(words) - 1])), "data": Out(shape)}
         if writable:
             ports |= {"write": In(1), "write_data": In(shape)}
@@ -42,7 +55,9 @@ class Store(wiring.Component):
         m = Module()
         # A memory of one word would have an address of no bits.
         depth = max(2, len(self._words))
-        m.submodules.words = words = memory.Memory(shape=self._shape, depth=depth, init=self._words)
+        m.submodules.words = words = memory.Memory(
+            shape=self._shape, depth=depth, init=self._words, attrs=self._attributes
+        )
         read = words.read_port()
         m.d.comb += [
             read.addr.eq(self.address),

@@ -1,19 +1,25 @@
+# amaranth: UnusedElaboratable=no
 """The blocks, wired into a core."""
 
+import hashlib
+from functools import cached_property
 from typing import Any
 
-from amaranth import Module
+from amaranth import Module, Shape, unsigned
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out, connect, flipped
 
+from shiftpair_golden.model.fixed_parts import fixed_parts
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.blocks.bias_adder import BiasAdder
+from shiftpair_hw.blocks.contents import Contents
 from shiftpair_hw.blocks.frame_reader import FrameReader
 from shiftpair_hw.blocks.frame_writer import FrameWriter
+from shiftpair_hw.blocks.loader import SIGNATURE_BYTES, Loader, image_of
 from shiftpair_hw.blocks.mac_array import MacArray
 from shiftpair_hw.blocks.nonzero_list import NonZeroList
 from shiftpair_hw.blocks.register_slice import RegisterSlice
-from shiftpair_hw.blocks.store import Store
+from shiftpair_hw.blocks.store import check_latency
 from shiftpair_hw.folded.plan import DEFAULT_LANES, Plan, sum_shapes
 from shiftpair_hw.folded.router import Router
 from shiftpair_hw.folded.sequencer import Sequencer
@@ -29,6 +35,10 @@ class FoldedCore(wiring.Component):
     One frame on `i` is one sample, and gives one result frame on `o`, in order. `sample` and
     `result` describe the frames, and `timing` bounds the cycles. `sums` and `codes` show every
     unit's values as they pass, in the order of `plan.layers`; left unconnected they cost nothing.
+
+    A `loadable` core has none of the model's trained numbers. It takes `image()`, or that of any
+    model of the same `image_signature`, as one frame of bytes on `load`, and then shows `loaded`.
+    `ram_style` tells synthesis what to keep the weights in.
     """
 
     def __init__(
@@ -38,17 +48,24 @@ class FoldedCore(wiring.Component):
         lanes: int = DEFAULT_LANES,
         bus_bits: int = 32,
         store_latency: int = 1,
+        loadable: bool = False,
+        ram_style: str | None = None,
     ) -> None:
+        check_latency(store_latency)
+        self._store_latency, self._ram_style = store_latency, ram_style
         self.sample = InputFrame(model.input, bus_bits)
-        self.head = head_unit(model, sum_shape=sum_shapes(model)[1], bus_bits=bus_bits)
+        self.head = head_unit(
+            model, sum_shape=sum_shapes(model, loadable)[1], bus_bits=bus_bits, loadable=loadable
+        )
         sections = {f"head_{name}": output.section for name, output in self.head.outputs.items()}
         self.result = ResultFrame(sections | {"status": STATUS}, bus_bits)
-        self.plan = plan = Plan(model, lanes, self.head.order)
+        self.plan = plan = Plan(model, lanes, self.head.order, loadable)
         self._router = Router(plan)
-        self._weights = Store(
-            shape=plan.lanes * plan.decoder.code_bits,
-            words=plan.weight_rows(),
-            latency=store_latency,
+        self.bias = BiasAdder(
+            biases=plan.biases(),
+            total_shape=plan.total_shape,
+            sum_shape=plan.sum_shape,
+            loadable=loadable,
         )
         self._array = MacArray(
             lanes=plan.lanes,
@@ -62,7 +79,8 @@ class FoldedCore(wiring.Component):
             self.head,
             self.sample,
             self.result,
-            flush_to_sum=sum(b.latency for b in (Sequencer, self._weights, self._array, BiasAdder)),
+            flush_to_sum=store_latency
+            + sum(b.latency for b in (Sequencer, self._array, BiasAdder)),
         )
         super().__init__(
             {
@@ -71,7 +89,38 @@ class FoldedCore(wiring.Component):
                 "sums": Out(flow(plan.sum_shape)),
                 "codes": Out(flow(self._router.codes.payload.shape())),
             }
+            | ({"load": In(beats(8)), "loaded": Out(1)} if loadable else {})
         )
+
+    @cached_property
+    def _weights(self) -> Contents:
+        plan = self.plan
+        return Contents(plan.weight_rows(), unsigned(plan.row_bits), plan.loadable)
+
+    @property
+    def _small_parts(self) -> dict[str, Contents]:
+        blocks: dict[str, Any] = {"biases": self.bias, **self._router.loaded, "limits": self.head}
+        return {name: block.contents for name, block in blocks.items() if block.contents.loadable}
+
+    @property
+    def image_parts(self) -> dict[str, Contents]:
+        """What a weight image holds, in its order."""
+        return {"weights": self._weights} | self._small_parts
+
+    @property
+    def image_shapes(self) -> dict[str, tuple[int, Shape]]:
+        """The count and the shape of each part's words, without the work of packing the weights."""
+        parts = {name: (len(part.words), part.shape) for name, part in self._small_parts.items()}
+        return parts and {"weights": (self.plan.rows, unsigned(self.plan.row_bits))} | parts
+
+    @property
+    def image_signature(self) -> bytes:
+        layout = [(count, shape.width, shape.signed) for count, shape in self.image_shapes.values()]
+        fixed = repr((layout, self.plan.lanes, fixed_parts(self.plan.model)))
+        return hashlib.sha256(fixed.encode()).digest()[:SIGNATURE_BYTES]
+
+    def image(self) -> bytes:
+        return image_of(self.image_signature, self.image_parts)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -80,11 +129,8 @@ class FoldedCore(wiring.Component):
         m.submodules.reader = reader = FrameReader(sample)
         m.submodules.inputs = inputs = NonZeroList(size=sample.format.size, shape=sample.shape)
         m.submodules.sequencer = sequencer = Sequencer(plan, input_shape=sample.shape)
-        m.submodules.weights = weights = self._weights
         m.submodules.mac = array = self._array
-        m.submodules.bias = bias = BiasAdder(
-            biases=plan.biases(), total_shape=plan.total_shape, sum_shape=plan.sum_shape
-        )
+        m.submodules.bias = bias = self.bias
         m.submodules.router = router = self._router
         m.submodules.head = head = self.head
         # A frame is claimed in its last layer. Before that, one can be in the earlier layers, and
@@ -100,7 +146,9 @@ class FoldedCore(wiring.Component):
         m.submodules.outlet = outlet = RegisterSlice(self.o.payload.shape())
 
         connect(m, flipped(self.i), inlet.i)
-        connect(m, inlet.o, reader.i)
+        loader = self._add_loader(m, inlet.o, reader.i, writer.o) if plan.loadable else None
+        if loader is None:
+            connect(m, inlet.o, reader.i)
         connect(m, reader.o, inputs.i)
         connect(m, inputs.o, sequencer.inputs)
         connect(m, array.o, bias.i)
@@ -121,13 +169,37 @@ class FoldedCore(wiring.Component):
         for name, tap in head.taps.items():
             port, (source, layers) = getattr(head, name), values[tap.values]
             m.d.comb += [port.payload.eq(source.payload), port.valid.eq(layers[tap.layer])]
+        options = {"latency": self._store_latency, "style": self._ram_style}
         m.d.comb += [
-            weights.address.eq(sequencer.row),
-            array.codes.eq(weights.data),
-            array.i.eq(delayed(m, sequencer.o, "operation", weights.latency, reset=True)),
+            array.codes.eq(
+                self._weights.stored(
+                    m, loader and loader.weights, "weights", sequencer.row, **options
+                )
+            ),
+            array.i.eq(delayed(m, sequencer.o, "operation", self._store_latency, reset=True)),
             writer.status.payload.eq(reader.status),
             writer.status.valid.eq(reader.o.valid & reader.o.ready & reader.o.payload.last),
             writer.claim.eq(sequencer.claim),
             sequencer.room.eq(writer.room),
         ]
         return m
+
+    def _add_loader(self, m: Module, offered: Any, reading: Any, results: Any) -> Loader:
+        """The loader, and its gate between the `offered` beats and their reader."""
+        m.submodules.loader = loader = Loader(self.image_signature, self.image_parts)
+        connect(m, flipped(self.load), loader.i)
+        connect(m, loader.biases, self.bias.load)
+        for name in self._router.loaded:
+            connect(m, getattr(loader, name), getattr(self._router, name))
+        if self.head.contents.loadable:
+            connect(m, loader.limits, self.head.load)
+        m.d.comb += [
+            reading.payload.eq(offered.payload),
+            reading.valid.eq(offered.valid & loader.open),
+            offered.ready.eq(reading.ready & loader.open),
+            loader.beat_in.eq(offered.valid & offered.ready),
+            loader.last_in.eq(offered.payload.last),
+            loader.result_out.eq(results.valid & results.ready & results.payload.last),
+            self.loaded.eq(loader.loaded),
+        ]
+        return loader

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from amaranth import Shape
+from amaranth import Shape, signed
 
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_hw.blocks.bias_adder import bias_shape
 from shiftpair_hw.blocks.pair_decoder import PairDecoder
 from shiftpair_hw.logic import pack, shape_for
 
@@ -20,11 +21,22 @@ def check_lanes(lanes: int) -> None:
         raise InputError(f"a core has 1 to {MOST_LANES} lanes, not {lanes}")
 
 
-def sum_shapes(model: IntegerModel) -> tuple[Shape, Shape]:
-    """What holds any unit's total for any legal input, before its bias and after."""
-    layers = zip(model.layers, model.input_ranges, strict=True)
+def sum_shapes(model: IntegerModel, loadable: bool) -> tuple[Shape, Shape]:
+    """What holds any unit's total for any legal input, before its bias and after.
+
+    If `loadable`, that is for any weights of the same codebooks, and any biases that can be loaded.
+    """
+    layers = list(zip(model.layers, model.input_ranges, strict=True))
+    biases = np.concatenate([layer.bias for layer in model.layers])
+    if loadable:
+        total = shape_for(
+            sign * layer.inputs * int(np.abs(layer.codebook.values).max()) * max(-x[0], x[-1])
+            for layer, x in layers
+            for sign in (-1, 1)
+        )
+        return total, signed(bias_shape(biases.tolist(), total, loadable).width + 1)
     totals = np.hstack([np.stack(layer.reach(inputs)) for layer, inputs in layers])
-    sums = totals + np.concatenate([layer.bias for layer in model.layers])
+    sums = totals + biases
     return shape_for([totals.min(), totals.max()]), shape_for([sums.min(), sums.max()])
 
 
@@ -44,9 +56,11 @@ class Plan:
     are taken in `head_order`.
     """
 
-    def __init__(self, model: IntegerModel, lanes: int, head_order: Sequence[int]) -> None:
+    def __init__(
+        self, model: IntegerModel, lanes: int, head_order: Sequence[int], loadable: bool = False
+    ) -> None:
         check_lanes(lanes)
-        self.model = model
+        self.model, self.loadable = model, loadable
         self.lanes = min(lanes, max(layer.units for layer in model.layers))
         self.layers = [
             FoldedLayer(
@@ -58,12 +72,13 @@ class Plan:
         ]
         self.decoder = PairDecoder([layer.codebook for layer in model.layers])
         self.rows = sum(layer.inputs * len(layer.passes) for layer in self.layers)
+        self.row_bits = self.lanes * self.decoder.code_bits
 
         ranges = model.input_ranges
         self.x_shape = shape_for(end for codes in ranges for end in (codes[0], codes[-1]))
         self.hidden_shape = shape_for(codes[-1] for codes in ranges[1:])
         self.hidden_size = max((layer.inputs for layer in self.layers[1:]), default=0)
-        self.total_shape, self.sum_shape = sum_shapes(model)
+        self.total_shape, self.sum_shape = sum_shapes(model, loadable)
 
     def biases(self) -> list[int]:
         """Every unit's bias, in the order that sums leave the lanes."""

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Sends each sum through its own layer's activation."""
 
 from typing import Any
@@ -26,7 +27,12 @@ class Router(wiring.Component):
         self._plan = plan
         layers = plan.model.layers
         self.activations = [
-            activation_unit(layer.activation, units=layer.units, sum_shape=plan.sum_shape)
+            activation_unit(
+                layer.activation,
+                units=layer.units,
+                sum_shape=plan.sum_shape,
+                loadable=plan.loadable,
+            )
             for layer in layers
             if layer.activation
         ]
@@ -38,6 +44,12 @@ class Router(wiring.Component):
         }
         if plan.hidden_size:
             ports["hidden"] = Out(entries(plan.hidden_size, plan.hidden_shape))
+        self.loaded = {
+            f"thresholds{number}": unit
+            for number, unit in enumerate(self.activations, 1)
+            if unit.contents.loadable
+        }
+        ports |= {name: unit.contents.ports["load"] for name, unit in self.loaded.items()}
         super().__init__(ports)
 
     def elaborate(self, platform: Any) -> Module:
@@ -52,6 +64,8 @@ class Router(wiring.Component):
                 m.d.sync += step(layer, len(sizes))
         m.d.comb += self.sum_layer.eq(Cat(self.i.valid & (layer == n) for n in range(len(sizes))))
 
+        for name, activation in self.loaded.items():
+            wiring.connect(m, wiring.flipped(getattr(self, name)), activation.load)
         code = 0
         for number, activation in enumerate(self.activations):
             m.submodules[f"activation{number + 1}"] = activation

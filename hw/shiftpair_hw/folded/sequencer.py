@@ -46,10 +46,10 @@ class Sequencer(wiring.Component):
         passes_left = counter(max(passes), "passes_left", init=passes[0] - 1)
         last_pass = Signal(init=passes[0] == 1)
         base = counter(plan.rows, "base")
-        draining = counter(plan.lanes, "draining")
+        draining = counter(plan.lanes + 1, "draining")
         drained = Signal(init=1)
-        first_layer = named(m, layer == 0, "first_layer")
-        last_layer = named(m, layer == len(layers) - 1, "last_layer")
+        first_layer = Signal(init=1)
+        last_layer = Signal(init=len(layers) == 1)
 
         may_flush = named(m, drained & (self.room | ~last_layer), "may_flush")
         sources = [(inputs, first_layer), (hidden, ~first_layer)][: len(layers)]
@@ -65,31 +65,34 @@ class Sequencer(wiring.Component):
         count = named(m, Mux(last_pass, last_count, plan.lanes), "count")
         m.d.comb += self.claim.eq(flush & last_pass & last_layer)
 
+        # Few registers may hang on `flush`, which comes late in the cycle. The others follow it.
+        draining_to = Signal.like(count, name="draining_to", reset_less=True)
+        with m.If(drained):
+            m.d.sync += [draining.eq(2), draining_to.eq(count), drained.eq(~flush | (count == 1))]
+        with m.Else():
+            m.d.sync += [draining.eq(draining + 1), drained.eq(draining == draining_to)]
+        rows = delayed(m, lookup([each.inputs for each in layers], layer), "rows")
+        wrapped = delayed(m, last_pass & last_layer, "wrapped")
+        with m.If(delayed(m, flush, "flushed", reset=True)):
+            m.d.sync += base.eq(Mux(wrapped, 0, base + rows))
         with m.If(flush):
-            rows = lookup([each.inputs for each in layers], layer)
-            m.d.sync += [
-                base.eq(Mux(last_pass & last_layer, 0, base + rows)),
-                draining.eq(count - 1),
-                drained.eq(count == 1),
-                passes_left.eq(passes_left - 1),
-                last_pass.eq(passes_left == 1),
-            ]
+            m.d.sync += [passes_left.eq(passes_left - 1), last_pass.eq(passes_left == 1)]
             with m.If(last_pass):
                 following = passes[1:] + passes[:1]
                 m.d.sync += [
                     step(layer, len(layers)),
+                    first_layer.eq(last_layer),
+                    last_layer.eq(layer == (len(layers) - 2) % len(layers)),
                     passes_left.eq(lookup([each - 1 for each in following], layer)),
                     last_pass.eq(lookup([int(each == 1) for each in following], layer)),
                 ]
-        with m.Elif(~drained):
-            m.d.sync += [draining.eq(draining - 1), drained.eq(draining == 1)]
 
         wait = NonZeroList.read_latency
         from_inputs = delayed(m, first_layer, "from_inputs", wait)
         index = Mux(from_inputs, inputs.index, hidden.index)
         book = lookup(plan.decoder.book_of_layer, layer)
         m.d.comb += [
-            self.row.eq(delayed(m, delayed(m, base, "fetched_base", wait) + index, "next_row")),
+            self.row.eq(delayed(m, delayed(m, base, "fetched_base", wait - 1) + index, "next_row")),
             self.o.x.eq(delayed(m, Mux(from_inputs, inputs.value, hidden.value), "x")),
             self.o.book.eq(delayed(m, book, "book", self.latency)),
             self.o.count.eq(delayed(m, count, "flush_count", self.latency)),

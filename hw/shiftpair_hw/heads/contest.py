@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Shape, Signal, unsigned
 
+from shiftpair_hw.blocks.contents import Contents
 from shiftpair_hw.blocks.store import Store
-from shiftpair_hw.logic import counter, delayed, extremes, named, shape_for, step
+from shiftpair_hw.logic import counter, delayed, exceeds, extremes, named, shape_for, step
+
+
+def margin_limit(reject_below: int, sum_shape: Shape, loadable: bool) -> Contents:
+    return Contents.limits([reject_below], unsigned(sum_shape.width + 1), loadable)
 
 
 class Contest:
@@ -16,7 +21,7 @@ class Contest:
     class, and `margin` its lead over the best of any other class. A tie goes to the earlier unit.
     """
 
-    latency = 4
+    latency = 5
 
     def __init__(self, m: Module, scores: Any, classes: Sequence[int]) -> None:
         shape = scores.payload.shape()
@@ -25,27 +30,42 @@ class Contest:
         with m.If(scores.valid):
             m.d.sync += step(unit, len(classes))
         m.d.comb += owners.address.eq(unit)
-        valid = delayed(m, scores.valid, "valid", owners.latency, reset=True)
-        score = delayed(m, scores.payload, "score", owners.latency)
-        position = delayed(m, unit, "position", owners.latency)
-        first = delayed(m, unit == 0, "first", owners.latency)
-        last = delayed(m, unit == len(classes) - 1, "last", owners.latency)
+        early = delayed(m, scores.payload, "early_score", owners.latency)
+        score, owner = delayed(m, early, "score"), delayed(m, owners.data, "owner")
+        wait = owners.latency + 1
+        valid = delayed(m, scores.valid, "valid", wait, reset=True)
+        position = delayed(m, unit, "position", wait)
+        first = delayed(m, unit == 0, "first", wait)
+        last = delayed(m, unit == len(classes) - 1, "last", wait)
 
         best = Signal(shape, reset_less=True)
         rival = Signal(shape, reset_less=True)
         winner = Signal.like(owners.data, name="winner", reset_less=True)
         leader = Signal.like(unit, name="leader", reset_less=True)
-        other_class = named(m, owners.data != winner, "other_class")
-        with m.If(valid):
-            with m.If(first | (score > best)):
-                m.d.sync += [
-                    best.eq(score),
-                    winner.eq(owners.data),
-                    leader.eq(position),
-                    rival.eq(Mux(first, extremes(shape)[0], Mux(other_class, best, rival))),
-                ]
-            with m.Elif(other_class & (score > rival)):
-                m.d.sync += rival.eq(score)
+        # A score is compared a cycle early, with each value that `best` and `rival` may become.
+        over_best, over_rival, over_previous = (
+            delayed(m, exceeds(early, other), f"over_{other.name}")
+            for other in (best, rival, score)
+        )
+        led, second, deposed, cleared = (
+            Signal(name=name, reset_less=True) for name in ("led", "second", "deposed", "cleared")
+        )
+        other_class = named(m, owner != winner, "other_class")
+        leads = named(m, valid & (first | Mux(led, over_previous, over_best)), "leads")
+        beats_rival = cleared | Mux(second, over_previous, Mux(deposed, over_best, over_rival))
+        follows = named(m, valid & ~leads & other_class & beats_rival, "follows")
+        m.d.sync += [
+            led.eq(leads),
+            second.eq(follows),
+            deposed.eq(leads & other_class),
+            cleared.eq(valid & first),
+        ]
+        with m.If(leads):
+            m.d.sync += [best.eq(score), winner.eq(owner), leader.eq(position)]
+            with m.If(first | other_class):
+                m.d.sync += rival.eq(Mux(first, extremes(shape)[0], best))
+        with m.Elif(follows):
+            m.d.sync += rival.eq(score)
 
         self.margin = delayed(m, (best - rival)[: shape.width], "lead")
         self.unit, self.label = delayed(m, leader, "component"), delayed(m, winner, "label")

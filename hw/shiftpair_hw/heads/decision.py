@@ -7,9 +7,9 @@ from amaranth.lib import data
 
 from shiftpair_golden.model.heads import DecisionHead
 from shiftpair_hw.framing import Section, whole
-from shiftpair_hw.heads.contest import Contest
+from shiftpair_hw.heads.contest import Contest, margin_limit
 from shiftpair_hw.heads.head import HeadUnit, Output, Tap
-from shiftpair_hw.logic import counter, delayed, named, shape_for, step
+from shiftpair_hw.logic import counter, delayed, exceeds, named, shape_for, step
 
 MEANINGS = {
     "class": "The index of the class, into `result.labels`. A tie goes to the earlier unit.",
@@ -30,7 +30,13 @@ class DecisionUnit(HeadUnit):
     latency = Contest.latency + 1
 
     def __init__(
-        self, head: DecisionHead, *, voting: bool, sum_shape: Shape, bus_bits: int
+        self,
+        head: DecisionHead,
+        *,
+        voting: bool,
+        sum_shape: Shape,
+        bus_bits: int,
+        loadable: bool = False,
     ) -> None:
         self._head, self._bus_bits = head, bus_bits
         self._components = components = len(head.classes)
@@ -54,17 +60,20 @@ class DecisionUnit(HeadUnit):
             section = Section(beat, beats, MEANINGS, string_bytes=whole(components, 8))
             ends = [min(bus_bits * (number + 1), components) - 1 for number in range(beats)]
             outputs["features"] = Output(section, "bits", ends, latency=1)
-        super().__init__(taps, outputs, order=range(units))
+        super().__init__(
+            taps, outputs, range(units), margin_limit(head.reject_below, sum_shape, loadable)
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         found, result = Contest(m, self.scores, self._head.classes), self.o.payload
+        (limit,) = self.contents.all_at_once(m, self)
         label, done = found.label, found.done
         with m.If(done):
             m.d.sync += [
                 result.component.eq(found.unit),
                 result.margin.eq(found.margin),
-                result.reject.eq(found.margin < self._head.reject_below),
+                result.reject.eq(exceeds(limit, found.margin)),
             ]
         if "votes" in self.taps:
             label, done = self._vote(m)
@@ -81,7 +90,7 @@ class DecisionUnit(HeadUnit):
         most = Signal.like(votes.payload, name="most", reset_less=True)
         with m.If(votes.valid):
             m.d.sync += step(voter, classes)
-            with m.If((voter == 0) | (votes.payload > most)):
+            with m.If((voter == 0) | exceeds(votes.payload, most)):
                 m.d.sync += [most.eq(votes.payload), chosen.eq(voter)]
         closing = votes.valid & (voter == classes - 1)
         return (

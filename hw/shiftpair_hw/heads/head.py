@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from amaranth import Shape
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from shiftpair_hw.blocks.contents import Contents
 from shiftpair_hw.framing import Section
 from shiftpair_hw.logic import flow
 
@@ -33,14 +35,20 @@ class Output:
 class HeadUnit(wiring.Component):
     """Has an input flow for each of `taps`, and an output flow for each of `outputs`.
 
-    The last layer's units must come in `order`.
+    The last layer's units must come in `order`. `contents` are the limits of its reject flag.
     """
 
     def __init__(
-        self, taps: Mapping[str, Tap], outputs: Mapping[str, Output], order: Sequence[int]
+        self,
+        taps: Mapping[str, Tap],
+        outputs: Mapping[str, Output],
+        order: Sequence[int],
+        contents: Contents | None = None,
     ) -> None:
+        self.contents = contents or Contents((), Shape(1), loadable=False)
         self.taps, self.outputs, self.order = taps, outputs, order
         super().__init__(
             {name: In(flow(tap.shape)) for name, tap in taps.items()}
             | {name: Out(flow(output.section.record)) for name, output in outputs.items()}
+            | self.contents.ports
         )

@@ -7,10 +7,10 @@ from amaranth.lib import data
 
 from shiftpair_golden.model.heads import ClassHead, ValueHead
 from shiftpair_hw.framing import Section
-from shiftpair_hw.heads.contest import Contest
+from shiftpair_hw.heads.contest import Contest, margin_limit
 from shiftpair_hw.heads.decision import MEANINGS
 from shiftpair_hw.heads.head import HeadUnit, Output, Tap
-from shiftpair_hw.logic import delayed, shape_for
+from shiftpair_hw.logic import delayed, exceeds, shape_for
 
 
 class ClassUnit(HeadUnit):
@@ -18,8 +18,8 @@ class ClassUnit(HeadUnit):
 
     latency = Contest.latency + 1
 
-    def __init__(self, head: ClassHead, *, sum_shape: Shape) -> None:
-        self._head, units = head, range(len(head.labels))
+    def __init__(self, head: ClassHead, *, sum_shape: Shape, loadable: bool = False) -> None:
+        units = range(len(head.labels))
         fields = {"class": shape_for(units), "margin": unsigned(sum_shape.width), "reject": 1}
         meanings = MEANINGS | {"margin": "That class's lead over the next best."}
         section = Section(data.StructLayout(fields), 1, meanings)
@@ -27,6 +27,7 @@ class ClassUnit(HeadUnit):
             taps={"i": Tap(-1, "sums", sum_shape)},
             outputs={"o": Output(section, "i", units[-1:], self.latency)},
             order=units,
+            contents=margin_limit(head.reject_below, sum_shape, loadable),
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -35,7 +36,7 @@ class ClassUnit(HeadUnit):
         m.d.sync += [
             result["class"].eq(found.label),
             result.margin.eq(found.margin),
-            result.reject.eq(found.margin < self._head.reject_below),
+            result.reject.eq(exceeds(self.contents.all_at_once(m, self)[0], found.margin)),
             self.o.valid.eq(found.done),
         ]
         return m

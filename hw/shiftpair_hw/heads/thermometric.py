@@ -1,17 +1,18 @@
+# amaranth: UnusedElaboratable=no
 """Costa's eq. (4), one network output a cycle."""
 
 from itertools import accumulate, pairwise
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import data
+from amaranth.lib import data, wiring
 
 from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_hw.blocks.store import Store
 from shiftpair_hw.framing import Section
 from shiftpair_hw.heads.head import HeadUnit, Output, Tap
 from shiftpair_hw.heads.variance import VarianceUnit, by_fraction
-from shiftpair_hw.logic import count_reached, counter, delayed, named, shape_for, step
+from shiftpair_hw.logic import count_reached, counter, delayed, exceeds, named, shape_for, step
 
 _MEANINGS = {
     "variance": "The variance of eq. (5), in the square of the quantity's integer levels.",
@@ -31,7 +32,7 @@ class ThermometricDecoder(HeadUnit):
     has `variance` and `reject`.
     """
 
-    def __init__(self, head: ThermometricHead) -> None:
+    def __init__(self, head: ThermometricHead, *, loadable: bool = False) -> None:
         self._head = head
         stops = list(accumulate(head.sizes))
         means = [v << head.fraction_bits for each in head.quantities for v in each.levels]
@@ -41,7 +42,7 @@ class ThermometricDecoder(HeadUnit):
         self._variance: VarianceUnit | None = None
         self.latency = _MEAN_LATENCY
         if head.variance_bits is not None:
-            self._variance = VarianceUnit(head, rise_shape=self._rise_shape)
+            self._variance = VarianceUnit(head, rise_shape=self._rise_shape, loadable=loadable)
             self.latency = _SCHEDULE_LATENCY + VarianceUnit.latency
             fields |= self._variance.o.payload.shape().members
             fraction_bits["variance"] = head.variance_bits
@@ -50,6 +51,7 @@ class ThermometricDecoder(HeadUnit):
             taps={"i": Tap(-1, "codes", shape_for([1 << head.probability_bits]))},
             outputs={"o": Output(section, "i", [stop - 1 for stop in stops], self.latency)},
             order=[n for start, stop in pairwise([0, *stops]) for n in range(start, stop)[::-1]],
+            contents=self._variance and self._variance.contents,
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -89,7 +91,7 @@ class ThermometricDecoder(HeadUnit):
         if all(set(each.steps) == {1} for each in quantities):
             level = delayed(m, (doubled + 1)[1:], "level", 2)
         else:
-            reached = Cat(doubled >= midpoint for midpoint in levels.data.midpoints)
+            reached = Cat(~exceeds(midpoint, doubled) for midpoint in levels.data.midpoints)
             level = delayed(m, count_reached(m, delayed(m, reached, "reached")), "level")
         mean = delayed(m, rise + levels.data.first.shift_left(fraction_bits), "mean", 2)
         m.d.comb += [
@@ -128,6 +130,8 @@ class ThermometricDecoder(HeadUnit):
         ]
         if self._variance is not None:
             m.submodules.variance = variance = self._variance
+            if self.contents.loadable:
+                wiring.connect(m, wiring.flipped(self.load), variance.load)
             m.d.comb += [
                 variance.i.valid.eq(active),
                 variance.i.payload.code.eq(code),

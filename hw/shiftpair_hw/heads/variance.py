@@ -7,16 +7,15 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from shiftpair_golden.model.heads import ThermometricHead
-from shiftpair_hw.blocks.store import Store
+from shiftpair_hw.blocks.contents import Contents
 from shiftpair_hw.logic import (
-    counter,
     delayed,
+    exceeds,
     flow,
     lookup,
     named,
     shape_for,
     shifted_copies,
-    step,
     total,
 )
 
@@ -39,7 +38,9 @@ class VarianceUnit(wiring.Component):
 
     latency = 6
 
-    def __init__(self, head: ThermometricHead, *, rise_shape: Shape) -> None:
+    def __init__(
+        self, head: ThermometricHead, *, rise_shape: Shape, loadable: bool = False
+    ) -> None:
         assert head.variance_bits is not None
         self._head, self._fraction_bits = head, head.variance_bits
         self._steps = {size for each in head.quantities for size in each.steps}
@@ -52,7 +53,11 @@ class VarianceUnit(wiring.Component):
             "ends": 1,
         }
         record = data.StructLayout({"variance": self._moment, "reject": 1})
-        super().__init__({"i": In(flow(data.StructLayout(one_step))), "o": Out(flow(record))})
+        never = 1 << self._moment.width
+        limits = [never if q.reject_above is None else q.reject_above for q in head.quantities]
+        self.contents = Contents.limits(limits, self._moment, loadable)
+        ports = {"i": In(flow(data.StructLayout(one_step))), "o": Out(flow(record))}
+        super().__init__(ports | self.contents.ports)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -87,22 +92,13 @@ class VarianceUnit(wiring.Component):
             with m.If(active):
                 m.d.sync += inner.eq(Mux(ends, 0, outer))
             finals.append(delayed(m, outer, f"final_{name}"))
-        variance = delayed(m, (finals[0] - finals[1])[: self._moment.width], "variance")
+        variance = delayed(m, (finals[0] - finals[1])[: self._moment.width], "difference")
 
-        never = (1 << self._moment.width) - 1
-        limits = [
-            never if each.reject_above is None else min(each.reject_above, never)
-            for each in head.quantities
-        ]
-        m.submodules.limits = store = Store(shape=shape_for(limits), words=limits)
-        quantity = counter(len(limits), "quantity")
         closing = named(m, active & ends, "closing")
-        with m.If(closing):
-            m.d.sync += step(quantity, len(limits))
+        limit = self.contents.in_turn(m, self, "limits", closing)
         m.d.comb += [
-            store.address.eq(quantity),
             self.o.payload.variance.eq(delayed(m, variance, "held_variance")),
-            self.o.payload.reject.eq(delayed(m, variance > store.data, "reject")),
+            self.o.payload.reject.eq(delayed(m, exceeds(variance, limit), "reject")),
             self.o.valid.eq(delayed(m, closing, "valid", 3, reset=True)),
         ]
         return m

@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from amaranth import Shape
 from amaranth.lib.wiring import In
@@ -14,11 +15,15 @@ from shiftpair_golden.archive import require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.axi import AxiCore
 from shiftpair_hw.blocks.store import check_latency
+from shiftpair_hw.devices.catalogue import device_named
+from shiftpair_hw.devices.estimate import Estimate, fastest_that_fits
 from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.folded.plan import DEFAULT_LANES, check_lanes
 from shiftpair_hw.framing import ResultFrame, Status, check_bus
 from shiftpair_hw.output.manifest import (
+    IMAGE,
     MANIFEST,
+    Load,
     Manifest,
     Port,
     Probes,
@@ -32,8 +37,12 @@ from shiftpair_hw.output.verilog import check_name, to_verilog
 
 @dataclass(frozen=True, kw_only=True)
 class CoreOptions:
+    """With a `device`, the `lanes` and `loadable` that are None are chosen to fit it."""
+
     name: str = "shiftpair_core"
-    lanes: int = DEFAULT_LANES
+    lanes: int | None = None
+    device: str | None = None
+    loadable: bool | None = None
     bus_bits: int = 32
     aresetn: bool = False
     store_latency: int = 1
@@ -41,17 +50,40 @@ class CoreOptions:
 
     def __post_init__(self) -> None:
         check_name(self.name)
-        check_lanes(self.lanes)
+        if self.lanes is not None:
+            check_lanes(self.lanes)
+        if self.device is not None:
+            device_named(self.device)
         check_bus(self.bus_bits)
         check_latency(self.store_latency)
         require(0.001 <= self.clock <= 2000, f"the clock is 0.001 to 2000 MHz, not {self.clock}")
 
 
-def generate(model: IntegerModel, options: CoreOptions) -> dict[str, str]:
-    """The Verilog, the manifest and the data sheet, by file name."""
-    core = FoldedCore(
-        model, lanes=options.lanes, bus_bits=options.bus_bits, store_latency=options.store_latency
+def fitted(model: IntegerModel, options: CoreOptions) -> Estimate | None:
+    """The core that the options' device gets, if they name one."""
+    if options.device is None:
+        return None
+    given: dict[str, Any] = {"lanes": options.lanes, "bus_bits": options.bus_bits}
+    return fastest_that_fits(
+        model, device_named(options.device), loadable=options.loadable, **given
     )
+
+
+def folded_core(model: IntegerModel, options: CoreOptions) -> FoldedCore:
+    fit = fitted(model, options)
+    return FoldedCore(
+        model,
+        lanes=fit.lanes if fit else options.lanes or DEFAULT_LANES,
+        bus_bits=options.bus_bits,
+        store_latency=options.store_latency,
+        loadable=fit.loadable if fit else bool(options.loadable),
+        ram_style="huge" if fit and fit.large_ram else None,
+    )
+
+
+def generate(model: IntegerModel, options: CoreOptions) -> dict[str, bytes]:
+    """The Verilog, the manifest, the data sheet and any weight image, by file name."""
+    core = folded_core(model, options)
     top = AxiCore(core, aresetn=options.aresetn)
     verilog = to_verilog(top, options.name)
     manifest = _manifest(model, core, top, options)
@@ -62,11 +94,13 @@ def generate(model: IntegerModel, options: CoreOptions) -> dict[str, str]:
         keep_trailing_newline=True,
     )
     templates.filters["text"] = _markdown_text
-    return {
+    texts = {
         manifest.files[0]: verilog,
         MANIFEST: manifest.model_dump_json(indent=1) + "\n",
         "datasheet.md": templates.get_template("datasheet.md.j2").render(core=manifest),
     }
+    files = {name: text.encode() for name, text in texts.items()}
+    return files | ({IMAGE: core.image()} if manifest.loader else {})
 
 
 def _markdown_text(text: str) -> str:
@@ -86,7 +120,7 @@ def _manifest(
         lanes=plan.lanes,
         bus_bits=options.bus_bits,
         weight_rows=plan.rows,
-        weight_row_bits=plan.lanes * plan.decoder.code_bits,
+        weight_row_bits=plan.row_bits,
         reset=Reset(name=top.reset_name, active_low=options.aresetn),
         ports=tuple(
             Port(name=name, direction="input" if port.flow == In else "output", bits=port.shape)
@@ -110,7 +144,13 @@ def _manifest(
             sum_signed=plan.sum_shape.signed,
             unit_orders=tuple(tuple(layer.order) for layer in plan.layers),
         ),
+        loader=_loader(core) if plan.loadable else None,
+        device=options.device,
     )
+
+
+def _loader(core: FoldedCore) -> Load:
+    return Load(image=IMAGE, image_bytes=len(core.image()), signature=core.image_signature.hex())
 
 
 def _result_fields(frame: ResultFrame) -> Iterator[ResultField]:

@@ -11,6 +11,7 @@ from shiftpair_golden.model.heads import Quantity, Scale
 from shiftpair_golden.model.input_format import Picture, Rule
 
 MANIFEST = "manifest.json"
+IMAGE = "weights.bin"
 
 Identifier = Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
@@ -76,6 +77,17 @@ class Probes(Value):
     unit_orders: tuple[tuple[int, ...], ...]
 
 
+class Load(Value):
+    """The file `image` goes to the `load_*` port as one frame, a byte a beat.
+
+    It starts with `signature`, in hexadecimal, as does that of any model that the core can hold.
+    """
+
+    image: FileName
+    image_bytes: int
+    signature: str
+
+
 class Manifest(Value):
     format: Literal["shiftpair core"] = "shiftpair core"
     version: Literal[1] = 1
@@ -94,6 +106,8 @@ class Manifest(Value):
     worst_latency_cycles: int
     worst_interval_cycles: int
     probes: Probes
+    loader: Load | None = optional(None)
+    device: str | None = optional(None)
 
     @classmethod
     def load(cls, rtl: Path) -> Self:

@@ -13,7 +13,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from shiftpair_golden.errors import ToolError
-from shiftpair_sim.harness import TOP, Verdict, harness
+from shiftpair_sim.harness import TOP, Verdict, harness, write_images
 from shiftpair_sim.scenarios import Scenario
 from shiftpair_sim.scoreboard import Observation
 from shiftpair_sim.simulators.tools import BuildError, first_lines, version_of
@@ -40,7 +40,7 @@ def build(subject: Subject) -> Path:
     sources["harness.v"] = harness([subject.manifest]).encode()
     sources["driver.cpp"] = (files(__package__) / "driver.cpp").read_bytes()
     key = repr((sources, version(), platform.machine(), _TRANSLATE, _COMPILE))
-    program = cache_folder() / hashlib.sha256(key.encode()).hexdigest()
+    program = cache_folder().resolve() / hashlib.sha256(key.encode()).hexdigest()
     if program.exists():
         return program
 
@@ -70,7 +70,9 @@ def run(program: Path, subject: Subject, scenario: Scenario) -> Observation:
         beats.tofile(folder / "beats")
         scenario.source_pauses.tofile(folder / "source_pauses")
         scenario.sink_pauses.tofile(folder / "sink_pauses")
-        done = subprocess.run([program, folder, str(width)], capture_output=True, text=True)
+        write_images([subject], folder)
+        command = [str(program), scratch, str(width)]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if done.returncode not in set(Verdict) - {Verdict.RUNNING}:
             said = first_lines(done.stdout + done.stderr)
             raise BuildError(

@@ -1,0 +1,124 @@
+# amaranth: UnusedElaboratable=no
+"""Fits the size estimate's costs to synthesised random cores, or checks it on other such cores."""
+
+import json
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import typer
+from scipy.optimize import nnls
+
+from shiftpair.files import digest
+from shiftpair_golden.model.confidence import with_confidence
+from shiftpair_golden.model.heads import ClassHead, DecisionHead, Head, Scale, ValueHead
+from shiftpair_golden.model.input_format import InputFormat
+from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_golden.training.export import export, quantity_near, thermometric_head
+from shiftpair_golden.training.network import Network
+from shiftpair_hw.devices.catalogue import Device, device_named
+from shiftpair_hw.devices.estimate import COSTS, estimate
+from shiftpair_hw.devices.features import features
+from shiftpair_hw.devices.tools import synthesise
+from shiftpair_hw.folded.core import FoldedCore
+from shiftpair_hw.output.generate import CoreOptions, generate
+
+app = typer.Typer(add_completion=False)
+CACHE = Path("build/estimator")
+
+
+def random_core(seed: int) -> tuple[IntegerModel, dict[str, Any]]:
+    """A model such as training gives, of any kind, and options for its core."""
+    rng = np.random.default_rng(seed)
+
+    def pick(*choices: Any) -> Any:
+        return choices[rng.integers(len(choices))]
+
+    bits = pick(1, 1, 4, 8, 8)
+    size = int(rng.integers(40, 300) if bits == 1 else rng.integers(4, 40))
+    form = InputFormat(size=size, bits=bits, signed=bits > 1)
+    hidden = rng.integers(6, 48, pick(1, 1, 2)).tolist()
+    head: Head
+    kind, outputs = (
+        pick("ordinal", "ordinal", "ordinal", "class", "value", "mixture"),
+        pick(2, 3, 10),
+    )
+    if kind == "ordinal":
+        power, count = pick(1, 1, 1.5), pick(1, 1, 2, 12)
+        levels = [np.arange(rng.integers(3, 17)) ** power for _ in range(count)]
+        head = thermometric_head([quantity_near("y", each) for each in levels], pick(3, 5, 9, 17))
+        outputs = sum(head.sizes)
+    elif kind == "mixture":
+        classes = tuple(np.repeat(np.arange(outputs), pick(4, 10)).tolist())
+        head = DecisionHead(labels=("c",) * outputs, classes=classes, reject_below=50)
+        hidden, outputs = [], len(classes)
+    elif kind == "class":
+        head = ClassHead(labels=("c",) * outputs, reject_below=50)
+    else:
+        head = ValueHead(values=(Scale(name="y", scale=1),) * outputs)
+    curve, centre = pick("relu", "relu", "sigmoid"), np.zeros(size)
+    network = Network.random(centre, [*hidden, outputs], rng, curve=curve, input_scale=form.unit)
+    for layer in network.layers:
+        layer.bias[:] = rng.normal(size=len(layer.bias))
+    books = network.best_codebooks(pick(8, 8, 4))
+    model = export(network, head, input_format=form, codebooks=books, hidden_bits=pick(2, 4, 6, 8))
+    if kind == "ordinal":
+        model = with_confidence(model, rng.integers(0, 2, (50, size)), variance=pick(True, False))
+    lanes = pick(1, 2, 3, 4, 6, 8, 12, 20)
+    return model, {
+        "lanes": lanes,
+        "bus_bits": pick(8, 32, 32),
+        "loadable": pick(False, False, True),
+    }
+
+
+def measured(seed: int, device: Device) -> tuple[FoldedCore, dict[str, int]]:
+    model, options = random_core(seed)
+    verilog = generate(model, CoreOptions(**options))["shiftpair_core.v"]
+    path = CACHE / f"{device.family.name}-{digest(verilog)}.json"
+    if not path.exists():
+        with TemporaryDirectory() as scratch:
+            used = synthesise({"core.v": verilog}, "shiftpair_core", device, Path(scratch))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(used))
+    return FoldedCore(model, **options), json.loads(path.read_text())
+
+
+@app.command()
+def fit(device: str, designs: int = 60) -> None:
+    """Rewrite the costs of DEVICE's family, for the least relative error and none negative."""
+    chosen = device_named(device)
+    runs = [measured(seed, chosen) for seed in range(designs)]
+    counts = [features(core, chosen) for core, _ in runs]
+    names = sorted({name for each in counts for name in each})
+    table = np.array([[each.get(name, 0) for name in names] for each in counts], float)
+    path = Path(str(files("shiftpair_hw.devices") / COSTS))
+    costs = json.loads(path.read_text())
+    for resource in ("luts", "flip_flops"):
+        truth = np.array([used[resource] for _, used in runs])
+        found, _ = nnls(table / truth[:, None], np.ones(designs))
+        costs[chosen.family.name][resource] = {
+            name: float(f"{cost:.4g}") for name, cost in zip(names, found, strict=True) if cost
+        }
+    path.write_text(json.dumps(costs, indent=1) + "\n")
+
+
+@app.command()
+def check(device: str, designs: int = 10, first_seed: int = 1000) -> None:
+    """Hold the estimate against synthesis, on designs that it was not fitted to."""
+    chosen, errors = device_named(device), []
+    print(f"{'Shape':16} Lanes {'LUTs':>6} {'Estimate':>15} {'Block RAMs':>11} {'Estimate':>9}")
+    for seed in range(first_seed, first_seed + designs):
+        core, used = measured(seed, chosen)
+        guess = estimate(core, chosen)
+        errors.append(guess.luts / used["luts"] - 1)
+        luts = f"{used['luts']:6} {guess.luts:7} ({errors[-1]:+4.0%})"
+        rams = f"{used['block_rams']:11} {guess.block_rams:9}"
+        print(f"{core.plan.model.shape:16} {guess.lanes:5} {luts} {rams}", flush=True)
+    print(f"Mean error {np.abs(errors).mean():.1%}, worst {np.abs(errors).max():.1%}")
+
+
+if __name__ == "__main__":
+    app()

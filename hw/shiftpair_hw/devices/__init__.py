@@ -1,0 +1,1 @@
+"""FPGAs: what they hold, what a core needs of them, and the tools that place it."""

@@ -1,0 +1,121 @@
+"""The parts that shiftpair knows. A new one is an entry in `DEVICES`."""
+
+from dataclasses import dataclass
+
+from shiftpair_golden.errors import choose
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    """`ram_shapes` are the (depth, width) that one block RAM can have.
+
+    `cells` says what Yosys's cells count as, by the start of their names.
+    """
+
+    name: str
+    synth: str
+    ram_shapes: tuple[tuple[int, int], ...]
+    cells: dict[str, tuple[str, int]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Device:
+    """With no `nextpnr` arguments, it is synthesised and not routed.
+
+    `large_ram` is the (depth, width) of a RAM that the bitstream cannot fill. `usual_mhz` is about
+    what a folded core reaches.
+    """
+
+    name: str
+    family: Family
+    luts: int
+    block_rams: int
+    usual_mhz: float
+    nextpnr: tuple[str, ...] = ()
+    large_ram: tuple[int, int] | None = None
+
+
+ICE40 = Family(
+    name="ice40",
+    synth="synth_ice40 -spram -device u",
+    ram_shapes=((256, 16), (512, 8), (1024, 4), (2048, 2)),
+    cells={
+        "SB_LUT4": ("luts", 1),
+        "SB_DFF": ("flip_flops", 1),
+        "SB_RAM40": ("block_rams", 1),
+        "SB_SPRAM": ("large_rams", 1),
+        "SB_MAC": ("multipliers", 1),
+    },
+)
+ECP5 = Family(
+    name="ecp5",
+    synth="synth_ecp5 -nowidelut",
+    ram_shapes=((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1)),
+    cells={
+        "LUT4": ("luts", 1),
+        "CCU2C": ("luts", 2),
+        "TRELLIS_DPR16X4": ("luts", 6),
+        "TRELLIS_FF": ("flip_flops", 1),
+        "DP16KD": ("block_rams", 1),
+        "MULT": ("multipliers", 1),
+    },
+)
+XC7 = Family(
+    name="xc7",
+    synth="synth_xilinx -family xc7 -flatten -nowidelut -noiopad",
+    ram_shapes=ECP5.ram_shapes,
+    cells={
+        "LUT": ("luts", 1),
+        "SRL": ("luts", 1),
+        "RAM32": ("luts", 4),
+        "RAM64": ("luts", 4),
+        "FD": ("flip_flops", 1),
+        "RAMB18": ("block_rams", 1),
+        "RAMB36": ("block_rams", 2),
+        "DSP": ("multipliers", 1),
+    },
+)
+
+
+def _ecp5(size: int, luts: int, block_rams: int) -> Device:
+    return Device(
+        name=f"ecp5-{size}f",
+        family=ECP5,
+        luts=luts,
+        block_rams=block_rams,
+        usual_mhz=105,
+        nextpnr=(f"--{size}k", "--package", "CABGA381", "--speed", "6"),
+    )
+
+
+DEVICES = {
+    device.name: device
+    for device in (
+        Device(
+            name="up5k",
+            family=ICE40,
+            luts=5_280,
+            block_rams=30,
+            usual_mhz=48,
+            nextpnr=("--up5k", "--package", "sg48"),
+            large_ram=(16_384, 64),
+        ),
+        Device(
+            name="hx8k",
+            family=ICE40,
+            luts=7_680,
+            block_rams=32,
+            usual_mhz=110,
+            nextpnr=("--hx8k", "--package", "ct256"),
+        ),
+        _ecp5(25, 24_288, 56),
+        _ecp5(45, 43_848, 108),
+        _ecp5(85, 83_640, 208),
+        # The Artix-7 100T stands for its family.
+        Device(name="xc7", family=XC7, luts=63_400, block_rams=270, usual_mhz=100),
+    )
+}
+
+
+def device_named(name: str) -> Device:
+    return choose("device", name, DEVICES)

@@ -1,0 +1,127 @@
+# amaranth: UnusedElaboratable=no
+"""A folded core's size in an instant, and the fastest one that fits a device."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from shiftpair_golden.errors import InputError
+from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_hw.devices.catalogue import DEVICES, Device
+from shiftpair_hw.devices.features import features, in_large_ram, memories
+from shiftpair_hw.folded.core import FoldedCore
+from shiftpair_hw.folded.plan import MOST_LANES
+from shiftpair_hw.framing import whole
+
+COSTS = "costs.json"
+_USABLE = 0.85  # of the logic cells: room for the estimate's error, and for routing
+_AS_FAST = 1.02
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`cycles` is the worst-case interval. Zeros among the inputs and hidden codes shorten it."""
+
+    lanes: int
+    loadable: bool
+    luts: int
+    flip_flops: int
+    block_rams: int
+    large_ram: bool
+    cycles: int
+
+    def shortage(self, device: Device, usable: float = _USABLE) -> str | None:
+        """What runs out, if anything does."""
+        if self.block_rams > device.block_rams:
+            return f"{self.block_rams:,} block RAMs, and the {device.name} has {device.block_rams}"
+        # An iCE40 cell's flip-flop can only follow its own LUT, so about half take a cell alone.
+        cells = self.luts + (self.flip_flops // 2 if device.family.name == "ice40" else 0)
+        if cells > usable * device.luts:
+            return f"about {cells:,} logic cells, too many for the {device.name}'s {device.luts:,}"
+        return None
+
+
+@cache
+def _costs() -> dict[str, dict[str, dict[str, float]]]:
+    """By family and resource, the cost of each feature, as `bench/estimator.py fit` found it."""
+    return dict(json.loads((files(__package__) / COSTS).read_text()))
+
+
+def estimate(core: FoldedCore, device: Device) -> Estimate:
+    counts, costs = features(core, device), _costs()[device.family.name]
+    luts, flip_flops = (
+        round(sum(cost * counts.get(name, 0) for name, cost in costs[resource].items()))
+        for resource in ("luts", "flip_flops")
+    )
+    return Estimate(
+        lanes=core.plan.lanes,
+        loadable=core.plan.loadable,
+        luts=luts,
+        flip_flops=flip_flops,
+        block_rams=sum(each.blocks(device) for each in memories(core, device).values()),
+        large_ram=in_large_ram(core, device),
+        cycles=core.timing.interval,
+    )
+
+
+def fastest_that_fits(
+    model: IntegerModel,
+    device: Device,
+    *,
+    lanes: int | None = None,
+    loadable: bool | None = None,
+    bus_bits: int = 32,
+) -> Estimate:
+    """Chooses what is None. Weights are loadable only if they fit in no ROM.
+
+    Of cores that are about as fast, the one with the fewest lanes is taken.
+    """
+    tried = []
+    for loading in [False, True] if loadable is None else [loadable]:
+        fitting = []
+        for count in [lanes] if lanes else _lane_counts(model):
+            core = FoldedCore(model, lanes=count, bus_bits=bus_bits, loadable=loading)
+            tried.append(found := estimate(core, device))
+            if found.shortage(device, 1.1 if lanes else _USABLE) is None:
+                fitting.append(found)
+            if found.luts > device.luts:
+                break
+        if fitting:
+            least = min(each.cycles for each in fitting)
+            return next(each for each in fitting if each.cycles <= _AS_FAST * least)
+    raise InputError(_refusal(model, device, tried, lanes))
+
+
+def _lane_counts(model: IntegerModel) -> list[int]:
+    """Those at which some layer takes one pass fewer, thinned out among the small and the close."""
+    widths = {layer.units for layer in model.layers}
+    useful = {whole(units, passes) for units in widths for passes in range(1, 17)}
+    return sorted(
+        n
+        for n in useful | {1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32}
+        if n <= min(MOST_LANES, max(widths))
+    )
+
+
+def _refusal(model: IntegerModel, device: Device, tried: list[Estimate], lanes: int | None) -> str:
+    nearest = min(tried, key=lambda e: max(e.luts / device.luts, e.block_rams / device.block_rams))
+    cures = [f"fewer lanes, as 'shiftpair verilog DIR --device {device.name}' chooses"] * bool(
+        lanes
+    )
+    if nearest.block_rams > device.block_rams:
+        cures += ["--loadable"] * bool(device.large_ram and not tried[-1].loadable)
+        cures.append("training with --weight-bits 4 or fewer units")
+    else:
+        cures.append("training with fewer bits or levels, or --no-variance")
+    bits = sum(layer.codes.size * layer.codebook.code_bits for layer in model.layers)
+    larger = [
+        each.name
+        for each in DEVICES.values()
+        if each.luts > max(device.luts, nearest.luts) and each.block_rams * 16_384 > bits
+    ]
+    cures += [f"a larger device, such as the {larger[0]}"] if larger else []
+    return (
+        f"the core does not fit: on {nearest.lanes} lanes it needs {nearest.shortage(device)}. "
+        f"Its weights are {bits:,} bits. What would help: {'; '.join(cures)}"
+    )

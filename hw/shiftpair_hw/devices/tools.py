@@ -1,0 +1,108 @@
+"""Yosys and nextpnr, as YoWASP packages them. They see only their working folder."""
+
+import json
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, entry_points, version
+from pathlib import Path
+
+from shiftpair_golden.errors import InputError, ToolError
+from shiftpair_hw.devices.catalogue import Device
+
+NETLIST = "netlist.json"
+_RESOURCES = ("luts", "flip_flops", "block_rams", "large_rams", "multipliers")
+_TIMING_FIRST = ("--placer-heap-timingweight", "40")
+_CELLS = ("ICESTORM_LC", "TRELLIS_COMB")
+
+
+@dataclass(frozen=True)
+class Routed:
+    """`cells` are the device's logic cells, which also hold carry chains and lone flip-flops."""
+
+    fmax_mhz: float
+    cells: int
+
+
+def tool_versions(device: Device) -> dict[str, str]:
+    """Raises `ToolError` when one is missing, so call it before any long work."""
+    tools = ["yosys", *([f"nextpnr-{device.family.name}"] if device.nextpnr else [])]
+    try:
+        return {tool: version(f"yowasp-{tool}") for tool in tools}
+    except PackageNotFoundError as error:
+        raise ToolError(
+            f"this needs the 'synth' extra, and {error.name} is not installed. "
+            "In shiftpair's folder, run: pip install '.[synth]'"
+        ) from None
+
+
+def run_tool(tool: str, arguments: Sequence[str], folder: Path) -> None:
+    (entry,) = entry_points(group="console_scripts", name=f"yowasp-{tool}")
+    code = f"import sys, {entry.module} as tool; sys.exit(tool.{entry.attr}())"
+    command = [sys.executable, "-P", "-c", code, *arguments]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        lines = (done.stderr + done.stdout).strip().splitlines()
+        errors = [line for line in lines if "ERROR" in line] or lines[-8:]
+        raise ToolError(f"{tool} failed:\n" + "\n".join(errors))
+
+
+def synthesise(
+    sources: Mapping[str, bytes], top: str, device: Device, folder: Path
+) -> dict[str, int]:
+    """Leave `NETLIST` in `folder`, and count what it uses."""
+    for name, content in sources.items():
+        (folder / name).write_bytes(content)
+    script = (
+        f"read_verilog {' '.join(sources)}; {device.family.synth} -top {top}; "
+        f"write_json {NETLIST}; tee -q -o cells.json stat -json"
+    )
+    run_tool("yosys", ["-q", "-p", script], folder)
+    cells = json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"]
+    used: Counter[str] = Counter()
+    for start, (resource, each) in device.family.cells.items():
+        used[resource] += each * sum(n for cell, n in cells.items() if cell.startswith(start))
+    return {resource: used[resource] for resource in _RESOURCES}
+
+
+def check_fit(used: Mapping[str, int], device: Device) -> None:
+    room = {"luts": device.luts, "block_rams": device.block_rams}
+    for resource, title in (("luts", "LUTs"), ("block_rams", "block RAMs")):
+        if used[resource] > room[resource]:
+            raise InputError(
+                f"the core does not fit: it needs {used[resource]:,} {title}, and the "
+                f"{device.name} has {room[resource]:,}. Try fewer lanes or a larger device"
+            )
+
+
+def route(
+    device: Device, folder: Path, clock_mhz: float, seed: int, arguments: Sequence[str] = ()
+) -> Routed:
+    """Place and route the `NETLIST` in `folder`."""
+    report = f"report{seed}.json"
+    # A goal above what is needed makes the placer work at timing.
+    goal = ["--freq", str(max(clock_mhz, device.usual_mhz)), "--timing-allow-fail", *_TIMING_FIRST]
+    given = [
+        "-q",
+        *device.nextpnr,
+        *goal,
+        "--seed",
+        str(seed),
+        "--json",
+        NETLIST,
+        "--report",
+        report,
+    ]
+    try:
+        run_tool(f"nextpnr-{device.family.name}", [*given, *arguments], folder)
+    except ToolError as error:
+        if "Unable to" in str(error) or "no BELs remaining" in str(error):
+            raise InputError(f"the design does not fit the {device.name}. {error}") from None
+        raise
+    found = json.loads((folder / report).read_text())
+    return Routed(
+        fmax_mhz=min(clock["achieved"] for clock in found["fmax"].values()),
+        cells=sum(used["used"] for cell, used in found["utilization"].items() if cell in _CELLS),
+    )

@@ -1,0 +1,126 @@
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from shiftpair.project import MODEL, RTL, Project, Result
+from shiftpair.steps.verilog import verilog
+from shiftpair_golden.archive import require
+from shiftpair_golden.errors import CheckError, InputError
+from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_golden.progress import Progress, silent
+from shiftpair_hw.devices.bare import BareHarness
+from shiftpair_hw.devices.catalogue import Device, device_named
+from shiftpair_hw.devices.estimate import fastest_that_fits
+from shiftpair_hw.devices.tools import Routed, check_fit, route, synthesise, tool_versions
+from shiftpair_hw.output.manifest import MANIFEST, Manifest
+from shiftpair_hw.output.verilog import to_verilog
+
+RESULT = "synth.json"
+SYNTHESISING = "Synthesising (a first run compiles Yosys for some 90 s)"
+
+
+def synth(
+    folder: Path | str,
+    *,
+    device: str | None = None,
+    clock: float | None = None,
+    seeds: int = 1,
+    refit: bool = False,
+    progress: Progress = silent,
+) -> Result:
+    """Synthesise the files in `rtl/`, and place and route them. The clock is the worst of `seeds`.
+
+    With `refit`, `rtl/` is first written for the device. Raises `CheckError` if `clock` is missed.
+    """
+    require(seeds >= 1, f"routing takes 1 seed or more, not {seeds}")
+    require(clock is None or 0 < clock <= 2000, f"the clock is up to 2000 MHz, not {clock}")
+    with Project.locked(folder) as project:
+        project.need("train", "export")
+        last = project.last("verilog")
+        options = dict(last.options if last else {})
+        name = device or options.get("device")
+        if name is None:
+            raise InputError("say which device to synthesise for, as in --device up5k")
+        part = device_named(name)
+        require(part.nextpnr or clock is None, f"the {name} is not routed, so it has no --clock")
+        tools = tool_versions(part)
+        if refit and not (options.get("device") == name and project.fresh("verilog")):
+            fitted = options | {"device": name, "lanes": None}
+            verilog(folder, progress=progress, **fitted)
+            project = Project(folder)
+        project.need("verilog")
+        project.check_free([RESULT])
+        core = Manifest.load(project / RTL)
+        estimated = check_estimate(project, core, part)
+        sources = sources_of(project, core)
+        hashes = project.hashes([MODEL, *(f"{RTL}/{file}" for file in (*core.files, MANIFEST))])
+        top = f"{core.name}_harness"
+        sources[f"{top}.v"] = to_verilog(BareHarness(core), top).encode()
+        with TemporaryDirectory(prefix="shiftpair-") as scratch:
+            progress(SYNTHESISING, 0, 1)
+            used = synthesise(sources, top, part, Path(scratch))
+            progress(SYNTHESISING, 1, 1)
+            check_fit(used, part)
+            routed = _routes(part, Path(scratch), clock or 0, seeds, progress)
+        result: Result = {"device": name, **used, "estimated_luts": estimated}
+        result |= _speeds(project, core, routed) | {"clock_mhz": clock, "tools": tools}
+        result["available"] = {"luts": part.luts, "block_rams": part.block_rams}
+        result["met"] = clock is None or result["fmax_mhz"] >= clock
+        given = {"device": name, "clock": clock, "seeds": seeds}
+        files = {RESULT: json.dumps(result, indent=1).encode()}
+        project.save("synth", files, options=given, inputs=hashes, result=result)
+    if not result["met"]:
+        raise CheckError(f"the core reaches {result['fmax_mhz']:.1f} MHz, not {clock:g}", result)
+    return result
+
+
+def sources_of(project: Project, core: Manifest) -> dict[str, bytes]:
+    return {name: (project / RTL / name).read_bytes() for name in core.files}
+
+
+def check_estimate(project: Project, core: Manifest, device: Device) -> int | None:
+    """Refuse at once a folded core that cannot fit. Returns the LUTs that it should take."""
+    if not core.weight_rows:
+        return None
+    model, loadable = IntegerModel.load(project / MODEL), core.loader is not None
+    options = {"lanes": core.lanes, "bus_bits": core.bus_bits}
+    found = fastest_that_fits(model, device, loadable=loadable, **options)
+    require(
+        not found.large_ram or core.device == device.name,
+        f"its large RAM needs: shiftpair verilog {project.folder} --device {device.name}",
+    )
+    return found.luts
+
+
+def _routes(
+    device: Device, folder: Path, clock: float, seeds: int, progress: Progress
+) -> list[Routed]:
+    if not device.nextpnr:
+        return []
+    routed: list[Routed] = []
+    progress("Placing and routing", 0, seeds)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for each in pool.map(lambda seed: route(device, folder, clock, seed), range(1, seeds + 1)):
+            routed.append(each)
+            progress("Placing and routing", len(routed), seeds)
+    return routed
+
+
+def _speeds(project: Project, core: Manifest, routed: list[Routed]) -> Result:
+    """The rate is that of the test samples if they have been simulated, and else the worst case."""
+    verified = project.fresh("verify")
+    measured = verified and verified.result["passed"] and verified.result["samples"] > 1
+    cycles = verified.result["cycles_per_sample"] if verified and measured else None
+    mhz = min((each.fmax_mhz for each in routed), default=None)
+    return {
+        "routes": list(map(asdict, routed)),
+        "fmax_mhz": mhz,
+        "cycles_per_sample": cycles or core.worst_interval_cycles,
+        "cycles_measured": cycles is not None,
+        "samples_per_second": mhz and mhz * 1e6 / (cycles or core.worst_interval_cycles),
+        "latency_cycles": core.worst_latency_cycles,
+        "latency_us": mhz and core.worst_latency_cycles / mhz,
+    }
