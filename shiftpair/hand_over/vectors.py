@@ -38,7 +38,8 @@ def bench_vectors(subject: Subject) -> dict[str, Stream]:
     fields["status"] = np.concatenate([each.statuses for each in played])[:, None]
     samples = [frame for each in played for frame in each.frames]
     results = list(map(bytes, pack_results(core.result, fields)))
-    return {
+    image = {"image": _stream(core, "image", "load", [subject.image])} if subject.image else {}
+    return image | {
         "samples": _stream(core, "samples", "s_axis", samples),
         "results": _stream(core, "results", "m_axis", results),
     }

@@ -51,7 +51,7 @@ def picture_model():
 
 CORES = {
     "table": (table_model, {"bus_bits": 16, "aresetn": True}),
-    "picture": (picture_model, {"bus_bits": 8}),
+    "picture": (picture_model, {"bus_bits": 8, "loadable": True}),
     "values": (lambda: random_plain_model("value"), {"bus_bits": 128}),
 }
 
@@ -239,6 +239,20 @@ def test_the_bench_fails_on_damage(cores, tmp_path, suffix, damage, cause):
     status, (verdict,) = run_bench(folder, "values_core")
     assert status == 1
     assert re.match(f"FAIL: .*({cause})", verdict)
+
+
+def test_a_damaged_image_is_noticed_by_the_bench_and_a_foreign_one_by_the_header(cores, tmp_path):
+    subject = cores["picture"]
+    body = f"uint8_t image[] = {braces(list(subject.image))};"
+    for change, size in (("", "sizeof image"), ("", "9"), ("image[7] ^= 1;", "sizeof image")):
+        body += change + show("%d", f"picture_core_image_fits(image, {size})")
+    assert run_c(subject, tmp_path, body) == ["1", "0", "0"]
+    folder = shutil.copytree(subject.rtl, tmp_path / "rtl")
+    damaged = replace(subject, image=subject.image[:-1] + bytes([subject.image[-1] ^ 1]))
+    name = "picture_core_image.hex"
+    (folder / name).write_text(hand_over_files(damaged, 48)[name])
+    verdict = "FAIL: the core refused the weight image, after 0 right frames"
+    assert run_bench(folder, "picture_core") == (1, [verdict])
 
 
 def test_the_files_repeat_and_hold_no_path_and_the_clock_is_the_one_given(cores, tmp_path):
