@@ -17,6 +17,7 @@ from shiftpair_golden.errors import (
 if TYPE_CHECKING:
     from shiftpair.estimators import MixtureClassifier, OrdinalRegressor
     from shiftpair.steps.build import build
+    from shiftpair.steps.explore import explore
     from shiftpair.steps.export import export
     from shiftpair.steps.import_onnx import import_onnx
     from shiftpair.steps.predict import predict
@@ -37,6 +38,7 @@ __all__ = [
     "ToolError",
     "VerificationError",
     "build",
+    "explore",
     "export",
     "import_onnx",
     "predict",

@@ -14,6 +14,7 @@ from shiftpair_golden.archive import Value, first_fault
 from shiftpair_golden.errors import InputError
 
 LEDGER = "shiftpair.json"
+LOCK = ".shiftpair.lock"
 NETWORK = "network.npz"
 VECTORS = "vectors.npz"
 MODEL = "model.npz"
@@ -22,7 +23,7 @@ RTL = "rtl"
 Step = Literal["train", "export", "verilog", "verify", "synth", "board", "table", "report"]
 Result = dict[str, Any]
 # No part starts with a dot, so a ledger from elsewhere cannot point outside its folder.
-_Name = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
+FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
 
 
 class Record(Value):
@@ -30,8 +31,8 @@ class Record(Value):
 
     shiftpair: str
     options: dict[str, Any]
-    inputs: dict[_Name, str]
-    outputs: dict[_Name, str]
+    inputs: dict[FileName, str]
+    outputs: dict[FileName, str]
     result: Result
 
 
@@ -40,8 +41,29 @@ class Ledger(Value):
 
     format: Literal["shiftpair project"] = "shiftpair project"
     version: Literal[1] = 1
-    files: tuple[_Name, ...] = ()
+    files: tuple[FileName, ...] = ()
     steps: dict[Step, Record] = Field(default_factory=dict)
+
+
+@contextmanager
+def lock_on(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other runs from writing to it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder.resolve() / LOCK, timeout=0, is_singleton=True)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"another shiftpair run is using {folder}; let it finish") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def in_the_way(path: Path) -> InputError:
+    return InputError(
+        f"{path} is in the way, and shiftpair did not write it. Move it, or use another folder"
+    )
 
 
 class Project:
@@ -66,17 +88,8 @@ class Project:
     @contextmanager
     def locked(cls, folder: Path | str, *, create: bool = False) -> Iterator[Self]:
         """The project, with other processes kept from writing to it."""
-        path = cls(folder, create=create).folder
-        path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(path.resolve() / ".shiftpair.lock", timeout=0, is_singleton=True)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise InputError(f"another shiftpair run is using {folder}; let it finish") from None
-        try:
+        with lock_on(cls(folder, create=create).folder):
             yield cls(folder, create=create)
-        finally:
-            lock.release()
 
     def __truediv__(self, name: str) -> Path:
         return self.folder / name
@@ -110,10 +123,7 @@ class Project:
     def check_free(self, names: Iterable[str]) -> None:
         for name in names:
             if name not in self._ledger.files and (self / name).exists():
-                raise InputError(
-                    f"{self / name} is in the way, and shiftpair did not write it. "
-                    "Move it, or use another folder"
-                )
+                raise in_the_way(self / name)
 
     def save(
         self,

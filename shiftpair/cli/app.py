@@ -164,6 +164,13 @@ def update(folder: o.Folder, **options: Any) -> None:
 
 
 @app.command()
+@o.taking(o.DATA, o.FAMILY, o.EXPORT, o.EXPLORE, o.SEED)
+def explore(kind: o.Kind, data: o.Data, folder: o.ExploreFolder, **options: Any) -> None:
+    """Train a family of models, and keep the best for their area and speed."""
+    _run("explore", kind=kind, data=data, folder=folder, **options)
+
+
+@app.command()
 def pack_digits(
     source: Annotated[Path, typer.Argument(metavar="FOLDER", help="The four MNIST IDX files.")],
     output: o.OutputFile,

@@ -17,6 +17,9 @@ DATA_HELP = "A CSV, TSV, xlsx, NPZ or IDX file, a folder of pictures, or 'digits
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The project folder.")]
 NewFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The project folder.")]
+ExploreFolder = Annotated[
+    Path, Option("--output", "-o", metavar="DIR", help="For the page and the best projects.")
+]
 OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
 
 
@@ -84,6 +87,21 @@ TRAIN = _group(
     spacing=(str, "NAME", "ordinal: cut a real target into 'equal' or 'quantile' steps."),
     optimiser=(str, "NAME", "kl: 'adam', or the paper's 'vogl'.", "adam"),
     components=(int, "N", "mixture: its size.", _CHOSEN),
+)
+FAMILY = only(TRAIN, "preset", "epochs", "activation", "spacing", "optimiser") | _group(
+    "Family: repeat an option for each value to try, in place of the usual ones",
+    hidden=(list[str], "UNITS", "Each hidden layer's units, as 64,32, or 'none'."),
+    components=(list[int], "N", "mixture: its size."),
+    input_bits=(list[int], "N", "ordinal: 2 to 16."),
+    hidden_bits=(list[int], "N", "1 to 8."),
+    output_levels=(list[int], "N", "3, 5, 9 or 17."),
+)
+EXPLORE = _group(
+    "Exploration",
+    device=(str, "NAME", "The FPGA that each core must fit.", "ecp5-85f"),
+    lanes=(int, "N", "Shift-and-add accumulators.", "the fastest that fit"),
+    jobs=(int, "N", "Processes that train.", "one for each core"),
+    scheduler=(str, "ADDRESS", "Train on this Dask cluster, as tcp://HOST:8786."),
 )
 IMPORT = _group(
     "Import",

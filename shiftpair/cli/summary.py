@@ -159,6 +159,32 @@ def _report(result: Result, folder: Path) -> Lines:
     yield _line("Report", str(folder / result["page"]))
 
 
+def _explore(result: Result, folder: Path) -> Lines:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.add_column("Member", overflow="fold")
+    for title in ("Validation", "Test", "Lanes", "LUTs", "RAMs", "Samples/s"):
+        table.add_column(title, justify="right", no_wrap=True)
+    for member in result["members"]:
+        if core := member["core"]:
+            sizes = (core[key] for key in ("lanes", "luts", "block_rams", "samples_per_second"))
+            table.add_row(
+                f"{'*' if member['project'] else ' '} {member['name']}",
+                *(f"{member[part]:#.4g}" for part in ("validation", "test")),
+                *(f"{size:,.0f}" for size in sizes),
+                style="" if member["project"] else "dim",
+            )
+    measure = _SCORES[result["measure"]].partition("}")[2].strip()
+    yield _line("Explored", f"{measure}, with estimates for the {result['device']}")
+    yield table
+    for member in result["members"]:
+        if member["refused"]:
+            yield _line("Refused", f"{member['name']}: {member['refused']}", "yellow")
+    for name in result["left"]:
+        yield _line("Left", f"{folder / name} is off the front, but holds your changes", "yellow")
+    yield _line("Front", f"the {len(result['front'])} marked * are projects in {folder / 'front'}")
+    yield _line("Page", str(folder / result["page"]))
+
+
 _STEPS: dict[str, Callable[[Result, Path], Lines]] = {
     "train": _train,
     "export": _export,
@@ -168,4 +194,5 @@ _STEPS: dict[str, Callable[[Result, Path], Lines]] = {
     "synth": _synth,
     "table": _table,
     "report": _report,
+    "explore": _explore,
 }

@@ -35,7 +35,7 @@ class Choices:
 
     def shaped(self, shape: Shape) -> Shape:
         changes: dict[str, Any] = {
-            "hidden": None if self.hidden is None else _widths(self.hidden),
+            "hidden": None if self.hidden is None else widths_in(self.hidden),
             "hidden_bits": self.hidden_bits,
             "curve": None if self.activation is None else curve_named(self.activation),
             "output_levels": self.output_levels,
@@ -54,7 +54,7 @@ def refuse(options: Mapping[str, Any], what: str, *, but: Sequence[str] = ()) ->
             raise InputError(f"--{name.replace('_', '-')} does not apply to {what}")
 
 
-def _widths(hidden: str | int | Sequence[int]) -> tuple[int, ...]:
+def widths_in(hidden: str | int | Sequence[int]) -> tuple[int, ...]:
     texts = names_in(str(hidden)) if isinstance(hidden, str | int) else tuple(map(str, hidden))
     if texts == ("none",):
         return ()

@@ -10,7 +10,7 @@ from shiftpair_golden.model.input_format import InputFormat
 
 
 def render_page(
-    template: str, facts: Result, pictures: Mapping[str, Any], form: InputFormat
+    template: str, facts: Result, pictures: Mapping[str, Any], form: InputFormat | None = None
 ) -> str:
     templates = Environment(
         loader=PackageLoader(__package__),

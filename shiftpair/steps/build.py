@@ -13,7 +13,7 @@ from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.output.generate import CoreOptions
 from shiftpair_sim.verify import tool_versions
 
-_EXPORT_OPTIONS = ("rule", "features", "variance", "reject_pct")
+EXPORT_OPTIONS = ("rule", "features", "variance", "reject_pct")
 
 
 def build(
@@ -46,7 +46,7 @@ def take_later_options(
 
     check = {"sim": None, "samples": None, "seed": seed} | taken("sim", "samples")
     later: dict[Step, Result] = {
-        "export": taken(*_EXPORT_OPTIONS),
+        "export": taken(*EXPORT_OPTIONS),
         "verilog": taken(*(field.name for field in fields(CoreOptions))),
         "verify": check,
         "report": {},

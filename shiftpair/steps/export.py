@@ -30,7 +30,7 @@ def export(folder: Path | str, *, progress: Progress = silent, **options: Any) -
         progress("Exporting shift pairs", 0, 1)
         model, test = trained.export(**options), load_samples(project / VECTORS)
         scores, stages = trained.score(model, test), trained.stages(model, test)
-        measure = next(name for name in _MEASURES if name in scores)
+        measure = measure_in(scores)
         result = {
             **options,
             "shape": model.shape,
@@ -51,6 +51,11 @@ def export(folder: Path | str, *, progress: Progress = silent, **options: Any) -
         progress("Exporting shift pairs", 1, 1)
         inputs = project.hashes([NETWORK, VECTORS])
         return project.save("export", files, options=options, inputs=inputs, result=result)
+
+
+def measure_in(scores: dict[str, float]) -> str:
+    """The name of the score that a model is judged by."""
+    return next(name for name in _MEASURES if name in scores)
 
 
 def _warning(measure: str, stages: dict[str, float]) -> str | None:

@@ -43,14 +43,7 @@ def train(
     samples, vectors = trainer.read(str(data), None if test is None else str(test), request, seed)
     progress("Reading the data", 1, 1)
     settings = trainer.settings(preset, chosen, samples, request)
-    options = {
-        "kind": kind,
-        "seed": seed,
-        "settings": repr(asdict(settings)),
-        "training_data": samples.fingerprint(),
-        "test_given": test is not None,
-        "test_data": digest(vectors.to_bytes()),
-    }
+    options = training_options(kind, seed, settings, samples, vectors, test_given=test is not None)
     with Project.locked(folder, create=True) as project:
         if (record := project.fresh("train")) and record.options == options:
             return record.result | {"reused": True}
@@ -58,6 +51,20 @@ def train(
         trained = trainer.train(samples, settings, seed, progress)
         facts = {"preset": preset, "data": Path(data).name, "training_samples": len(samples)}
         return save_trained(project, trained, vectors, options, facts)
+
+
+def training_options(
+    kind: str, seed: int, settings: Any, samples: Samples, vectors: Samples, *, test_given: bool
+) -> dict[str, Any]:
+    """All that the step's files depend on, as its record holds it."""
+    return {
+        "kind": kind,
+        "seed": seed,
+        "settings": repr(asdict(settings)),
+        "training_data": samples.fingerprint(),
+        "test_given": test_given,
+        "test_data": digest(vectors.to_bytes()),
+    }
 
 
 def check_seed(seed: int) -> None:

@@ -1,0 +1,83 @@
+"""The members of a family: a ladder of sizes, each at a few precisions."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from shiftpair.kinds.choices import given, widths_in
+from shiftpair_golden.archive import require
+from shiftpair_golden.data.loading import Samples
+from shiftpair_golden.data.rows import Rows
+
+Member = dict[str, Any]
+"""Options of `train`."""
+
+MOST_MEMBERS = 1_000
+LETTERS = {
+    "hidden": "h",
+    "components": "c",
+    "input_bits": "i",
+    "hidden_bits": "b",
+    "output_levels": "l",
+    "weight_bits": "w",
+    "area": "a",
+}
+"""The options that a family varies, and what stands for each in a member's name."""
+
+_HIDDEN = {"ordinal": ["8", "16", "16,8", "32,16", "64,32"], "kl": ["32", "64", "128"]}
+_COMPONENTS_A_CLASS = (1, 2, 4, 8, 16)
+_PRECISIONS: dict[str, list[Member]] = {
+    "ordinal": [
+        {"input_bits": 5, "hidden_bits": 3, "output_levels": 5},
+        {"input_bits": 6, "hidden_bits": 4, "output_levels": 9},
+        {"input_bits": 8, "hidden_bits": 8, "output_levels": 17},
+    ],
+    "kl": [
+        {"hidden_bits": 2, "output_levels": 3},
+        {"hidden_bits": 4, "output_levels": 9},
+    ],
+    "mixture": [{}],
+}
+
+
+def family(kind: str, samples: Samples, options: Mapping[str, Any]) -> dict[str, Member]:
+    """The members by name. Each of `options` replaces the family's own values for it.
+
+    An option in `LETTERS` may be a list, and every combination of such lists is a member.
+    """
+    lists = {name: _values(name, value) for name, value in given(options).items()}
+    count = prod(map(len, lists.values()))
+    require(count <= MOST_MEMBERS, f"a family has up to {MOST_MEMBERS:,} members, not {count:,}")
+    asked = [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
+    members = [usual | changes for usual in _usual(kind, samples) for changes in asked]
+    return {_name(member): member for member in members}
+
+
+def _usual(kind: str, samples: Samples) -> list[Member]:
+    sizes: list[Member]
+    if kind in _HIDDEN:
+        sizes = [{"hidden": hidden} for hidden in _HIDDEN[kind]]
+    else:
+        classes = len(np.unique(np.asarray(samples.labels)))
+        sizes = [{"components": classes * each} for each in _COMPONENTS_A_CLASS]
+    members = [size | precision for size in sizes for precision in _PRECISIONS[kind]]
+    if isinstance(samples, Rows) and samples.encoding == "raster":
+        return [given(member | {"input_bits": None}) for member in members]
+    return members
+
+
+def _values(name: str, value: Any) -> list[Any]:
+    listed = name in LETTERS and isinstance(value, Sequence) and not isinstance(value, str)
+    values = list(value) if listed else [value]
+    require(values, f"give {name} one value or more")
+    if name == "hidden":
+        return [",".join(map(str, widths_in(each))) or "none" for each in values]
+    return values
+
+
+def _name(member: Member) -> str:
+    parts = (f"{letter}{member[name]}" for name, letter in LETTERS.items() if name in member)
+    return "-".join(parts).replace(",", "x").replace("+", "")
