@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.logic import named
+from shiftpair_hw.unrolled.core import UnrolledCore
 
 PROBES = ("sum_valid", "sum", "code_valid", "code")
 """Wires of the top module that show every unit's sum and code. Nothing drives from them."""
@@ -19,7 +20,7 @@ class AxiCore(wiring.Component):
     The reset is `rst`, active high, or with `aresetn` active low under that name.
     """
 
-    def __init__(self, core: FoldedCore, *, aresetn: bool = False) -> None:
+    def __init__(self, core: FoldedCore | UnrolledCore, *, aresetn: bool = False) -> None:
         self._core, self._active_low = core, aresetn
         self.reset_name = "aresetn" if aresetn else "rst"
         ports = {"clk": In(1), self.reset_name: In(1)}
@@ -30,7 +31,7 @@ class AxiCore(wiring.Component):
                 f"{side}_axis_tready": back(1),
                 f"{side}_axis_tlast": forward(1),
             }
-        if core.plan.loadable:
+        if isinstance(core, FoldedCore) and core.plan.loadable:
             ports |= {"load_tdata": In(8), "load_tvalid": In(1), "load_tready": Out(1)}
             ports |= {"load_tlast": In(1), "loaded": Out(1)}
         super().__init__(ports)
@@ -38,7 +39,8 @@ class AxiCore(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.domains.sync = domain = ClockDomain()
-        m.submodules.folded = core = self._core
+        core = self._core
+        m.submodules["folded" if isinstance(core, FoldedCore) else "unrolled"] = core
         m.d.comb += [
             domain.clk.eq(self.clk),
             domain.rst.eq(~self.aresetn if self._active_low else self.rst),
@@ -51,6 +53,8 @@ class AxiCore(wiring.Component):
             self.m_axis_tvalid.eq(core.o.valid),
             core.o.ready.eq(self.m_axis_tready),
         ]
+        if isinstance(core, UnrolledCore):
+            return m
         if core.plan.loadable:
             m.d.comb += [
                 core.load.payload.data.eq(self.load_tdata),

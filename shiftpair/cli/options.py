@@ -124,6 +124,7 @@ CORE = _group(
     lanes=(int, "N", "Shift-and-add accumulators.", "64, or the fastest that fit"),
     device=(str, "NAME", _DEVICES),
     loadable=(bool, "--loadable/--no-loadable", "Keep the weights in RAM.", "if no ROM holds them"),
+    unrolled=(bool, "--unrolled", "An adder for every term, and a sample in every cycle."),
     name=(str, "NAME", "Prefix of every module and file.", "shiftpair_core"),
     bus_bits=(int, "N", "Width of both streams.", "32"),
     store_latency=(int, "N", "Cycles to read a row of weights.", "1"),

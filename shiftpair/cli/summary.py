@@ -91,7 +91,8 @@ def _predict(result: Result, folder: Path) -> Lines:
 
 
 def _verilog(result: Result, folder: Path) -> Lines:
-    yield _line("Verilog", f"{folder / result['files'][0]}, {result['lanes']} lanes")
+    structure = "unrolled" if result.get("unrolled") else f"{result['lanes']} lanes"
+    yield _line("Verilog", f"{folder / result['files'][0]}, {structure}")
     if result.get("loader"):
         image = folder / "rtl" / result["loader"]["image"]
         yield _line("", f"loadable: it gives no results until it is sent {image}")

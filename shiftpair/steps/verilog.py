@@ -15,6 +15,7 @@ _TASK = "Writing Verilog (a first run compiles Yosys for some 15 s)"
 _SHOWN = {
     "name",
     "lanes",
+    "unrolled",
     "bus_bits",
     "worst_latency_cycles",
     "worst_interval_cycles",

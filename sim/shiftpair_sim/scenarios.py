@@ -95,11 +95,14 @@ def some_inputs(subject: Subject, rng: np.random.Generator, count: int) -> Array
 
 def _stalls(subject: Subject, rng: np.random.Generator, source: float, sink: float) -> Scenario:
     sink_pauses = rng.random(_PATTERN_CYCLES) < sink
+    core = subject.manifest
+    # An unrolled core holds a frame in each of its stages.
+    depth = core.worst_latency_cycles if core.unrolled else 1
     if sink:
-        blocked = np.ones(4 * subject.manifest.worst_interval_cycles, bool)
+        blocked = np.ones(4 * depth * core.worst_interval_cycles, bool)
         sink_pauses = np.concatenate([blocked, sink_pauses])
     return replace(
-        Scenario.of(subject, some_inputs(subject, rng, FRAMES_TO_FILL)),
+        Scenario.of(subject, some_inputs(subject, rng, FRAMES_TO_FILL * depth)),
         source_pauses=rng.random(_PATTERN_CYCLES) < source,
         sink_pauses=sink_pauses,
     )

@@ -131,6 +131,8 @@ def judge(
 
 def _inner_values(subject: Subject, golden: Trace, seen: Observation) -> list[_Inner]:
     """In the order that data flows, for the samples that showed all of their values."""
+    if subject.manifest.probes is None:
+        return []
     orders = subject.manifest.probes.unit_orders
     starts = np.cumsum([0, *map(len, orders)])
     shown = dict(zip(("sum", "code"), split_probes(seen.probes), strict=True))
@@ -163,7 +165,7 @@ def _first_inner_fault(inner: list[_Inner], sample: int) -> Fault | None:
 
 
 def _wrong_value(
-    sample: int, field: str, expected: int, got: int, *, layer: str, cause: str = ""
+    sample: int, field: str, expected: int, got: int, *, layer: str | None, cause: str = ""
 ) -> Fault:
     difference = expected ^ got
     bit = (difference & -difference).bit_length() - 1
@@ -190,6 +192,8 @@ def _wrong_output(
         for index in np.flatnonzero((byte_positions(field) == byte).any(axis=1)):
             name = f"{field.name}[{index}]" if field.count > 1 else field.name
             values = unpack_results(form, pair)[field.name][:, index]
+    if not inner:
+        return _wrong_value(sample, name, *map(int, values), layer=None)
     root = _first_inner_fault(inner, sample)
     return _wrong_value(
         sample,
@@ -201,6 +205,8 @@ def _wrong_output(
 
 
 def _wrong_inner_value(inner: list[_Inner], results: int) -> Fault | None:
+    if not inner:
+        return None
     shown = len(inner[0].got)
     if shown < results:
         return Fault(sample=shown, message="the probe wires stopped showing the units' values")

@@ -19,7 +19,7 @@ from shiftpair_hw.devices.catalogue import device_named
 from shiftpair_hw.devices.estimate import Estimate, fastest_that_fits
 from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.folded.plan import DEFAULT_LANES, check_lanes
-from shiftpair_hw.framing import ResultFrame, Status, check_bus
+from shiftpair_hw.framing import ResultFrame, Status, check_bus, whole
 from shiftpair_hw.output.manifest import (
     IMAGE,
     MANIFEST,
@@ -33,6 +33,9 @@ from shiftpair_hw.output.manifest import (
     SampleFormat,
 )
 from shiftpair_hw.output.verilog import check_name, to_verilog
+from shiftpair_hw.unrolled.core import UnrolledCore
+
+_FOLDED_ONLY = ("lanes", "store_latency", "loadable")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +50,7 @@ class CoreOptions:
     aresetn: bool = False
     store_latency: int = 1
     clock: float = 48.0
+    unrolled: bool = False
 
     def __post_init__(self) -> None:
         check_name(self.name)
@@ -57,11 +61,14 @@ class CoreOptions:
         check_bus(self.bus_bits)
         check_latency(self.store_latency)
         require(0.001 <= self.clock <= 2000, f"the clock is 0.001 to 2000 MHz, not {self.clock}")
+        for name in _FOLDED_ONLY if self.unrolled else ():
+            unchanged = getattr(self, name) in (False, getattr(CoreOptions, name))
+            require(unchanged, f"--{name.replace('_', '-')} does not apply to an unrolled core")
 
 
 def fitted(model: IntegerModel, options: CoreOptions) -> Estimate | None:
-    """The core that the options' device gets, if they name one."""
-    if options.device is None:
+    """The folded core that the options' device gets, if they name one."""
+    if options.device is None or options.unrolled:
         return None
     given: dict[str, Any] = {"lanes": options.lanes, "bus_bits": options.bus_bits}
     return fastest_that_fits(
@@ -83,7 +90,7 @@ def folded_core(model: IntegerModel, options: CoreOptions) -> FoldedCore:
 
 def generate(model: IntegerModel, options: CoreOptions) -> dict[str, bytes]:
     """The Verilog, the manifest, the data sheet and any weight image, by file name."""
-    core = folded_core(model, options)
+    core = _core(model, options)
     top = AxiCore(core, aresetn=options.aresetn)
     verilog = to_verilog(top, options.name)
     manifest = _manifest(model, core, top, options)
@@ -100,7 +107,15 @@ def generate(model: IntegerModel, options: CoreOptions) -> dict[str, bytes]:
         "datasheet.md": templates.get_template("datasheet.md.j2").render(core=manifest),
     }
     files = {name: text.encode() for name, text in texts.items()}
-    return files | ({IMAGE: core.image()} if manifest.loader else {})
+    return files | (
+        {IMAGE: core.image()} if isinstance(core, FoldedCore) and manifest.loader else {}
+    )
+
+
+def _core(model: IntegerModel, options: CoreOptions) -> FoldedCore | UnrolledCore:
+    if options.unrolled:
+        return UnrolledCore(model, bus_bits=options.bus_bits)
+    return folded_core(model, options)
 
 
 def _markdown_text(text: str) -> str:
@@ -109,18 +124,16 @@ def _markdown_text(text: str) -> str:
 
 
 def _manifest(
-    model: IntegerModel, core: FoldedCore, top: AxiCore, options: CoreOptions
+    model: IntegerModel, core: FoldedCore | UnrolledCore, top: AxiCore, options: CoreOptions
 ) -> Manifest:
-    plan, beat_bytes = core.plan, options.bus_bits // 8
+    bus_bits = core.sample.bus_bits
+    beat_bytes = bus_bits // 8
     return Manifest(
         name=options.name,
         files=(f"{options.name}.v",),
         model_sha256=hashlib.sha256(model.to_bytes()).hexdigest(),
         shape=model.shape,
-        lanes=plan.lanes,
-        bus_bits=options.bus_bits,
-        weight_rows=plan.rows,
-        weight_row_bits=plan.row_bits,
+        bus_bits=bus_bits,
         reset=Reset(name=top.reset_name, active_low=options.aresetn),
         ports=tuple(
             Port(name=name, direction="input" if port.flow == In else "output", bits=port.shape)
@@ -132,21 +145,33 @@ def _manifest(
             frame_bytes=core.sample.beats * beat_bytes,
         ),
         result=ResultFormat(
-            frame_bytes=core.result.beats * beat_bytes,
+            frame_bytes=whole(core.result.beats * core.result.bus_bits, bus_bits) * beat_bytes,
             fields=tuple(_result_fields(core.result)),
             status_codes={status.name.lower(): status.value for status in Status},
             **model.head.model_dump(include={"quantities", "labels", "reject_below", "values"}),
         ),
         worst_latency_cycles=core.timing.latency,
         worst_interval_cycles=core.timing.interval,
-        probes=Probes(
+        device=options.device,
+        **_structure(core),
+    )
+
+
+def _structure(core: FoldedCore | UnrolledCore) -> dict[str, Any]:
+    if isinstance(core, UnrolledCore):
+        return {"unrolled": True, "lanes": 0, "weight_rows": 0, "weight_row_bits": 0}
+    plan = core.plan
+    return {
+        "lanes": plan.lanes,
+        "weight_rows": plan.rows,
+        "weight_row_bits": plan.row_bits,
+        "probes": Probes(
             sum_bits=plan.sum_shape.width,
             sum_signed=plan.sum_shape.signed,
             unit_orders=tuple(tuple(layer.order) for layer in plan.layers),
         ),
-        loader=_loader(core) if plan.loadable else None,
-        device=options.device,
-    )
+        "loader": _loader(core) if plan.loadable else None,
+    }
 
 
 def _loader(core: FoldedCore) -> Load:

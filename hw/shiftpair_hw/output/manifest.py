@@ -89,6 +89,8 @@ class Load(Value):
 
 
 class Manifest(Value):
+    """An `unrolled` core has no lanes, no weight rows and no probes."""
+
     format: Literal["shiftpair core"] = "shiftpair core"
     version: Literal[1] = 1
     name: Identifier
@@ -105,7 +107,8 @@ class Manifest(Value):
     result: ResultFormat
     worst_latency_cycles: int
     worst_interval_cycles: int
-    probes: Probes
+    probes: Probes | None = optional(None)
+    unrolled: bool = optional(False)
     loader: Load | None = optional(None)
     device: str | None = optional(None)
 

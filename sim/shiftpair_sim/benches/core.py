@@ -134,7 +134,7 @@ async def reset_in_mid_frame(dut: Any) -> None:
     async def test(bench: CoreBench, job: CoreJob) -> Tally:
         subject, rng = bench.subject, np.random.default_rng(job.seed)
         latency = subject.manifest.worst_latency_cycles
-        moments = [ClockCycles(dut.clk, int(n)) for n in (3, *rng.integers(4, latency, 3))]
+        moments = [ClockCycles(dut.clk, int(n)) for n in (3, *rng.integers(4, max(5, latency), 3))]
         first_result = select(
             RisingEdge(bench.port("m_axis_tvalid")), ClockCycles(dut.clk, latency)
         )

@@ -1,0 +1,1 @@
+"""A core with constant weights, which takes a sample in every cycle."""

@@ -1,0 +1,132 @@
+# amaranth: UnusedElaboratable=no
+"""The unrolled network between two streams."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from amaranth import Cat, Fragment, Module, Mux, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from shiftpair_golden.errors import InputError
+from shiftpair_golden.model.heads import ThermometricHead
+from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_hw.folded.plan import sum_shapes
+from shiftpair_hw.folded.timing import Timing
+from shiftpair_hw.framing import STATUS, InputFrame, ResultFrame, Status, beats, whole
+from shiftpair_hw.heads import head_unit
+from shiftpair_hw.logic import named
+from shiftpair_hw.unrolled.adders import Feed
+from shiftpair_hw.unrolled.network import results
+from shiftpair_hw.unrolled.pipeline import Pipeline, Staged
+
+MOST_WEIGHTS = 8_000
+MOST_OUTPUTS = 256
+WIDEST_BEAT = 8_192
+_SMALLER = "Fold it, by leaving out --unrolled, or train a smaller one with --area or --hidden"
+
+
+@dataclass(frozen=True)
+class WholeSample(InputFrame):
+    """A frame of one beat, which may be wider than any folded core's bus."""
+
+    def __post_init__(self) -> None:
+        if self.bus_bits > WIDEST_BEAT:
+            raise InputError(
+                f"an unrolled core's beat has up to {WIDEST_BEAT:,} bits, and this model's sample "
+                f"or result needs {self.bus_bits:,}. {_SMALLER}"
+            )
+
+
+def check_size(model: IntegerModel) -> None:
+    weights = sum(int(np.count_nonzero(layer.weights)) for layer in model.layers)
+    outputs = sum(model.head.sizes) if isinstance(model.head, ThermometricHead) else 0
+    for count, most, what in (
+        (weights, MOST_WEIGHTS, "non-zero weights"),
+        (outputs, MOST_OUTPUTS, "thermometric outputs"),
+    ):
+        if count > most:
+            raise InputError(
+                f"an unrolled core has up to {most:,} {what}, and this {model.shape} model has "
+                f"{count:,}. {_SMALLER}"
+            )
+
+
+class UnrolledCore(wiring.Component):
+    """An integer model with an adder for every term, which takes a sample in every cycle.
+
+    A beat on `i` is a whole sample, and a beat on `o` a whole result, with its records packed as on
+    a bus of one byte. Both are as wide as the least multiple of `bus_bits` that holds either.
+    `i.ready` and all of `o` come from flip-flops. A stall holds the whole pipeline.
+    """
+
+    def __init__(self, model: IntegerModel, *, bus_bits: int = 32) -> None:
+        check_size(model)
+        # The folded head defines the result's fields. Amaranth warns unless it is elaborated.
+        head = head_unit(model, sum_shape=sum_shapes(model, loadable=False)[1], bus_bits=8)
+        Fragment.get(head, None)
+        sections = {name: output.section for name, output in head.outputs.items()}
+        self.result = ResultFrame(sections | {"status": STATUS}, 8)
+        sample_bits = model.input.size * InputFrame(model.input, 16).slot_bits
+        width = bus_bits * whole(max(sample_bits, 8 * self.result.beats), bus_bits)
+        self.sample = WholeSample(model.input, width)
+        super().__init__({"i": In(beats(width)), "o": Out(beats(width))})
+
+        # The latency is known only once the adder trees are built.
+        self._module = m = Module()
+        advance = Signal(init=1)
+        pipe = Pipeline(m, advance)
+        feeds, valid, status = self._receive(m, advance)
+        records = results(pipe, model, feeds) | {"status": [{"status": status}]}
+        stage = max(v.stage for each in records.values() for r in each for v in r.values())
+        fields = []
+        for name, section in self.result.sections.items():
+            for number, record in enumerate(records[name]):
+                for field, size in section.field_bytes.items():
+                    fields.append(Signal(8 * size, name=f"result_{field}{number}"))
+                    m.d.comb += fields[-1].eq(pipe.at(record[field], stage).value)
+        self._send(m, advance, pipe.at(valid, stage, reset=True).value, Cat(fields))
+        self.timing = Timing(latency=stage + 2, interval=1)
+
+    def elaborate(self, platform: Any) -> Module:
+        return self._module
+
+    def _receive(self, m: Module, advance: Signal) -> tuple[list[Feed], Staged, Staged]:
+        """A frame's first beat is held until its last has come."""
+        i, form, slot = self.i, self.sample.format, self.sample.slot_bits
+        inside, arrived = Signal(), Signal()
+        status = Signal(STATUS.record.size, reset_less=True)
+        held = [Signal(form.bits, name=f"input{n}", reset_less=True) for n in range(form.size)]
+        m.d.comb += i.ready.eq(advance)
+        with m.If(advance):
+            m.d.sync += [
+                arrived.eq(i.valid & i.payload.last),
+                status.eq(Mux(inside, Status.LONG, Status.OK)),
+            ]
+            with m.If(i.valid):
+                m.d.sync += inside.eq(~i.payload.last)
+            with m.If(~inside):
+                # With its sign bit inverted, a signed code counts up from the lowest.
+                m.d.sync += [
+                    each.eq(i.payload.data[n * slot : n * slot + form.bits] ^ -form.codes[0])
+                    for n, each in enumerate(held)
+                ]
+        feeds = [Feed(Staged(each, 0, 0, len(form.codes) - 1), 1, form.codes[0]) for each in held]
+        return feeds, Staged(arrived, 0, 0, 1), Staged(status, 0, 0, max(Status))
+
+    def _send(self, m: Module, advance: Signal, valid: Value, result: Value) -> None:
+        """A skid buffer: `spare` catches the result that is on its way when the sink stalls."""
+        o, result = self.o, named(m, result, "result")
+        spare = Signal.like(result, name="spare", reset_less=True)
+        offered = Signal.like(result, name="offered")
+        with m.If(advance):
+            m.d.sync += spare.eq(result)
+        with m.If(o.ready | ~o.valid):
+            m.d.sync += [o.valid.eq(valid | ~advance), advance.eq(1)]
+            # Only results are shown, so an X that came in between frames never gets out.
+            with m.If(valid | ~advance):
+                m.d.sync += offered.eq(Mux(advance, result, spare))
+        with m.Elif(valid):
+            m.d.sync += advance.eq(0)
+        m.d.comb += [o.payload.data.eq(offered), o.payload.last.eq(1)]

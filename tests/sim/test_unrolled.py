@@ -1,0 +1,74 @@
+"""Unrolled cores against the golden model, in the benches that folded cores pass."""
+
+import numpy as np
+import pytest
+
+from shiftpair_golden.errors import InputError
+from shiftpair_golden.model.shift_pairs import window_codebook
+from shiftpair_hw.output.generate import CoreOptions, generate
+from shiftpair_hw.unrolled.sharing import share, terms_of
+from shiftpair_sim.scenarios import REAL, RESET
+from shiftpair_sim.verify import COCOTB_TESTS, run_cocotb
+from tests.support.files import subject_in
+from tests.support.models import random_decision_model, random_model, random_plain_model
+
+SMALL = {"inputs": 4, "hidden": [3], "sizes": [3, 1]}
+MODELS = {
+    "sigmoids": lambda: random_model(**SMALL, bits=3, signed=True),
+    "variance": lambda: random_model(
+        **SMALL, bits=16, probability_bits=2, equal=False, fraction_bits=3, variance_bits=6
+    ),
+    "tiny": lambda: random_model(inputs=1, hidden=[], sizes=[1]),
+    "classes": lambda: random_plain_model("class", 3),
+    "values": lambda: random_plain_model("value", 2),
+    "best": lambda: random_decision_model(inputs=5, components=9, features=True),
+    "votes": lambda: random_decision_model(inputs=5, components=4, rule="features"),
+}
+
+
+def unrolled(folder, name):
+    return subject_in(folder / name, MODELS[name](), samples=60, name=name, unrolled=True)
+
+
+def test_every_activation_and_head_gives_a_sample_a_cycle_with_no_multiplier(tmp_path):
+    subjects = [unrolled(tmp_path, name) for name in MODELS]
+    found = run_cocotb(subjects, [REAL, "accumulator_extremes"])
+    assert found.passed, (found.first_faulty, found.errors)
+    assert [tally.cycles_per_sample for tally in found.tallies] == [1] * 2 * len(MODELS)
+    assert not any(" * " in subject.sources[0].read_text() for subject in subjects)
+
+
+def test_stalls_long_frames_and_resets(tmp_path):
+    found = run_cocotb([unrolled(tmp_path, name) for name in ("sigmoids", "tiny")], COCOTB_TESTS)
+    assert found.passed, (found.first_faulty, found.errors)
+    assert {tally.scenario for tally in found.tallies} >= {RESET, "both_stall", "wrong_lengths"}
+
+
+def test_a_wrong_adder_is_found_without_probes(tmp_path):
+    subject = unrolled(tmp_path, "sigmoids")
+    source = subject.sources[0]
+    source.write_text(source.read_text().replace(" + ", " ^ "))
+    fault = run_cocotb([subject], [REAL]).first_faulty.fault
+    assert "differs in bit" in fault.message
+    assert fault.first_wrong_layer is None
+
+
+def test_sharing_keeps_every_weight_and_saves_adders():
+    weights = np.random.default_rng(0).choice(window_codebook(0, 4).values, (40, 12))
+    pairs, units = share(terms_of(weights), 80)
+    sources = [sign * row for row in np.eye(40, dtype=int) for sign in (1, -1)]
+
+    def value(terms):
+        return sum(sources[term.source] << term.shift for term in terms)
+
+    for pair in pairs:
+        sources.append(value(pair))
+    assert (np.stack([value(terms) for terms in units], axis=1) == weights).all()
+    assert len(pairs) + sum(map(len, units)) < 0.9 * sum(map(len, terms_of(weights)))
+
+
+def test_what_cannot_be_unrolled_is_refused():
+    with pytest.raises(InputError, match=r"non-zero weights.*--area"):
+        generate(random_model(inputs=640, hidden=[64]), CoreOptions(unrolled=True))
+    with pytest.raises(InputError, match="--lanes does not apply"):
+        CoreOptions(unrolled=True, lanes=4)
