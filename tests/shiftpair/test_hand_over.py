@@ -53,6 +53,7 @@ CORES = {
     "table": (table_model, {"bus_bits": 16, "aresetn": True}),
     "picture": (picture_model, {"bus_bits": 8, "loadable": True}),
     "values": (lambda: random_plain_model("value"), {"bus_bits": 128}),
+    "unrolled": (lambda: random_plain_model("class"), {"unrolled": True, "lanes": None}),
 }
 
 
@@ -62,7 +63,7 @@ def cores(tmp_path_factory):
     folder, made = tmp_path_factory.mktemp("rtl"), {}
     for name, (model, options) in CORES.items():
         key = f"{name}_core"
-        made[name] = subject_in(folder, model(), name=key, lanes=4, **options)
+        made[name] = subject_in(folder, model(), name=key, **({"lanes": 4} | options))
         for file, text in hand_over_files(made[name], 48).items():
             (folder / file).write_text(text, encoding="ascii")
     return made
@@ -135,6 +136,8 @@ def meanings(name, head, fields):
     """C expressions of `frame`, with what each should give for every sample."""
     if name == "values":
         return {"real_value(frame, 1)": head.real_values(fields["value"])[:, 1]}
+    if name == "unrolled":
+        return {"class_label(frame)": np.array(head.labels)[fields["class"][:, 0]]}
     if name == "picture":
         return {
             "class_label(frame)": np.array(head.labels)[fields["class"][:, 0]],
