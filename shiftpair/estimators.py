@@ -127,6 +127,8 @@ class OrdinalRegressor(RegressorMixin, _Estimator):
         levels: Any = None,
         spacing: str | None = None,
         epochs: int | None = None,
+        area: float | None = None,
+        terms: int | None = None,
         variance: bool | None = None,
         reject_pct: float | None = None,
         random_state: int | None = 0,
@@ -134,6 +136,7 @@ class OrdinalRegressor(RegressorMixin, _Estimator):
         self.hidden, self.hidden_bits, self.activation = hidden, hidden_bits, activation
         self.output_levels, self.input_bits = output_levels, input_bits
         self.levels, self.spacing, self.epochs = levels, spacing, epochs
+        self.area, self.terms = area, terms
         self.variance, self.reject_pct, self.random_state = variance, reject_pct, random_state
 
     def __sklearn_tags__(self) -> Any:

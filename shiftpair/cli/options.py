@@ -85,6 +85,8 @@ TRAIN = _group(
     weight_bits=(int, "N", "2 to 8. Under 8, each layer learns a small codebook.", "8"),
     like=(Path, "DIR", "Make a model that loads into this project's core."),
     spacing=(str, "NAME", "ordinal: cut a real target into 'equal' or 'quantile' steps."),
+    area=(float, "X", "ordinal: trade error for size; 0.01 to 1 is usual.", "0, which does not"),
+    terms=(int, "N", "With --area: the most terms of a weight, 1 or 2.", "2"),
     optimiser=(str, "NAME", "kl: 'adam', or the paper's 'vogl'.", "adam"),
     components=(int, "N", "mixture: its size.", _CHOSEN),
 )

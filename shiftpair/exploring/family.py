@@ -52,8 +52,14 @@ def family(kind: str, samples: Samples, options: Mapping[str, Any]) -> dict[str,
     count = prod(map(len, lists.values()))
     require(count <= MOST_MEMBERS, f"a family has up to {MOST_MEMBERS:,} members, not {count:,}")
     asked = [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
-    members = [usual | changes for usual in _usual(kind, samples) for changes in asked]
+    members = [_joined(usual, changes) for usual in _usual(kind, samples) for changes in asked]
     return {_name(member): member for member in members}
+
+
+def _joined(usual: Member, changes: Member) -> Member:
+    """Training for area chooses its own precisions."""
+    chosen = _PRECISIONS["ordinal"][0] if changes.get("area") else {}
+    return {name: value for name, value in usual.items() if name not in chosen} | changes
 
 
 def _usual(kind: str, samples: Samples) -> list[Member]:

@@ -27,11 +27,14 @@ class Choices:
     output_levels: int | None = None
     input_bits: int | None = None
     spacing: str | None = None
+    area: float | None = None
+    terms: int | None = None
 
     def __post_init__(self) -> None:
         if self.epochs is not None and self.epochs < 1:
             raise InputError(f"training takes 1 or more epochs, not {self.epochs}")
         check_spacing(self.spacing)
+        require(0 <= (self.area or 0) <= 1_000, f"--area is 0 to 1000, as in 0.1; not {self.area}")
 
     def shaped(self, shape: Shape) -> Shape:
         changes: dict[str, Any] = {

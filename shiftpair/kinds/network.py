@@ -7,6 +7,8 @@ import numpy as np
 
 from shiftpair.kinds.choices import SHAPE, Choices, given, refuse
 from shiftpair.kinds.kind import Evidence, Section
+from shiftpair_golden.archive import require
+from shiftpair_golden.area import recipe as area_recipe
 from shiftpair_golden.arrays import Array, Fields
 from shiftpair_golden.data.loading import Reading
 from shiftpair_golden.data.request import Request
@@ -18,8 +20,10 @@ from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.ordinal import recipe
 from shiftpair_golden.ordinal.targets import quantity_for
 from shiftpair_golden.progress import Progress
+from shiftpair_golden.training.shape import Shape
 from shiftpair_golden.training.trained import TrainedNetwork
 
+_OPTIONS = ("epochs", "input_bits", "spacing", "area", "terms")
 _PAPER_SHAPE = Choices(hidden=[64], hidden_bits=2, activation="sigmoid", output_levels=3)
 _PRESETS = {"default": Choices(), "paper": _PAPER_SHAPE}
 
@@ -73,7 +77,7 @@ def _by_target(names: list[str], found: dict[str, list[Array]]) -> dict[str, Arr
 
 @dataclass(frozen=True)
 class _Settings:
-    network: recipe.Settings
+    network: recipe.Settings | area_recipe.Settings
     quantities: list[Quantity]
 
 
@@ -83,7 +87,8 @@ class Ordinal(NetworkKind):
         return reading.rows(ink=reading.is_ink())
 
     def settings(self, preset: str, choices: Choices, rows: Rows, request: Request) -> _Settings:
-        refuse(vars(choices), "ordinal", but=["epochs", "input_bits", "spacing", *SHAPE])
+        require(choices.area or choices.terms is None, "--terms needs an --area above 0")
+        refuse(vars(choices), "ordinal", but=[*_OPTIONS, *SHAPE])
         if rows.encoding == "raster":
             refuse({"input_bits": choices.input_bits}, "ink, whose pixels are single bits")
         shape = choices.shaped(choose("preset", preset, _PRESETS).shaped(recipe.DEFAULT.shape))
@@ -92,11 +97,27 @@ class Ordinal(NetworkKind):
             quantity_for(target, values, request.levels_of(target.name), choices.spacing)
             for target, values in zip(rows.targets, rows.truth.T, strict=True)
         ]
+        if choices.area:
+            return _Settings(_for_area(preset, choices, shape), quantities)
         return _Settings(replace(recipe.DEFAULT, shape=shape, **changes), quantities)
 
     def train(
         self, rows: Rows, settings: _Settings, seed: int, progress: Progress
     ) -> TrainedNetwork:
+        if isinstance(settings.network, area_recipe.Settings):
+            return area_recipe.train(
+                rows, settings.quantities, settings.network, seed=seed, progress=progress
+            )
         return recipe.train(
             rows, settings.quantities, settings.network, seed=seed, progress=progress
         )
+
+
+def _for_area(preset: str, choices: Choices, shape: Shape) -> area_recipe.Settings:
+    what = "training for area, whose units are ReLUs and whose outputs are 0 or 1"
+    refuse(vars(choices), what, but=[*_OPTIONS, "hidden", "hidden_bits", "activation"])
+    require(shape.curve == "relu" and preset == "default", f"sigmoids do not apply to {what}")
+    options = {name: getattr(choices, name) for name in ("area", "terms", "input_bits", "epochs")}
+    return area_recipe.Settings(
+        hidden=shape.hidden, hidden_bits=shape.hidden_bits, **given(options)
+    )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from shiftpair_golden.archive import Archive, StoredArray, optional
+from shiftpair_golden.archive import Archive, StoredArray, optional, require
 from shiftpair_golden.arrays import Array, Fields, Floats
 from shiftpair_golden.data.rows import Rows
 from shiftpair_golden.model.confidence import with_confidence
@@ -40,6 +40,11 @@ class TrainedNetwork(Archive):
     tails: tuple[Network, ...] = optional(())
 
     def export(self, variance: bool | None = None, reject_pct: float | None = None) -> IntegerModel:
+        certain = isinstance(self.head, ThermometricHead) and not self.head.fraction_bits
+        require(
+            not (certain and (variance or reject_pct)),
+            "a model trained for area has outputs of 0 or 1, so no variance and no reject flag",
+        )
         model = export(
             self.network,
             self.head,

@@ -1,0 +1,1 @@
+"""Training for area: few units, few terms and narrow codes."""
