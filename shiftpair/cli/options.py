@@ -90,13 +90,14 @@ TRAIN = _group(
     optimiser=(str, "NAME", "kl: 'adam', or the paper's 'vogl'.", "adam"),
     components=(int, "N", "mixture: its size.", _CHOSEN),
 )
-FAMILY = only(TRAIN, "preset", "epochs", "activation", "spacing", "optimiser") | _group(
+FAMILY = only(TRAIN, "preset", "epochs", "activation", "spacing", "terms", "optimiser") | _group(
     "Family: repeat an option for each value to try, in place of the usual ones",
     hidden=(list[str], "UNITS", "Each hidden layer's units, as 64,32, or 'none'."),
     components=(list[int], "N", "mixture: its size."),
     input_bits=(list[int], "N", "ordinal: 2 to 16."),
     hidden_bits=(list[int], "N", "1 to 8."),
     output_levels=(list[int], "N", "3, 5, 9 or 17."),
+    area=(list[float], "X", "ordinal: train for area at this price; 0 for plain training."),
 )
 EXPLORE = _group(
     "Exploration",

@@ -41,25 +41,34 @@ _PRECISIONS: dict[str, list[Member]] = {
     ],
     "mixture": [{}],
 }
+_AREAS = (0.01, 0.03, 0.1, 0.3, 1.0)
+_NOT_FOR_AREA = ("output_levels", "weight_bits")
 
 
-def family(kind: str, samples: Samples, options: Mapping[str, Any]) -> dict[str, Member]:
+def family(
+    kind: str, samples: Samples, options: Mapping[str, Any], preset: str = "default"
+) -> dict[str, Member]:
     """The members by name. Each of `options` replaces the family's own values for it.
 
     An option in `LETTERS` may be a list, and every combination of such lists is a member.
     """
     lists = {name: _values(name, value) for name, value in given(options).items()}
+    if kind == "ordinal" and "area" not in lists and _suits_area(lists, preset):
+        lists["area"] = [0, *_AREAS]
     count = prod(map(len, lists.values()))
     require(count <= MOST_MEMBERS, f"a family has up to {MOST_MEMBERS:,} members, not {count:,}")
-    asked = [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
-    members = [_joined(usual, changes) for usual in _usual(kind, samples) for changes in asked]
+    usual, members = _usual(kind, samples), []
+    for values in product(*lists.values()):
+        asked = dict(zip(lists, values, strict=True))
+        area = asked.pop("area", 0)
+        # Training for area chooses its own size and precisions.
+        members += [asked | {"area": area}] if area else [each | asked for each in usual]
     return {_name(member): member for member in members}
 
 
-def _joined(usual: Member, changes: Member) -> Member:
-    """Training for area chooses its own precisions."""
-    chosen = _PRECISIONS["ordinal"][0] if changes.get("area") else {}
-    return {name: value for name, value in usual.items() if name not in chosen} | changes
+def _suits_area(lists: Mapping[str, list[Any]], preset: str) -> bool:
+    relu = preset == "default" and lists.get("activation", ["relu"]) == ["relu"]
+    return relu and not any(name in lists for name in _NOT_FOR_AREA)
 
 
 def _usual(kind: str, samples: Samples) -> list[Member]:

@@ -70,7 +70,7 @@ def explore(
     share = min(_VALIDATION_SHARE, _MOST_VALIDATION / len(samples))
     training, validation = held_out(samples, seed, share)
     progress("Reading the data", 1, 1)
-    members = family(kind, training, options)
+    members = family(kind, training, options, preset)
     planned = {
         name: Job(name, kind, trainer.settings(preset, Choices(**member), training, request), seed)
         for name, member in members.items()

@@ -87,6 +87,22 @@ def test_every_usual_member_has_settings_of_its_own(kind, mnist):
     assert len(set(map(repr, settings))) == len(members) >= 5
 
 
+@pytest.mark.parametrize(
+    ("options", "plain", "for_area"),
+    [
+        ({}, 15, ["a0.01", "a0.03", "a0.1", "a0.3", "a1.0"]),
+        ({"area": [0, 0.5], "hidden": [4, (8, 4)]}, 6, ["h4-a0.5", "h8x4-a0.5"]),
+        ({"area": 0.5}, 0, ["a0.5"]),
+        ({"output_levels": 5}, 15, []),
+        ({"activation": "sigmoid"}, 15, []),
+    ],
+)
+def test_options_replace_the_familys_own_values(options, plain, for_area):
+    members = family("ordinal", rows_of(np.arange(40)), options)
+    assert [name for name, member in members.items() if "area" in member] == for_area
+    assert len(members) == plain + len(for_area)
+
+
 def test_the_front_is_ready_projects_with_the_figures_shown(first):
     folder, result = first
     counts = [result[f"{part}_samples"] for part in ("training", "validation", "test")]
