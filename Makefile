@@ -1,12 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
+DEVICE ?= up5k
 
 BIN := $(VENV)/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
 
 # Recipes read "$$DIR" from the environment, so that a folder's name is never shell text.
-export DIR DATA
+export DIR DATA DEVICE
 # Runs a command with $$dir set to DIR or, without one, to each of the two digit projects.
 each = set -e; if [ -n "$$DIR" ]; then set -- "$$DIR"; else set -- build/kl build/mixture; fi; \
 	for dir; do echo "== $$dir"; $(1); done
@@ -14,7 +15,7 @@ each = set -e; if [ -n "$$DIR" ]; then set -- "$$DIR"; else set -- build/kl buil
 train = test -e $(2)/network.npz || $(BIN)/shiftpair train $(1) digits -o $(2) >/dev/null
 trained = kind=kl; [ "$$dir" != build/mixture ] || kind=mixture; $(call train,$$kind,"$$dir")
 
-.PHONY: all verilog regress report table test acceptance lint route bench accuracy help simulators
+.PHONY: all verilog regress report table test acceptance lint synth route bench accuracy help simulators
 
 all: report ## Train both networks, write Verilog, verify it and report (the default)
 
@@ -44,8 +45,11 @@ lint: $(VENV)/.dev ## Run ruff, mypy and import-linter
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-route: verilog $(VENV)/.synth ## Place and route rtl/ on an ECP5
-	@$(call each,$(BIN)/python bench/route_ecp5.py "$$dir")
+synth: simulators verilog $(VENV)/.synth ## Fit rtl/ to DEVICE (up5k), verify it, and place and route it
+	@$(call each,$(BIN)/shiftpair synth "$$dir" --device "$$DEVICE" --seeds 3 --refit)
+
+route: verilog $(VENV)/.synth ## Place and route rtl/, as it is, on an ECP5 25F
+	@$(call each,$(BIN)/shiftpair synth "$$dir" --device ecp5-25f --seeds 3 --clock 100)
 
 bench: verilog $(VENV)/.bench ## Time evaluation and Verilog output, and EM beside StepMix
 	@$(call each,$(BIN)/python bench/speed.py "$$dir")

@@ -16,12 +16,14 @@ from shiftpair_golden.errors import (
 
 if TYPE_CHECKING:
     from shiftpair.estimators import MixtureClassifier, OrdinalRegressor
+    from shiftpair.steps.board import board
     from shiftpair.steps.build import build
     from shiftpair.steps.explore import explore
     from shiftpair.steps.export import export
     from shiftpair.steps.import_onnx import import_onnx
     from shiftpair.steps.predict import predict
     from shiftpair.steps.report import report
+    from shiftpair.steps.run import run
     from shiftpair.steps.synth import synth
     from shiftpair.steps.table import table
     from shiftpair.steps.train import train
@@ -37,12 +39,14 @@ __all__ = [
     "ShiftpairError",
     "ToolError",
     "VerificationError",
+    "board",
     "build",
     "explore",
     "export",
     "import_onnx",
     "predict",
     "report",
+    "run",
     "synth",
     "table",
     "train",

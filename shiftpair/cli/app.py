@@ -143,6 +143,20 @@ def synth(folder: o.Folder, **options: Any) -> None:
 
 
 @app.command()
+@o.taking(o.only(o.SYNTH, "refit"))
+def board(folder: o.Folder, board: o.Board, **options: Any) -> None:
+    """Write a board's top level, with a UART, and its bitstream to DIR/board."""
+    _run("board", folder=folder, board=board, **options)
+
+
+@app.command()
+@o.taking(o.RUN)
+def run(folder: o.Folder, port: o.Port, **options: Any) -> None:
+    """Load a board's weights, stream samples, and compare its answers with the model."""
+    _run("run", folder=folder, port=port, **options)
+
+
+@app.command()
 @o.taking()
 def table(folder: o.Folder, data: o.Data, **options: Any) -> None:
     """Make Grim's table of five mixture sizes anew, for the report."""

@@ -21,6 +21,12 @@ ExploreFolder = Annotated[
     Path, Option("--output", "-o", metavar="DIR", help="For the page and the best projects.")
 ]
 OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
+Board = Annotated[
+    str, Option("--board", metavar="NAME", help="icebreaker, ulx3s-25f, ulx3s-45f or ulx3s-85f.")
+]
+Port = Annotated[
+    str, Option("--port", metavar="PORT", help="The board's serial port, or 'simulated'.")
+]
 
 
 def taking(*groups: Group) -> Callable[[Command], Command]:
@@ -113,6 +119,7 @@ IMPORT = _group(
     epochs=(int, "N", "Of fine-tuning, for each layer.", "0"),
     input_bits=(int, "N", "2 to 16.", "8, or more if needed"),
     hidden_bits=(int, "N", "1 to 8.", "8"),
+    weight_bits=(int, "N", "2 to 8.", "8"),
 )
 EXPORT = _group(
     "Results",
@@ -144,5 +151,10 @@ SYNTH = _group(
     device=(str, "NAME", _DEVICES, "the one that the core was written for"),
     clock=(float, "MHZ", "Exit with 1 if the routed clock is slower."),
     seeds=(int, "N", "Route so many times, and take the worst.", "1"),
-    refit=(bool, "--refit", "First write the fastest core that fits the device."),
+    refit=(bool, "--refit", "First write and verify the fastest core that fits."),
+)
+RUN = _group(
+    None,
+    data=(str, "DATA", "The samples to send.", "the test vectors"),
+    samples=(int, "N", "Send only the first so many.", "all"),
 )

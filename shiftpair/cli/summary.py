@@ -29,7 +29,7 @@ _COLUMNS = {"paper": "paper (NIST)", "paper_recipe": "its recipe here", "core": 
 
 def show(console: Console, command: str, result: Result, folder: Path) -> None:
     """A command of several steps has each step's result under its name."""
-    parts = {step: result[step] for step in _STEPS if result.get(step)}
+    parts = {step: result[step] for step in _STEPS if isinstance(result.get(step), dict)}
     if command in _STEPS:
         parts[command] = result
     for step, part in parts.items():
@@ -119,6 +119,23 @@ def _synth(result: Result, folder: Path) -> Lines:
         yield _line("FAIL", f"the clock of {result['clock_mhz']:g} MHz is missed", "bold red")
 
 
+def _board(result: Result, folder: Path) -> Lines:
+    text = "{board}: {luts:,} LUTs, good for {fmax_mhz:.1f} MHz on a clock of {clock_mhz:g}"
+    yield _line("Routed" if result["met"] else "FAIL", text.format(**result))
+    if result["met"]:
+        yield _line("Program", f"{result['programmer']} {folder / result['bitstream']}")
+
+
+def _run(result: Result, folder: Path) -> Lines:
+    text = "{bits_differing:,} of {bits_compared:,} bits differ over {samples:,} samples on {port}"
+    if result["passed"]:
+        yield _line("PASS", text.format(**result), "green")
+    else:
+        yield _line(
+            "FAIL", f"{text}, first in sample {{first_wrong_sample}}".format(**result), "red"
+        )
+
+
 def _verify(result: Result, folder: Path) -> Lines:
     for name in result["edited"]:
         yield _line("Edited", f"{folder / name} was checked as it now is", "yellow")
@@ -193,6 +210,8 @@ _STEPS: dict[str, Callable[[Result, Path], Lines]] = {
     "verilog": _verilog,
     "verify": _verify,
     "synth": _synth,
+    "board": _board,
+    "run": _run,
     "table": _table,
     "report": _report,
     "explore": _explore,

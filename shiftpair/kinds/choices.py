@@ -7,11 +7,12 @@ from typing import Any
 from shiftpair_golden.archive import require
 from shiftpair_golden.data.request import names_in
 from shiftpair_golden.errors import InputError
+from shiftpair_golden.model.shift_pairs import check_weight_bits
 from shiftpair_golden.ordinal.targets import check_spacing
 from shiftpair_golden.training.hidden import curve_named
 from shiftpair_golden.training.shape import Shape
 
-SHAPE = ("hidden", "hidden_bits", "activation", "output_levels")
+SHAPE = ("hidden", "hidden_bits", "activation", "output_levels", "weight_bits")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,7 @@ class Choices:
     hidden_bits: int | None = None
     activation: str | None = None
     output_levels: int | None = None
+    weight_bits: int | None = None
     input_bits: int | None = None
     spacing: str | None = None
     area: float | None = None
@@ -33,6 +35,7 @@ class Choices:
     def __post_init__(self) -> None:
         if self.epochs is not None and self.epochs < 1:
             raise InputError(f"training takes 1 or more epochs, not {self.epochs}")
+        check_weight_bits(8 if self.weight_bits is None else self.weight_bits)
         check_spacing(self.spacing)
         require(0 <= (self.area or 0) <= 1_000, f"--area is 0 to 1000, as in 0.1; not {self.area}")
 
@@ -42,6 +45,7 @@ class Choices:
             "hidden_bits": self.hidden_bits,
             "curve": None if self.activation is None else curve_named(self.activation),
             "output_levels": self.output_levels,
+            "weight_bits": self.weight_bits,
         }
         return replace(shape, **given(changes))
 

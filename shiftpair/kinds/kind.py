@@ -69,4 +69,13 @@ class Trainer(Kind[Trained], Protocol[Trained]):
     def settings(self, preset: str, choices: Choices, samples: Any, request: Request, /) -> Any:
         """A dataclass of all that training depends on, besides the samples and the seed."""
 
-    def train(self, samples: Any, settings: Any, seed: int, progress: Progress, /) -> Trained: ...
+    def train(
+        self,
+        samples: Any,
+        settings: Any,
+        seed: int,
+        progress: Progress,
+        like: Trained | None = None,
+        /,
+    ) -> Trained:
+        """The result keeps all of `like` that a loadable core holds fixed."""

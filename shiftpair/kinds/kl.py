@@ -28,7 +28,13 @@ class Kl:
     def read(
         self, data: str, test: str | None, request: Request, seed: int
     ) -> tuple[Digits, Digits]:
-        stated = {"target": request.targets, **vars(request), "targets": (), "targets_are": ""}
+        stated = {
+            "target": request.targets,
+            **vars(request),
+            "targets": (),
+            "targets_are": "",
+            "like": None,
+        }
         refuse({name: value or None for name, value in stated.items()}, "kl")
         split = Source(data).split(None if test is None else Source(test).test_digits(), seed)
         return split.train, split.test
@@ -45,8 +51,15 @@ class Kl:
             chosen, shape=choices.shaped(chosen.shape), epochs=choices.epochs or chosen.epochs
         )
 
-    def train(self, digits: Digits, settings: Preset, seed: int, progress: Progress) -> TrainedKl:
-        return train(digits, settings, seed=seed, progress=progress)
+    def train(
+        self,
+        digits: Digits,
+        settings: Preset,
+        seed: int,
+        progress: Progress,
+        like: TrainedKl | None = None,
+    ) -> TrainedKl:
+        return train(digits, settings, seed=seed, progress=progress, like=like)
 
     def check_export(self, **options: Any) -> None:
         refuse(options, "kl", but=["variance", "reject_pct"])

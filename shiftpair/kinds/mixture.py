@@ -35,14 +35,17 @@ class MixtureKind:
     def settings(
         self, preset: str, choices: Choices, samples: Samples, request: Request
     ) -> Preset | table_recipe.Settings:
-        refuse(vars(choices), "a mixture", but=["epochs", "components"])
-        chosen = choose("preset", preset, PRESETS)
+        refuse(vars(choices), "a mixture", but=["epochs", "components", "weight_bits"])
+        chosen = replace(choose("preset", preset, PRESETS), weight_bits=choices.weight_bits or 8)
         if chosen.tuning is None:
             refuse({"epochs": choices.epochs}, "pure EM, which stops by itself")
         if isinstance(samples, Rows):
             tuned = choose("preset for such data", preset, {"default": True, "paper": False})
             return table_recipe.Settings(
-                components=choices.components, epochs=choices.epochs, tuned=tuned
+                components=choices.components,
+                epochs=choices.epochs,
+                tuned=tuned,
+                weight_bits=chosen.weight_bits,
             )
         chosen = chosen.suited_to(len(samples), len(np.unique(np.asarray(samples.labels))))
         if choices.components is not None:
@@ -52,11 +55,16 @@ class MixtureKind:
         return chosen
 
     def train(
-        self, samples: Any, settings: Preset | table_recipe.Settings, seed: int, progress: Progress
+        self,
+        samples: Any,
+        settings: Preset | table_recipe.Settings,
+        seed: int,
+        progress: Progress,
+        like: TrainedMixture | None = None,
     ) -> TrainedMixture:
         if isinstance(settings, Preset):
-            return train(samples, settings, seed=seed, progress=progress)
-        return table_recipe.train(samples, settings, seed=seed, progress=progress)
+            return train(samples, settings, seed=seed, progress=progress, like=like)
+        return table_recipe.train(samples, settings, seed=seed, progress=progress, like=like)
 
     def check_export(self, **options: Any) -> None:
         refuse(options, "a mixture", but=["rule", "features", "reject_pct"])

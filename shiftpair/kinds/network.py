@@ -102,15 +102,23 @@ class Ordinal(NetworkKind):
         return _Settings(replace(recipe.DEFAULT, shape=shape, **changes), quantities)
 
     def train(
-        self, rows: Rows, settings: _Settings, seed: int, progress: Progress
+        self,
+        rows: Rows,
+        settings: _Settings,
+        seed: int,
+        progress: Progress,
+        like: TrainedNetwork | None = None,
     ) -> TrainedNetwork:
         if isinstance(settings.network, area_recipe.Settings):
             return area_recipe.train(
                 rows, settings.quantities, settings.network, seed=seed, progress=progress
             )
-        return recipe.train(
-            rows, settings.quantities, settings.network, seed=seed, progress=progress
-        )
+        network, quantities = settings.network, settings.quantities
+        if like:
+            assert isinstance(like.head, ThermometricHead)
+            shape = Shape.of(like.network, like.hidden_bits, like.head.output_levels)
+            network, quantities = replace(network, shape=shape), list(like.head.quantities)
+        return recipe.train(rows, quantities, network, seed=seed, progress=progress, like=like)
 
 
 def _for_area(preset: str, choices: Choices, shape: Shape) -> area_recipe.Settings:

@@ -1,11 +1,12 @@
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from shiftpair.project import MODEL, RTL, Project, Result
+from shiftpair.steps.update import update
 from shiftpair.steps.verilog import verilog
 from shiftpair_golden.archive import require
 from shiftpair_golden.errors import CheckError, InputError
@@ -33,30 +34,21 @@ def synth(
 ) -> Result:
     """Synthesise the files in `rtl/`, and place and route them. The clock is the worst of `seeds`.
 
-    With `refit`, `rtl/` is first written for the device. Raises `CheckError` if `clock` is missed.
+    With `refit`, `rtl/` is first written for the device, and verified. Raises `CheckError`
+    if `clock` is missed.
     """
     require(seeds >= 1, f"routing takes 1 seed or more, not {seeds}")
     require(clock is None or 0 < clock <= 2000, f"the clock is up to 2000 MHz, not {clock}")
     with Project.locked(folder) as project:
-        project.need("train", "export")
         last = project.last("verilog")
-        options = dict(last.options if last else {})
-        name = device or options.get("device")
+        name = device or (last.options.get("device") if last else None)
         if name is None:
             raise InputError("say which device to synthesise for, as in --device up5k")
         part = device_named(name)
         require(part.nextpnr or clock is None, f"the {name} is not routed, so it has no --clock")
-        tools = tool_versions(part)
-        if refit and not (options.get("device") == name and project.fresh("verilog")):
-            fitted = options | {"device": name, "lanes": None}
-            verilog(folder, progress=progress, **fitted)
-            project = Project(folder)
-        project.need("verilog")
+        tools, fitting = tool_versions(part), core_for(folder, part, refit, progress)
+        project, core, sources = Project(folder), fitting.manifest, fitting.sources
         project.check_free([RESULT])
-        core = Manifest.load(project / RTL)
-        estimated = check_estimate(project, core, part)
-        sources = sources_of(project, core)
-        hashes = project.hashes([MODEL, *(f"{RTL}/{file}" for file in (*core.files, MANIFEST))])
         top = f"{core.name}_harness"
         sources[f"{top}.v"] = to_verilog(BareHarness(core), top).encode()
         with TemporaryDirectory(prefix="shiftpair-") as scratch:
@@ -65,23 +57,47 @@ def synth(
             progress(SYNTHESISING, 1, 1)
             check_fit(used, part)
             routed = _routes(part, Path(scratch), clock or 0, seeds, progress)
-        result: Result = {"device": name, **used, "estimated_luts": estimated}
+        result: Result = {"device": name, **used, "estimated_luts": fitting.estimated_luts}
         result |= _speeds(project, core, routed) | {"clock_mhz": clock, "tools": tools}
         result["available"] = {"luts": part.luts, "block_rams": part.block_rams}
         result["met"] = clock is None or result["fmax_mhz"] >= clock
         given = {"device": name, "clock": clock, "seeds": seeds}
         files = {RESULT: json.dumps(result, indent=1).encode()}
-        project.save("synth", files, options=given, inputs=hashes, result=result)
+        project.save("synth", files, options=given, inputs=fitting.hashes, result=result)
     if not result["met"]:
         raise CheckError(f"the core reaches {result['fmax_mhz']:.1f} MHz, not {clock:g}", result)
     return result
 
 
-def sources_of(project: Project, core: Manifest) -> dict[str, bytes]:
-    return {name: (project / RTL / name).read_bytes() for name in core.files}
+@dataclass(frozen=True)
+class FittingCore:
+    manifest: Manifest
+    sources: dict[str, bytes]
+    hashes: dict[str, str]
+    estimated_luts: int | None
 
 
-def check_estimate(project: Project, core: Manifest, device: Device) -> int | None:
+def core_for(folder: Path | str, device: Device, refit: bool, progress: Progress) -> FittingCore:
+    """The project's core, written and verified anew for the device if `refit` asks for that."""
+    project = Project(folder)
+    project.need("train", "export")
+    last = project.last("verilog")
+    options = last.options if last else {}
+    if refit and not (options.get("device") == device.name and project.fresh("verilog")):
+        verilog(folder, progress=progress, **options | {"device": device.name, "lanes": None})
+        update(folder, until="verify", progress=progress)
+        project = Project(folder)
+    project.need("verilog")
+    core = Manifest.load(project / RTL)
+    return FittingCore(
+        core,
+        {name: (project / RTL / name).read_bytes() for name in core.files},
+        project.hashes([MODEL, *(f"{RTL}/{name}" for name in (*core.files, MANIFEST))]),
+        _checked_estimate(project, core, device),
+    )
+
+
+def _checked_estimate(project: Project, core: Manifest, device: Device) -> int | None:
     """Refuse at once a folded core that cannot fit. Returns the LUTs that it should take."""
     if not core.weight_rows:
         return None

@@ -1,11 +1,12 @@
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from shiftpair.files import digest
 from shiftpair.kinds import TRAINERS
 from shiftpair.kinds.choices import Choices
+from shiftpair.like import Pattern
 from shiftpair.project import NETWORK, VECTORS, Project, Result
 from shiftpair_golden.archive import Archive, require
 from shiftpair_golden.data.loading import Samples
@@ -26,29 +27,39 @@ def train(
     ignore: Names = None,
     categorical: Names = None,
     pictures: str | None = None,
-    preset: str = "default",
+    preset: str | None = None,
+    like: Path | str | None = None,
     seed: int = 0,
     progress: Progress = silent,
     **choices: Any,
 ) -> Result:
     """Train a float model into the project `folder`, and put its test vectors beside it.
 
+    With `like`, a project with a loadable core, the model can be loaded into that core.
     `choices` are those of `shiftpair.kinds.choices.Choices`. Nothing is done when the folder
     already holds the result of the same data and settings.
     """
     check_seed(seed)
     trainer, chosen = choose("kind", kind, TRAINERS), Choices(**choices)
     request = Request.of(target, levels, ignore, categorical, pictures)
+    pattern = None if like is None else Pattern.of(like, kind)
+    if pattern:
+        pattern.check(request, chosen, preset)
+        request, preset = replace(request, like=pattern.vectors), pattern.preset
+    preset = preset or "default"
     progress("Reading the data", 0, 1)
     samples, vectors = trainer.read(str(data), None if test is None else str(test), request, seed)
     progress("Reading the data", 1, 1)
     settings = trainer.settings(preset, chosen, samples, request)
     options = training_options(kind, seed, settings, samples, vectors, test_given=test is not None)
+    options |= pattern.options if pattern else {}
     with Project.locked(folder, create=True) as project:
         if (record := project.fresh("train")) and record.options == options:
             return record.result | {"reused": True}
         project.check_free([NETWORK, VECTORS])
-        trained = trainer.train(samples, settings, seed, progress)
+        trained = trainer.train(samples, settings, seed, progress, pattern and pattern.trained)
+        if pattern:
+            pattern.check_result(trained)
         facts = {"preset": preset, "data": Path(data).name, "training_samples": len(samples)}
         return save_trained(project, trained, vectors, options, facts)
 

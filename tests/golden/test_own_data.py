@@ -77,7 +77,8 @@ def test_rounding_in_turn_beats_the_nearest_pairs_on_correlated_inputs(rng):
     inputs = rng.normal(size=(500, 10)) @ rng.normal(size=(10, 150)) + 3
     network = Network.random(np.zeros(150), [8], rng)
     exact, nearest = network(inputs), network(inputs, Precision(network.best_codebooks()))
-    codebook = round_layer(network, 0, inputs, hidden_bits=8)
+    (codebook,) = network.best_codebooks()
+    round_layer(network, 0, inputs, 8, codebook)
     assert (codebook.round(network.layers[0].weights) == network.layers[0].weights).all()
     assert (network(inputs) - exact).std() < (nearest - exact).std() / 2
 

@@ -56,6 +56,10 @@ class Reading:
         return self.parts[0] if isinstance(self.parts[0], Images) else None
 
     def is_ink(self) -> bool:
+        if (like := self.request.like) is not None:
+            ink = isinstance(like, Digits) or like.encoding == "raster"
+            require(self.images or not ink, "the core reads images, and the data is a table")
+            return ink
         if self.images is None or self.request.pictures:
             return self.request.pictures == "ink"
         return self.images.read_best_as_ink()
@@ -72,30 +76,36 @@ class Reading:
 
     def rows(self, *, ink: bool, picture: Picture | None = None) -> tuple[Rows, Rows]:
         """A training and a test part. Images are read as `ink`, or as the pixels of `picture`."""
-        from shiftpair_golden.tables.reading import first_rows, rows_like
+        from shiftpair_golden.tables.reading import first_rows
 
         first, *others = self.parts
-        if isinstance(first, Images) and (ink or not _is_table(first)):
-            picture = None if ink else picture or first.fitting_picture()
-            check_size(first.name, len(first), picture.size if picture else 1)
-            train = self._image_rows(first, picture, None)
-            test = [self._image_rows(p, picture, train.targets) for p in others]
+        if isinstance(like := self.request.like, Rows):
+            train = self._rows_like(first, like)
+        elif isinstance(first, Images) and (ink or not _is_table(first)):
+            train = self._image_rows(
+                first, None if ink else picture or first.fitting_picture(), None
+            )
         else:
             request = replace(self.request, targets=()) if self.images else self.request
             train = first_rows(_sheet(first), request)
-            test = [
-                Rows.joined(list(rows_like(_sheet(part), train.columns, train.targets)))
-                for part in others
-            ]
-            test = [part.model_copy(update={"left_out": train.left_out}) for part in test]
-        return (train, test[0]) if test else held_out(train, self.seed)
+        return (train, self._rows_like(others[0], train)) if others else held_out(train, self.seed)
+
+    def _rows_like(self, part: Part, like: Rows) -> Rows:
+        from shiftpair_golden.tables.reading import rows_like
+
+        if like.encoding != "table":
+            return self._image_rows(Source(part.name).images(part), like.picture, like.targets)
+        sheet = _sheet(part)
+        sheet.check_size()
+        rows = Rows.joined(list(rows_like(sheet, like.columns, like.targets)))
+        return rows.model_copy(update={"left_out": like.left_out})
 
     def _image_rows(
-        self, images: Part, picture: Picture | None, like: Sequence[Column] | None
+        self, images: Images, picture: Picture | None, like: Sequence[Column] | None
     ) -> Rows:
         from shiftpair_golden.tables.reading import labels_as_targets
 
-        assert isinstance(images, Images)
+        check_size(images.name, len(images), picture.size if picture else 1)
         targets, truth = labels_as_targets(images.name, images.labels, self.request, like)
         return _unlabelled(images, picture).model_copy(update={"targets": targets, "truth": truth})
 

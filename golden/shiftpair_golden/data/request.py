@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from shiftpair_golden.archive import require
+from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.data.rows import Rows
 from shiftpair_golden.errors import InputError, choose, listed
 
 USUAL_TARGETS = ("target", "label", "class")
@@ -21,6 +23,7 @@ class Request:
     """`levels` is keyed by target.
 
     Targets are `ordered` quantities, `classes` with no order, or `either`: numbers or any words.
+    With `like`, the data is read into the columns, categories and picture of those samples.
     """
 
     targets: tuple[str, ...] = ()
@@ -29,6 +32,7 @@ class Request:
     categorical: tuple[str, ...] = ()
     pictures: str | None = None
     targets_are: Literal["ordered", "classes", "either"] = "ordered"
+    like: Digits | Rows | None = None
 
     def __post_init__(self) -> None:
         if self.pictures is not None:
@@ -56,6 +60,8 @@ class Request:
     @property
     def wanted(self) -> tuple[str, ...]:
         """Names that the header should have."""
+        if isinstance(self.like, Rows):
+            return tuple(target.name for target in self.like.targets)
         return self.targets + names_in(self.targets) or USUAL_TARGETS
 
     def target_names(self, source: str, header: Sequence[str]) -> tuple[str, ...]:

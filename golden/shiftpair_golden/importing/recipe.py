@@ -23,6 +23,7 @@ from shiftpair_golden.importing.scalings import MEANINGS, Scaling, check_scaling
 from shiftpair_golden.importing.tasks import Task, check_head, task_for
 from shiftpair_golden.model.heads import Scale, ValueHead
 from shiftpair_golden.model.input_format import Picture
+from shiftpair_golden.model.shift_pairs import check_weight_bits
 from shiftpair_golden.progress import Progress
 from shiftpair_golden.threads import one_thread
 from shiftpair_golden.training.fit import fit
@@ -45,11 +46,13 @@ class Settings:
     scaling: str | None = None
     input_bits: int | None = None
     hidden_bits: int = 8
+    weight_bits: int = 8
     epochs: int = 0
 
     def __post_init__(self) -> None:
         check_head(self.head)
         check_scaling(self.scaling)
+        check_weight_bits(self.weight_bits)
         check_hidden_bits(self.hidden_bits)
         check_input_bits(8 if self.input_bits is None else self.input_bits)
         require(self.epochs >= 0, f"fine-tuning takes 0 or more epochs, not {self.epochs}")
@@ -103,7 +106,7 @@ def import_network(
         if 0 < rounded < len(exact):
             tails.append(network.tails(settings.hidden_bits)[rounded].model_copy(deep=True))
 
-    codebooks = round_in_turn(network, codes, settings.hidden_bits, tune)
+    codebooks = round_in_turn(network, codes, settings.hidden_bits, tune, settings.weight_bits)
     trained = TrainedNetwork(
         input=form,
         codebooks=codebooks,

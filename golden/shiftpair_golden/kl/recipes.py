@@ -14,6 +14,7 @@ from shiftpair_golden.kl.pixel_error import PixelError
 from shiftpair_golden.kl.presets import PAPER, Preset
 from shiftpair_golden.kl.trained import LeastSquaresNetwork, ThermometricNetwork, TrainedKl
 from shiftpair_golden.model.integer_model import check_weights
+from shiftpair_golden.model.shift_pairs import Codebook
 from shiftpair_golden.nist.distort import bend
 from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
 from shiftpair_golden.nist.normalise import normalise
@@ -25,7 +26,7 @@ from shiftpair_golden.training.fit import fit
 from shiftpair_golden.training.losses import Decoder, EntropicLoss, log_odds_start, squared_error
 from shiftpair_golden.training.network import Network, Precision
 from shiftpair_golden.training.optimisers import Adam, Optimiser, Vogl
-from shiftpair_golden.training.shape import weight_count
+from shiftpair_golden.training.shape import Shape, weight_count
 from shiftpair_golden.training.trained import MOST_CALIBRATION
 
 _DISTORTION = 0.035
@@ -46,8 +47,21 @@ _QUANTISED_RATES = {"sigmoid": _Rates(6e-3, 3e-2, 2e-3), "relu": _Rates(8e-3, 8e
 
 
 @one_thread
-def train(digits: Digits, preset: Preset, *, seed: int, progress: Progress = silent) -> TrainedKl:
-    """Train the core's network by `preset`, and the report's two networks by the paper."""
+def train(
+    digits: Digits,
+    preset: Preset,
+    *,
+    seed: int,
+    progress: Progress = silent,
+    like: TrainedKl | None = None,
+) -> TrainedKl:
+    """Train the core's network by `preset`, and the report's two networks by the paper.
+
+    The result keeps the transform, the shape, the levels and the codebooks of `like`.
+    """
+    if like:
+        shape = Shape.of(like.core.network, like.core.hidden_bits, like.core.output_levels)
+        preset = replace(preset, shape=shape, terms=len(like.core.code.levels))
     if not preset.terms < len(digits) <= MOST_DIGITS:
         raise InputError(
             f"training takes {preset.terms + 1} to {MOST_DIGITS:,} digits, not {len(digits):,}"
@@ -56,15 +70,18 @@ def train(digits: Digits, preset: Preset, *, seed: int, progress: Progress = sil
         weight_count(RASTER.size, preset.shape.hidden or (), preset.levels - preset.terms)
     )
     images = normalise(digits.rasters)
-    transform = KarhunenLoeve.fit(images, preset.terms)
+    transform = like.transform if like else KarhunenLoeve.fit(images, preset.terms)
     truth = transform.coefficients(images)
     if truth[:, -1].std() < 1e-3:
         raise InputError(f"the digits are too much alike to give {preset.terms} coefficients")
-    trainer = _Trainer(preset, transform, digits.rasters, truth, seed, progress)
+    trainer = _Trainer(
+        preset, transform, digits.rasters, truth, seed, progress, like.core if like else None
+    )
     # The report's networks keep to the paper's schedule, unless the run is to be shorter still.
     epochs = min(preset.epochs, PAPER.epochs)
     rival = replace(
         trainer,
+        like=None,
         preset=replace(preset, shape=PAPER.shape, epochs=epochs, batch=PAPER.batch, vogl=False),
     )
     in_loop = preset.quantisers_in_loop
@@ -85,10 +102,11 @@ class _Trainer:
     truth: Floats
     seed: int
     progress: Progress
+    like: ThermometricNetwork | None
 
     def by_the_paper(self) -> ThermometricNetwork:
         """Section 4.2: equal levels over each range, entropic loss, and float throughout."""
-        code = self._equal_levels()
+        code = self.like.code if self.like else self._equal_levels()
         rng = np.random.default_rng(self.seed)
         network = self._thermometric_start(code, rng)
         fit(
@@ -115,8 +133,10 @@ class _Trainer:
         start, entropic = self._close_levels(), 0
         if shape.output_levels > 3:
             start, entropic, rates = self._equal_levels(), 1, rates._replace(levels=0)
+        if self.like:
+            start, rates = self.like.code, rates._replace(levels=0)
         network = self._thermometric_start(start, rng)
-        decoder = Decoder(start, self.truth.dtype)
+        decoder = Decoder(start, self.truth.dtype, fixed=not rates.levels)
 
         # A short run makes no more copies than its shorter phase will see.
         copies = min(preset.distorted_copies, round(preset.epochs * _TUNING_SHARE) - 1)
@@ -141,14 +161,15 @@ class _Trainer:
             precision=Precision(hidden_bits=shape.hidden_bits),
             task="Training through the quantisers",
         )
-        codebooks, rates = network.best_codebooks(), _Rates(*(rate / 2 for rate in rates))
+        codebooks, rates = self._codebooks(network), _Rates(*(rate / 2 for rate in rates))
         phase(
             loss=decoder.then(PixelError(self.transform), shape.output_levels, entropic),
             optimiser=self._optimiser(passes * _TUNING_SHARE, rates, network, decoder),
             precision=Precision(codebooks, shape.hidden_bits),
             task="Tuning the shift pairs",
         )
-        return self._finished(network, decoder.code()).model_copy(update={"codebooks": codebooks})
+        code = decoder.code() if rates.levels else start
+        return self._finished(network, code).model_copy(update={"codebooks": codebooks})
 
     def least_squares(self) -> LeastSquaresNetwork:
         rng = np.random.default_rng(self.seed)
@@ -165,6 +186,10 @@ class _Trainer:
             progress=self.progress,
         )
         return LeastSquaresNetwork(network=network, scale=scale)
+
+    def _codebooks(self, network: Network) -> tuple[Codebook, ...]:
+        bits = self.preset.shape.weight_bits
+        return self.like.codebooks if self.like else network.best_codebooks(bits)
 
     def _equal_levels(self) -> ThermometricCode:
         low, high = self.truth.min(axis=0), self.truth.max(axis=0)
@@ -200,7 +225,7 @@ class _Trainer:
         return ThermometricNetwork(
             network=network,
             code=code,
-            codebooks=network.best_codebooks(),
+            codebooks=self._codebooks(network),
             hidden_bits=self.preset.shape.hidden_bits,
             output_levels=self.preset.shape.output_levels,
         )

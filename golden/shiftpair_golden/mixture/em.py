@@ -1,6 +1,6 @@
 """The structural EM algorithm: it fits the parameters, and chooses which of them to keep."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,19 +33,26 @@ class StructuralEm:
         self,
         inputs: Array,
         classes: Integers,
-        components: int,
+        components: int | Integers,
         rng: np.random.Generator,
         progress: Progress = silent,
         task: str = "Structural EM",
     ) -> Mixture:
-        """Fit each class 0, 1, ... with an equal part of `components`, over one background."""
+        """Fit each class 0, 1, ... with an equal part of `components`, over one background.
+
+        If `components` gives each one's class, the result has just those, and none is dropped.
+        """
         counts = np.bincount(classes)
         background = self.clip(inputs.mean(axis=0))
         parts = []
-        for number, own in enumerate(np.array_split(np.arange(components), len(counts))):
+        if isinstance(components, int):
+            em, sizes = self, np.bincount(np.arange(components) % len(counts))
+        else:
+            em, sizes = replace(self, dead_below=0), np.bincount(components)
+        for number, size in enumerate(sizes.tolist()):
             progress(task, number, len(counts))
             members = inputs[classes == number]
-            runs = [self.run(members, background, len(own), rng) for _ in range(self.starts)]
+            runs = [em.run(members, background, size, rng) for _ in range(self.starts)]
             parts.append(max(runs, key=lambda run: run[1][-1])[0])
         progress(task, len(counts), len(counts))
         return Mixture.joined(parts, counts / counts.sum())

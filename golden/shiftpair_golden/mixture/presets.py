@@ -31,6 +31,7 @@ class Preset:
     components: int
     share: float
     tuning: Tuning | None
+    weight_bits: int = 8
 
     def suited_to(self, images: int, classes: int) -> Self:
         """With a component for every class, and for few images, enough passes to learn them."""

@@ -1,11 +1,12 @@
 """Training a mixture on digits: the paper's EM, then our tuning, then the feature classifier."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from shiftpair_golden.arrays import Array, Bits, Integers
+from shiftpair_golden.archive import require
+from shiftpair_golden.arrays import Array, Bits, Floats, Integers
 from shiftpair_golden.data.digits import (
     MOST_DIGITS,
     NORMALISED_RASTER,
@@ -16,7 +17,7 @@ from shiftpair_golden.data.digits import (
 from shiftpair_golden.data.loading import Samples
 from shiftpair_golden.data.rows import Rows
 from shiftpair_golden.data.splitting import held_out
-from shiftpair_golden.errors import InputError
+from shiftpair_golden.errors import InputError, listed
 from shiftpair_golden.mixture.em import StructuralEm
 from shiftpair_golden.mixture.export import decision_head, score_layer
 from shiftpair_golden.mixture.features import PAPER_THRESHOLD, binary, feature_classifier
@@ -28,7 +29,7 @@ from shiftpair_golden.mixture.tuning import tune
 from shiftpair_golden.model.evaluate import traces
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import IntegerModel, check_weights
-from shiftpair_golden.model.shift_pairs import Codebook, best_window
+from shiftpair_golden.model.shift_pairs import Codebook, best_codebook
 from shiftpair_golden.nist.distort import rotate
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_golden.threads import one_thread
@@ -41,9 +42,17 @@ _THRESHOLDS = (PAPER_THRESHOLD, 0.1, 0.3, 0.6)
 
 @one_thread
 def train(
-    digits: Digits, preset: Preset, *, seed: int, progress: Progress = silent
+    digits: Digits,
+    preset: Preset,
+    *,
+    seed: int,
+    progress: Progress = silent,
+    like: TrainedMixture | None = None,
 ) -> TrainedMixture:
-    """A twentieth of the digits is kept out, to set the feature and reject thresholds."""
+    """A twentieth of the digits is kept out, to set the feature and reject thresholds.
+
+    The result keeps the components' classes and the codebook of `like`.
+    """
     if not 2 <= len(digits) <= MOST_DIGITS:
         raise InputError(f"training takes 2 to {MOST_DIGITS:,} digits, not {len(digits):,}")
     (digits, validation), rng = (
@@ -53,15 +62,16 @@ def train(
     labels, classes = label_positions(digits)
     check_components(preset.components, len(labels), NORMALISED_RASTER.size)
     form = RASTER if preset.tuning else NORMALISED_RASTER
-    inputs = digits.inputs(form)
+    inputs, components = digits.inputs(form), components_like(like, labels, preset.components)
+    rounding = codebook_like(like, preset.weight_bits)
     if preset.tuning:
         # EM only has to find a start, so it stops early, and its parameters stay moderate.
         em = StructuralEm(share=preset.share, floor=0.01, tolerance=1e-3)
-        start = em.fit(inputs, classes, preset.components, rng, progress)
-        core, codebook = tune(start, digits, classes, preset.tuning, rng, progress)
+        start = em.fit(inputs, classes, components, rng, progress)
+        core, codebook = tune(start, digits, classes, preset.tuning, rng, progress, rounding)
     else:
-        start, core = None, _by_the_paper(inputs, classes, preset, rng, progress)
-        codebook = best_window(core.log_odds)
+        start, core = None, _by_the_paper(inputs, classes, components, preset.share, rng, progress)
+        codebook = rounding(core.log_odds)
     return finished(core, start, codebook, form, digits, validation)
 
 
@@ -74,6 +84,19 @@ def label_positions(samples: Samples) -> tuple[Array, Integers]:
     if len(labels) < 2:
         raise InputError(f"every sample has the label {labels[0]}, and a classifier needs two")
     return labels, classes
+
+
+def components_like(like: TrainedMixture | None, labels: Array, count: int) -> int | Integers:
+    if like is None:
+        return count
+    wanted = like.labels.astype(str)
+    same = np.array_equal(labels.astype(str), wanted)
+    require(same, f"the core has the classes {listed(wanted)}, and the data {listed(labels)}")
+    return like.core.classes
+
+
+def codebook_like(like: TrainedMixture | None, bits: int) -> Callable[[Floats], Codebook]:
+    return lambda weights: like.codebook if like else best_codebook(weights, bits)
 
 
 def check_components(components: int, classes: int, inputs: int) -> None:
@@ -129,7 +152,9 @@ def paper_table(split: Split, *, seed: int, progress: Progress = silent) -> list
     inputs, test = (part.inputs(NORMALISED_RASTER) for part in (split.train, split.test))
     rows = []
     for preset in PAPER_SIZES:
-        mixture = _by_the_paper(inputs, classes, preset, np.random.default_rng(seed), progress)
+        mixture = _by_the_paper(
+            inputs, classes, preset.components, preset.share, np.random.default_rng(seed), progress
+        )
         features = (binary(scores) for _, scores in mixture.score_chunks(inputs))
         classifier = feature_classifier(features, classes)
         truth = classes_of(split.test, labels)
@@ -138,18 +163,24 @@ def paper_table(split: Split, *, seed: int, progress: Progress = silent) -> list
 
 
 def _by_the_paper(
-    inputs: Bits, classes: Integers, preset: Preset, rng: np.random.Generator, progress: Progress
+    inputs: Bits,
+    classes: Integers,
+    components: int | Integers,
+    share: float,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> Mixture:
     """Structural EM on the 32x32 raster, with three rotated copies of each digit."""
+    count = components if isinstance(components, int) else len(components)
     images = inputs.reshape(len(inputs), math.isqrt(inputs.shape[1]), -1)
     copies = np.concatenate([images, *(rotate(images, angle) for angle in _ROTATIONS)])
-    return StructuralEm(share=preset.share).fit(
+    return StructuralEm(share=share).fit(
         copies.reshape(len(copies), -1),
         np.resize(classes, len(copies)),
-        preset.components,
+        components,
         rng,
         progress,
-        f"Structural EM, {preset.components:,} components",
+        f"Structural EM, {count:,} components",
     )
 
 

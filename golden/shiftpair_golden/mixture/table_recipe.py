@@ -11,12 +11,17 @@ from shiftpair_golden.data.formats import binary_format
 from shiftpair_golden.data.rows import Rows
 from shiftpair_golden.mixture.em import StructuralEm
 from shiftpair_golden.mixture.margin_loss import MarginLoss
-from shiftpair_golden.mixture.recipes import check_components, finished, label_positions
+from shiftpair_golden.mixture.recipes import (
+    check_components,
+    codebook_like,
+    components_like,
+    finished,
+    label_positions,
+)
 from shiftpair_golden.mixture.structural import Mixture
 from shiftpair_golden.mixture.trained import TrainedMixture
 from shiftpair_golden.mixture.tuning import network_of, tuned_mixture
 from shiftpair_golden.model.integer_model import MOST_WEIGHTS
-from shiftpair_golden.model.shift_pairs import best_window
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_golden.threads import one_thread
 from shiftpair_golden.training.fit import fit
@@ -37,6 +42,7 @@ class Settings:
     components: int | None = None
     epochs: int | None = None
     tuned: bool = True
+    weight_bits: int = 8
 
 
 @dataclass(frozen=True)
@@ -48,17 +54,24 @@ class _Trial:
 
 @one_thread
 def train(
-    rows: Rows, settings: Settings, *, seed: int, progress: Progress = silent
+    rows: Rows,
+    settings: Settings,
+    *,
+    seed: int,
+    progress: Progress = silent,
+    like: TrainedMixture | None = None,
 ) -> TrainedMixture:
     require(len(rows) >= FEWEST_ROWS, f"training takes {FEWEST_ROWS} rows or more, not {len(rows)}")
     require(len(rows.targets) == 1, "a mixture has one --target")
-    form = binary_format(rows)
+    form = like.input if like else binary_format(rows)
     inputs = rows.inputs(form).astype(bool)
     labels, classes = label_positions(rows)
     sizes = [len(labels) * each for each in (2, 4, 8, 16, 32)]
     sizes = [n for n in sizes if n <= min(1024, MOST_WEIGHTS // form.size)] or [len(labels)]
     if settings.components is not None:
         sizes = [settings.components]
+    if like:
+        sizes = [len(like.core)]
     check_components(sizes[0], len(labels), form.size)
     # Every class keeps a row to train on.
     firsts = np.unique(classes, return_index=True)[1]
@@ -70,7 +83,9 @@ def train(
         used = np.concatenate([firsts, np.setdiff1d(used, firsts, assume_unique=True)])
         few = used[:_EM_ROWS] if settings.tuned else used
         em = StructuralEm(floor=0.01, tolerance=1e-3)
-        start = em.fit(inputs[few], classes[few], trial.components, rng)
+        start = em.fit(
+            inputs[few], classes[few], components_like(like, labels, trial.components), rng
+        )
         if not settings.tuned:
             return start, None
         used = used[: len(firsts) + trial.steps * batch]
@@ -103,7 +118,7 @@ def train(
     if len(folds) > 1:
         core, start = fitted(climb.best, np.arange(len(rows)), "Training on all rows")
     judged = np.concatenate([judged for _, judged in folds])
-    codebook = best_window(core.log_odds)
+    codebook = codebook_like(like, settings.weight_bits)(core.log_odds)
     trained = finished(core, start, codebook, form, rows, rows[np.sort(judged)])
     return trained.model_copy(update={"margins": np.abs(leads) if len(folds) > 1 else None})
 

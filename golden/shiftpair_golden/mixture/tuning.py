@@ -1,5 +1,6 @@
 """Beyond the paper: tune the parameters that EM kept, so that they tell the classes apart."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -22,6 +23,7 @@ _SCORE_SCALE = 0.05
 _MARGIN = 6.0
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 5.0, 0.2
 _LAST_PHASE_EPOCHS, _LAST_PHASE_RATE = 0.06, 0.1  # as parts of the whole, and of the first rate
+_COARSE_PHASE_EPOCHS, _COARSE_PHASE_RATE = 0.4, 0.2
 _FADE = 0.85
 _MASKS = 8192
 
@@ -68,6 +70,7 @@ def tune(
     tuning: Tuning,
     rng: np.random.Generator,
     progress: Progress,
+    codebook_for: Callable[[Floats], Codebook],
 ) -> tuple[Mixture, Codebook]:
     """The tuned mixture, whose log odds are all shift pairs of the codebook that comes with it."""
     examples = _Examples(digits, tuning, rng, progress)
@@ -92,7 +95,13 @@ def tune(
         between_epochs=anneal,
         task="Tuning to tell classes apart",
     )
-    (codebook,) = network.best_codebooks()
+    codebook = codebook_for(layer.weights)
+    if codebook.code_bits < 8:
+        phase(
+            optimiser=adam(_COARSE_PHASE_EPOCHS, tuning.rate * _COARSE_PHASE_RATE),
+            precision=Precision([codebook]),
+            task="Tuning on the small codebook",
+        )
     examples.drop_distorted()
     phase(
         optimiser=adam(_LAST_PHASE_EPOCHS, tuning.rate * _LAST_PHASE_RATE),

@@ -63,9 +63,11 @@ def train(
     *,
     seed: int,
     progress: Progress = silent,
+    like: TrainedNetwork | None = None,
 ) -> TrainedNetwork:
+    """The result keeps the input format and the codebooks of `like`."""
     require(len(rows) >= FEWEST_ROWS, f"training takes {FEWEST_ROWS} rows or more, not {len(rows)}")
-    form = scaled_format(rows, settings.input_bits)
+    form = like.input if like else scaled_format(rows, settings.input_bits)
     trainer = _Trainer(rows, form, quantities, settings, seed, progress)
     folds = validation_folds(len(rows), np.random.default_rng(seed))
 
@@ -89,6 +91,7 @@ def train(
         typical,
         settings.shape.hidden_bits,
         lambda free: trainer.quantised(network, best, used, judged, free),
+        like.codebooks if like else settings.shape.weight_bits,
     )
     return TrainedNetwork(
         input=form,

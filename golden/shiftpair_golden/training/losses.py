@@ -61,14 +61,16 @@ class EntropicLoss:
 class Decoder:
     """Eq. (4) as a layer that can be trained through, with the levels as its parameters.
 
-    Steps are kept as logarithms, so that levels cannot cross.
+    Steps are kept as logarithms, so that levels cannot cross. `fixed` levels are no parameters.
     """
 
-    def __init__(self, code: ThermometricCode, dtype: np.dtype[np.floating]) -> None:
+    def __init__(
+        self, code: ThermometricCode, dtype: np.dtype[np.floating], *, fixed: bool = False
+    ) -> None:
         self._layout = code.layout
         self._first = np.array([levels[0] for levels in code.levels], dtype)
         self._log_steps = np.log(np.concatenate([np.diff(v) for v in code.levels])).astype(dtype)
-        self.parameters: list[Floats] = [self._first, self._log_steps]
+        self.parameters: list[Floats] = [] if fixed else [self._first, self._log_steps]
 
     def code(self) -> ThermometricCode:
         """The levels as they stand."""
@@ -98,7 +100,8 @@ class Decoder:
             if entropic:
                 entropy = _entropy(sums, smooth, *self._shares(targets, steps))
                 value, gradient = value + entropic * entropy.value, gradient + entropic * entropy[1]
-            return Measured(value, gradient, (of_means.sum(axis=0), of_steps * steps))
+            of_levels = (of_means.sum(axis=0), of_steps * steps) if self.parameters else ()
+            return Measured(value, gradient, of_levels)
 
         return loss
 

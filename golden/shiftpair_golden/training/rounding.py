@@ -1,11 +1,11 @@
 """Rounding a layer's weights so that their errors cancel on real inputs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Floats
-from shiftpair_golden.model.shift_pairs import Codebook, best_window
+from shiftpair_golden.model.shift_pairs import Codebook, best_codebook
 from shiftpair_golden.training.hidden import respond
 from shiftpair_golden.training.network import Network
 
@@ -14,18 +14,30 @@ _BLOCK = 64
 
 
 def round_in_turn(
-    network: Network, inputs: Array, hidden_bits: int, tune: Callable[[list[bool]], object]
+    network: Network,
+    inputs: Array,
+    hidden_bits: int,
+    tune: Callable[[list[bool]], object],
+    weights: int | Sequence[Codebook] = 8,
 ) -> tuple[Codebook, ...]:
-    """`tune` trains the parameters that it is told are still free, to make up for those rounded."""
+    """`tune` trains the parameters that it is told are still free, to make up for those rounded.
+
+    `weights` are the bits of a code, or the very codebooks to use.
+    """
     codebooks: list[Codebook] = []
     for number in range(len(network.layers) + 1):
         tune([free for layer in range(len(network.layers)) for free in (layer >= number, True)])
         if number < len(network.layers):
-            codebooks.append(round_layer(network, number, inputs, hidden_bits))
+            own = network.layers[number].weights
+            book = best_codebook(own, weights) if isinstance(weights, int) else weights[number]
+            codebooks.append(book)
+            round_layer(network, number, inputs, hidden_bits, book)
     return tuple(codebooks)
 
 
-def round_layer(network: Network, number: int, inputs: Array, hidden_bits: int) -> Codebook:
+def round_layer(
+    network: Network, number: int, inputs: Array, hidden_bits: int, codebook: Codebook
+) -> None:
     """Put layer `number`, counted from 0, on shift pairs, in place. `inputs` are typical samples.
 
     Inputs take their turn, and those still to come make up for each one's rounding error, as in
@@ -33,14 +45,12 @@ def round_layer(network: Network, number: int, inputs: Array, hidden_bits: int) 
     """
     feeds = _feeds(network, number, inputs, hidden_bits)
     layer, mean = network.layers[number], feeds.mean(axis=0)
-    codebook = best_window(layer.weights)
     covariance = (feeds - mean).T @ (feeds - mean)
     order = np.argsort(-covariance.diagonal(), kind="stable")
     rounded = np.empty(layer.weights.shape)
     rounded[order] = _in_turn(layer.weights[order], covariance[np.ix_(order, order)], codebook)
     layer.bias[...] += (mean - layer.centre) @ (layer.weights - rounded)
     layer.weights[...] = rounded
-    return codebook
 
 
 def refit_layer(

@@ -9,13 +9,17 @@ from shiftpair_golden.errors import choose
 class Family:
     """`ram_shapes` are the (depth, width) that one block RAM can have.
 
-    `cells` says what Yosys's cells count as, by the start of their names.
+    `cells` says what Yosys's cells count as, by the start of their names. nextpnr's
+    `layout_option` writes what the tool `packer` turns into a file with the suffix `bitstream`.
     """
 
     name: str
     synth: str
     ram_shapes: tuple[tuple[int, int], ...]
     cells: dict[str, tuple[str, int]]
+    packer: str = ""
+    layout_option: str = ""
+    bitstream: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +41,9 @@ class Device:
 
 ICE40 = Family(
     name="ice40",
+    packer="icepack",
+    layout_option="--asc",
+    bitstream="bin",
     synth="synth_ice40 -spram -device u",
     ram_shapes=((256, 16), (512, 8), (1024, 4), (2048, 2)),
     cells={
@@ -49,6 +56,9 @@ ICE40 = Family(
 )
 ECP5 = Family(
     name="ecp5",
+    packer="ecppack",
+    layout_option="--textcfg",
+    bitstream="bit",
     synth="synth_ecp5 -nowidelut",
     ram_shapes=((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1)),
     cells={

@@ -106,9 +106,7 @@ def _lane_counts(model: IntegerModel) -> list[int]:
 
 def _refusal(model: IntegerModel, device: Device, tried: list[Estimate], lanes: int | None) -> str:
     nearest = min(tried, key=lambda e: max(e.luts / device.luts, e.block_rams / device.block_rams))
-    cures = [f"fewer lanes, as 'shiftpair verilog DIR --device {device.name}' chooses"] * bool(
-        lanes
-    )
+    cures = [f"the core that 'shiftpair verilog DIR --device {device.name}' chooses"] * bool(lanes)
     if nearest.block_rams > device.block_rams:
         cures += ["--loadable"] * bool(device.large_ram and not tried[-1].loadable)
         cures.append("training with --weight-bits 4 or fewer units")

@@ -106,3 +106,14 @@ def route(
         fmax_mhz=min(clock["achieved"] for clock in found["fmax"].values()),
         cells=sum(used["used"] for cell, used in found["utilization"].items() if cell in _CELLS),
     )
+
+
+def bitstream(
+    device: Device, folder: Path, clock_mhz: float, pins_option: str, pins: str
+) -> tuple[Routed, bytes]:
+    """Route the `NETLIST` in `folder` on given pins, and pack it."""
+    (folder / "pins").write_text(pins)
+    arguments = [f"--{pins_option}", "pins", device.family.layout_option, "layout"]
+    routed = route(device, folder, clock_mhz, 1, arguments)
+    run_tool(device.family.packer, ["layout", "bitstream"], folder)
+    return routed, (folder / "bitstream").read_bytes()

@@ -36,9 +36,14 @@ def cache_folder() -> Path:
 
 def build(subject: Subject) -> Path:
     """The path of the program that simulates the subject's files as they are now."""
+    return compiled(subject, harness([subject.manifest]), TOP, "driver.cpp")
+
+
+def compiled(subject: Subject, holder: str, top: str, driver: str) -> Path:
+    """The program in which `driver` works the module `top` of the Verilog `holder`."""
     sources = {f"rtl_{path.name}": path.read_bytes() for path in subject.sources}
-    sources["harness.v"] = harness([subject.manifest]).encode()
-    sources["driver.cpp"] = (files(__package__) / "driver.cpp").read_bytes()
+    sources["harness.v"] = holder.encode()
+    sources["driver.cpp"] = (files(__package__) / driver).read_bytes()
     key = repr((sources, version(), platform.machine(), _TRANSLATE, _COMPILE))
     program = cache_folder().resolve() / hashlib.sha256(key.encode()).hexdigest()
     if program.exists():
@@ -48,7 +53,7 @@ def build(subject: Subject) -> Path:
     with TemporaryDirectory(prefix="shiftpair-") as scratch:
         for name, content in sources.items():
             Path(scratch, name).write_bytes(content)
-        names = ["--top-module", TOP, "--prefix", "Vharness", *sources]
+        names = ["--top-module", top, "--prefix", "Vharness", *sources]
         if errors := _errors_of(["verilator", *_TRANSLATE, *names], scratch):
             raise BuildError(f"Verilator cannot compile the Verilog:\n{errors}")
         make = ["make", "-s", "-C", "obj_dir", "-f", "Vharness.mk", f"-j{os.cpu_count()}"]

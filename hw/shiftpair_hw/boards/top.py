@@ -1,0 +1,84 @@
+"""The top level of a board: a clock, a UART and a lamp."""
+
+from typing import Any
+
+from amaranth import ClockDomain, Instance, Module, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out, connect
+
+from shiftpair_hw.boards import protocol
+from shiftpair_hw.boards.catalogue import Board
+from shiftpair_hw.boards.link import Answerer, Gatherer, Unpacker
+from shiftpair_hw.boards.uart import Receiver, Transmitter
+from shiftpair_hw.logic import delayed, named
+from shiftpair_hw.output.manifest import Manifest
+from shiftpair_hw.output.verilog import to_verilog
+
+POWER_UP_CYCLES = 1024  # an iCE40's block RAM needs some microseconds after configuration
+
+
+def top_name(core: Manifest) -> str:
+    return f"{core.name[:56]}_board"
+
+
+def top_verilog(core: Manifest, board: Board) -> str:
+    """It has no vendor primitive, so the file that is simulated is the file that is routed."""
+    return to_verilog(BoardTop(core, board), top_name(core))
+
+
+class BoardTop(wiring.Component):
+    """`led` is lit while the core has its weights."""
+
+    def __init__(self, core: Manifest, board: Board) -> None:
+        self._core, self._board = core, board
+        super().__init__({"clk": In(1), "rx": In(1), "tx": Out(1), "led": Out(1)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        core, divisor = self._core, self._board.divisor
+        m.domains.sync = domain = ClockDomain()
+        awake = Signal(range(POWER_UP_CYCLES + 1), reset_less=True)
+        m.d.sync += awake.eq(awake + ~awake[-1])
+        m.d.comb += [domain.clk.eq(self.clk), domain.rst.eq(~awake[-1])]
+
+        m.submodules.receiver = receiver = Receiver(divisor)
+        m.submodules.unpacker = unpacker = Unpacker()
+        greeting = protocol.GREETING + protocol.identity(core)
+        m.submodules.answerer = answerer = Answerer(greeting, core.bus_bits)
+        m.submodules.transmitter = transmitter = Transmitter(divisor)
+        connect(m, receiver.o, unpacker.i)
+        connect(m, answerer.o, transmitter.i)
+        item = unpacker.o.payload
+        asked = unpacker.o.valid & item.ends & (item.command == protocol.HELLO)
+        hello = delayed(m, asked, "hello", reset=True)
+        resetting = named(m, hello | domain.rst, "resetting")
+
+        streams = {"m_axis": answerer.i}
+        inputs = {"s_axis": (protocol.SAMPLE, core.bus_bits), "load": (protocol.LOAD, 8)}
+        for name in list(inputs)[: 2 if core.loader else 1]:
+            m.submodules[f"{name}_frames"] = gatherer = Gatherer(*inputs[name])
+            m.d.comb += [
+                gatherer.i.payload.eq(item),
+                gatherer.i.valid.eq(unpacker.o.valid),
+                gatherer.clear.eq(resetting),
+            ]
+            streams[name] = gatherer.o
+        loaded = Signal(init=1)
+        wires = {
+            "clk": self.clk,
+            core.reset.name: resetting ^ core.reset.active_low,
+            "loaded": loaded,
+        }
+        for name, stream in streams.items():
+            wires |= {f"{name}_tdata": stream.payload.data, f"{name}_tlast": stream.payload.last}
+            wires |= {f"{name}_tvalid": stream.valid, f"{name}_tready": stream.ready}
+        ports = {f"{port.direction[0]}_{port.name}": wires[port.name] for port in core.ports}
+        m.submodules.core = Instance(core.name, **ports)
+        m.d.comb += [
+            receiver.rx.eq(self.rx),
+            self.tx.eq(transmitter.tx),
+            self.led.eq(loaded ^ self._board.led_is_inverted),
+            answerer.hello.eq(hello),
+            answerer.loaded.eq(loaded),
+        ]
+        return m

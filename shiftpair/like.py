@@ -1,0 +1,60 @@
+"""A project whose loadable core a new model must fit."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from shiftpair.kinds import load_trained
+from shiftpair.kinds.choices import Choices, refuse
+from shiftpair.project import NETWORK, VECTORS, Project
+from shiftpair_golden.archive import require
+from shiftpair_golden.data.loading import Samples, load_samples
+from shiftpair_golden.data.request import Request
+from shiftpair_golden.model.fixed_parts import fixed_parts
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """`options` go into the new project's record, whose later steps inherit from them."""
+
+    trained: Any
+    vectors: Samples
+    preset: str
+    options: dict[str, Any]
+
+    @classmethod
+    def of(cls, folder: Path | str, kind: str) -> Self:
+        project = Project(folder)
+        trained, exported, core = (project.need(step) for step in ("train", "export", "verilog"))
+        found = trained.options["kind"]
+        require(found == kind, f"{folder} holds a model of the kind '{found}', not '{kind}'")
+        require(
+            core.result.get("loader"),
+            f"the core of {folder} cannot be loaded. Run: shiftpair verilog {folder} --loadable",
+        )
+        inherited = {
+            "export": exported.options,
+            "verilog": core.options | {"lanes": core.result["lanes"], "loadable": True},
+        }
+        options = {"like": trained.outputs[NETWORK], "inherited": inherited}
+        vectors = load_samples(project / VECTORS)
+        return cls(load_trained(project), vectors, trained.result["preset"], options)
+
+    def check(self, request: Request, choices: Choices, preset: str | None) -> None:
+        """Naming the same target or preset again is harmless, so that a command can be repeated."""
+        own = {target.name for target in getattr(self.vectors, "targets", ())}
+        fixed = vars(choices) | {
+            "preset": None if preset == self.preset else preset,
+            "target": None if not request.targets or own & set(request.wanted) else request.targets,
+            "levels": request.levels or None,
+            "ignore": request.ignore or None,
+            "categorical": request.categorical or None,
+            "pictures": request.pictures,
+        }
+        refuse(fixed, "--like, which takes it from that project", but=["epochs", "optimiser"])
+
+    def check_result(self, trained: Any) -> None:
+        exporting = self.options["inherited"]["export"]
+        old, new = (fixed_parts(each.export(**exporting)) for each in (self.trained, trained))
+        differing = [name for name in old if old[name] != new.get(name)]
+        require(not differing, f"this data gives a model that differs in {', '.join(differing)}")

@@ -1,0 +1,56 @@
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from shiftpair.extras import needing_extra
+from shiftpair.project import Project, Result
+from shiftpair.steps.synth import SYNTHESISING, core_for
+from shiftpair_golden.errors import CheckError
+from shiftpair_golden.progress import Progress, silent
+from shiftpair_hw.boards.catalogue import board_named
+from shiftpair_hw.boards.top import top_name, top_verilog
+from shiftpair_hw.devices.tools import bitstream, check_fit, synthesise, tool_versions
+
+BOARD = "board"
+
+
+def board(
+    folder: Path | str, *, board: str, refit: bool = False, progress: Progress = silent
+) -> Result:
+    """Write `board/`: a top level with a UART, its pins, and the bitstream of it and `rtl/`.
+
+    With `refit`, `rtl/` is first written for the board's device. Raises `CheckError`, and writes no
+    bitstream, if the board's clock is missed.
+    """
+    chosen = board_named(board)
+    with needing_extra("synth"):
+        kind, pins = chosen.constraints
+    tools, device = tool_versions(chosen.device), chosen.device
+    with Project.locked(folder):
+        core = core_for(folder, device, refit, progress)
+        project, top = Project(folder), top_name(core.manifest)
+        made = {
+            f"{top}.v": top_verilog(core.manifest, chosen).encode(),
+            f"{top}.{kind}": pins.encode(),
+        }
+        bits = f"{top}.{device.family.bitstream}"
+        project.check_free(f"{BOARD}/{name}" for name in (*made, bits))
+        with TemporaryDirectory(prefix="shiftpair-") as scratch:
+            progress(SYNTHESISING, 0, 1)
+            used = synthesise(
+                core.sources | {f"{top}.v": made[f"{top}.v"]}, top, device, Path(scratch)
+            )
+            progress(SYNTHESISING, 1, 1)
+            check_fit(used, device)
+            progress("Placing and routing", 0, 1)
+            routed, content = bitstream(device, Path(scratch), chosen.clock_mhz, kind, pins)
+            progress("Placing and routing", 1, 1)
+        met = routed.fmax_mhz >= chosen.clock_mhz
+        made |= {bits: content} if met else {}
+        result = {"board": board, "device": device.name, **used, "tools": tools, "met": met}
+        result |= {"fmax_mhz": routed.fmax_mhz, "clock_mhz": chosen.clock_mhz}
+        result |= {"bitstream": f"{BOARD}/{bits}" if met else None, "programmer": chosen.programmer}
+        files = {f"{BOARD}/{name}": each for name, each in made.items()}
+        project.save("board", files, options={"board": board}, inputs=core.hashes, result=result)
+    if not met:
+        raise CheckError(f"the design reaches only {routed.fmax_mhz:.1f} MHz", result)
+    return result

@@ -1,0 +1,96 @@
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from shiftpair.extras import needing_extra
+from shiftpair.project import MODEL, RTL, VECTORS, Project, Result
+from shiftpair_golden.archive import require
+from shiftpair_golden.arrays import Array
+from shiftpair_golden.data.loading import load_samples, samples_for
+from shiftpair_golden.errors import ToolError, VerificationError
+from shiftpair_golden.model.evaluate import evaluate
+from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_golden.progress import Progress, silent
+from shiftpair_hw.boards.catalogue import board_named
+from shiftpair_sim.packing import pack_results, pack_samples
+from shiftpair_sim.simulators.tools import BuildError
+from shiftpair_sim.subject import Subject
+
+SIMULATED = "simulated"
+
+
+def run(
+    folder: Path | str,
+    *,
+    port: str,
+    data: Path | str | None = None,
+    samples: int | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """Load the weights into the board on `port`, stream samples, and hold its answers to the model.
+
+    The samples are those of `data`, or the test vectors. The port "simulated" is the board's top
+    level in Verilator. Raises `VerificationError` if a bit differs.
+    """
+    require(samples is None or samples >= 1, f"a run takes 1 sample or more, not {samples}")
+    project = Project(folder)
+    project.need("train", "export", "verilog")
+    model = IntegerModel.load(project / MODEL)
+    inputs = np.array(list(islice(_inputs(project, model, data), samples)))
+    subject = Subject.of(project / RTL, model, inputs)
+    core = subject.manifest
+    status = np.full((len(inputs), 1), core.result.status_codes["ok"])
+    expected = pack_results(core.result, evaluate(model, inputs) | {"status": status})
+    with ExitStack() as stack:
+        with needing_extra("synth"):
+            from shiftpair_sim.host import Host, open_port
+
+            name = _simulate(stack, project, subject, progress) if port == SIMULATED else port
+        host = Host(stack.enter_context(open_port(name)), core)
+        host.hello()
+        if subject.image:
+            progress("Loading the weights", 0, 1)
+            host.load(subject.image)
+            progress("Loading the weights", 1, 1)
+        answers, started = [], time.perf_counter()
+        for answer in host.results(map(bytes, pack_samples(core.sample, inputs))):
+            answers.append(np.frombuffer(answer, np.uint8))
+            progress("Streaming samples", len(answers), len(inputs))
+    differing = np.bitwise_count(expected ^ np.stack(answers)).sum(axis=1)
+    result = {
+        "port": port,
+        "passed": not differing.any(),
+        "samples": len(inputs),
+        "bits_compared": 8 * expected.size,
+        "bits_differing": int(differing.sum()),
+        "first_wrong_sample": int(differing.nonzero()[0][0]) if differing.any() else None,
+        "seconds": time.perf_counter() - started,
+    }
+    if differing.any():
+        raise VerificationError(f"the board's answers differ in {differing.sum():,} bits", result)
+    return result
+
+
+def _inputs(project: Project, model: IntegerModel, data: Path | str | None) -> Iterator[Array]:
+    given = None if data is None else samples_for(model.input, str(data))[1]
+    for part in given or [load_samples(project / VECTORS)]:
+        yield from part.inputs(model.input)
+
+
+def _simulate(stack: ExitStack, project: Project, subject: Subject, progress: Progress) -> str:
+    # Terminals are POSIX's, and a real port must work without them.
+    from shiftpair_sim.simulators.board import simulated_board
+
+    last = project.last("board")
+    board = board_named(last.options["board"] if last else "icebreaker")
+    progress("Building the simulated board", 0, 1)
+    try:
+        name = stack.enter_context(simulated_board(subject, board))
+    except BuildError as error:
+        raise ToolError(str(error)) from None
+    progress("Building the simulated board", 1, 1)
+    return name

@@ -1,0 +1,45 @@
+// Plays the other end of a board's UART: standard input goes to rx, and tx to standard output.
+//
+// Arguments: the cycles in a bit, and the quiet cycles after which it waits for input.
+#include <poll.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <cstdlib>
+
+#include "Vharness.h"
+
+int main(int, char** arguments) {
+    const long divisor = std::atol(arguments[1]), patience = std::atol(arguments[2]);
+    VerilatedContext context;
+    Vharness top(&context);
+    pollfd input{STDIN_FILENO, POLLIN, 0};
+    unsigned sending = 0, received = 0;  // the first is a frame's bits, up to its stop bit
+    long quiet = 0, since_start = -1;
+
+    for (long cycle = 0;; ++cycle) {
+        // The board ignores the line while it powers up, which the first quiet spell covers.
+        if (cycle % divisor == 0 && !(sending >>= 1) && cycle > patience) {
+            uint8_t byte;
+            if (poll(&input, 1, quiet > patience ? -1 : 0) > 0) {
+                if (read(STDIN_FILENO, &byte, 1) != 1) return 0;
+                sending = 0x200 | byte << 1;
+            }
+        }
+        top.rx = sending ? sending & 1 : 1;
+        for (const bool level : {false, true}) {
+            top.clk = level;
+            top.eval();
+        }
+        quiet = top.rx && top.tx ? quiet + 1 : 0;
+
+        if (since_start < 0 && top.tx) continue;
+        if (++since_start % divisor != divisor / 2) continue;
+        received = received >> 1 | top.tx << 9;
+        if (since_start / divisor == 9) {
+            const uint8_t byte = received >> 1;
+            if (!top.tx || write(STDOUT_FILENO, &byte, 1) != 1) return 1;
+            since_start = -1;
+        }
+    }
+}

@@ -1,0 +1,64 @@
+"""The host command against the simulated top level, bit by bit over its UART."""
+
+import shutil
+
+import pytest
+
+import shiftpair
+from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_hw.boards import protocol
+from shiftpair_hw.boards.catalogue import BOARDS
+from shiftpair_sim.host import Host, open_port
+from shiftpair_sim.simulators.board import simulated_board
+from shiftpair_sim.subject import Subject
+from tests.support.tables import pumps
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("board")
+    pumps(600).to_csv(home / "d.csv")
+    options = {"until": "verilog", "epochs": 3}
+    first = {"target": "strain", "ignore": "wear", "hidden": 6, "lanes": 2, "loadable": True}
+    shiftpair.build("ordinal", home / "d.csv", home / "a", **options, **first)
+    shiftpair.build("ordinal", home / "d.csv", home / "b", **options, like=home / "a", seed=1)
+    return home
+
+
+def test_one_board_serves_two_models_and_recovers_from_broken_packets(cli, home, tmp_path):
+    subject = Subject.of(home / "a/rtl", IntegerModel.load(home / "a/model.npz"), None)
+    assert {protocol.END, protocol.ESCAPE} <= set(
+        subject.image + (home / "b/rtl/weights.bin").read_bytes()
+    )
+    with simulated_board(subject, BOARDS["icebreaker"]) as port:
+        with open_port(port) as line:
+            assert not Host(line, subject.manifest).hello()
+            with pytest.raises(shiftpair.InputError, match="refused the weight image"):
+                Host(line, subject.manifest).load(subject.image[:-1])
+            line.write(b"S" + bytes(30) + protocol.packet(ord("x")) + b"L\1\2")
+        for name in "ab":
+            found = cli("run", home / name, "--port", port, "--data", home / "d.csv", "--json")
+            assert (found["samples"], found["bits_differing"]) == (600, 0)
+
+        swapped = shutil.copytree(home / "a", tmp_path / "swapped")
+        shutil.copy(home / "b/rtl/weights.bin", swapped / "rtl")
+        assert "FAIL" in cli("run", swapped, "--port", port, status=1)
+        shiftpair.verilog(swapped, lanes=3)
+        assert "holds another core" in cli("run", swapped, "--port", port, status=2)
+
+
+def test_the_simulated_port_and_one_that_is_not_there(cli, home, tmp_path):
+    assert cli("run", home / "b", "--port", "simulated", "--samples", 7, "--json")["samples"] == 7
+    assert "cannot be opened" in cli("run", home / "b", "--port", tmp_path / "none", status=2)
+
+
+def test_pins_and_clocks_are_those_of_amaranth_boards():
+    assert "set_io -pullup yes clk 35" in BOARDS["icebreaker"].constraints[1]
+    assert 'LOCATE COMP "tx" SITE "L4"' in BOARDS["ulx3s-85f"].constraints[1]
+    assert [board.divisor for board in BOARDS.values()] == [12, 25, 25, 25]
+
+
+def test_a_core_that_cannot_fit_is_refused_before_synthesis(cli, project):
+    assert "block RAMs" in cli("synth", project, "--device", "hx8k", status=2)
+    assert "--device up5k" in cli("synth", project, status=2)
+    assert "no board 'arty'" in cli("board", project, "--board", "arty", status=2)
