@@ -103,6 +103,7 @@ FAMILY = only(TRAIN, "preset", "epochs", "activation", "spacing", "terms", "opti
     input_bits=(list[int], "N", "ordinal: 2 to 16."),
     hidden_bits=(list[int], "N", "1 to 8."),
     output_levels=(list[int], "N", "3, 5, 9 or 17."),
+    weight_bits=(list[int], "N", "2 to 8."),
     area=(list[float], "X", "ordinal: train for area at this price; 0 for plain training."),
 )
 EXPLORE = _group(

@@ -31,15 +31,16 @@ _HIDDEN = {"ordinal": ["8", "16", "16,8", "32,16", "64,32"], "kl": ["32", "64", 
 _COMPONENTS_A_CLASS = (1, 2, 4, 8, 16)
 _PRECISIONS: dict[str, list[Member]] = {
     "ordinal": [
-        {"input_bits": 5, "hidden_bits": 3, "output_levels": 5},
-        {"input_bits": 6, "hidden_bits": 4, "output_levels": 9},
-        {"input_bits": 8, "hidden_bits": 8, "output_levels": 17},
+        {"input_bits": 5, "hidden_bits": 3, "output_levels": 5, "weight_bits": 3},
+        {"input_bits": 6, "hidden_bits": 4, "output_levels": 9, "weight_bits": 4},
+        {"input_bits": 8, "hidden_bits": 8, "output_levels": 17, "weight_bits": 8},
     ],
     "kl": [
-        {"hidden_bits": 2, "output_levels": 3},
-        {"hidden_bits": 4, "output_levels": 9},
+        {"hidden_bits": 2, "output_levels": 3, "weight_bits": 4},
+        {"hidden_bits": 2, "output_levels": 3, "weight_bits": 8},
+        {"hidden_bits": 4, "output_levels": 9, "weight_bits": 4},
     ],
-    "mixture": [{}],
+    "mixture": [{"weight_bits": bits} for bits in (3, 4, 8)],
 }
 _AREAS = (0.01, 0.03, 0.1, 0.3, 1.0)
 _NOT_FOR_AREA = ("output_levels", "weight_bits")

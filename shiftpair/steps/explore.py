@@ -28,6 +28,7 @@ from shiftpair_hw.devices.catalogue import device_named
 from shiftpair_hw.output.generate import CoreOptions, fitted
 
 PAGE, FIGURES = "explore.html", "explore.json"
+_COSTS = ("luts", "block_rams", "cycles")
 _VALIDATION_SHARE, _MOST_VALIDATION = 1 / 6, 10_000
 
 
@@ -174,7 +175,7 @@ class _Run:
     def keep_front(self, rows: dict[str, Result], facts: Result, *, test_given: bool) -> list[str]:
         """Make a project of each member of the front, and note it in the member's row."""
         costs = {
-            name: (row["validation"], row["core"]["luts"], row["core"]["cycles"])
+            name: (row["validation"], *(row["core"][cost] for cost in _COSTS))
             for name, row in rows.items()
             if row["core"]
         }

@@ -29,8 +29,9 @@ FAMILY = {
     "hidden_bits": 4,
     "input_bits": 6,
     "output_levels": 5,
+    "weight_bits": 4,
 }
-SMALL, LARGE = NAMES = ["h2-i6-b4-l5", "h3-i6-b4-l5"]
+SMALL, LARGE = NAMES = ["h2-i6-b4-l5-w4", "h3-i6-b4-l5-w4"]
 
 
 def contents(folder):
@@ -84,7 +85,7 @@ def test_every_usual_member_has_settings_of_its_own(kind, mnist):
     settings = [
         TRAINERS[kind].settings("default", Choices(**m), samples, Request()) for m in members
     ]
-    assert len(set(map(repr, settings))) == len(members) >= 5
+    assert len(set(map(repr, settings))) == len(members) >= 9
 
 
 @pytest.mark.parametrize(
@@ -156,7 +157,7 @@ def test_an_interrupted_run_resumes_and_stale_members_are_trained_again(
 def test_what_the_user_wrote_is_never_lost(run, first, folder, no_cores):
     (folder / f"front/{SMALL}/rtl/shiftpair_core.v").write_text("// mine")
     (folder / "front/notes.txt").write_text("mine")
-    (folder / "members/h4-i6-b4-l5.npz").write_text("mine")
+    (folder / "members/h4-i6-b4-l5-w4.npz").write_text("mine")
     before = contents(folder)
     assert run(folder) == first[1] | {"reused": NAMES}
     with pytest.raises(shiftpair.InputError, match="is in the way"):
@@ -205,11 +206,11 @@ def test_a_cluster_that_cannot_be_used_says_why(run, tmp_path, monkeypatch):
 def test_the_command_shows_a_table_and_goes_on_past_a_refused_member(
     cli, table, tmp_path, no_cores
 ):
-    options = "--target wear --components 2 --components 3 --epochs 1 --jobs 1"
+    options = "--target wear --components 2 --components 3 --weight-bits 4 --epochs 1 --jobs 1"
     shown = cli("explore", "mixture", table, "-o", tmp_path, *options.split())
     assert "3 classes take 3 to" in shown
     kept, refused = json.loads((tmp_path / "explore.json").read_text())["members"]
-    assert (kept["project"], refused["project"]) == ("front/c3", None)
+    assert (kept["project"], refused["project"]) == ("front/c3-w4", None)
     assert f"{kept['core']['luts']:,}" in shown
 
 
