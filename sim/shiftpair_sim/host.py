@@ -58,7 +58,7 @@ class Host:
             yield self._read(self._core.result.frame_bytes)
 
     def _read(self, size: int) -> bytes:
-        answer = self._port.read(size)
+        answer = bytes(self._port.read(size))
         if len(answer) < size:
             raise ToolError(f"the board on {self._port.port} stopped answering")
         return answer

@@ -34,7 +34,7 @@ def test_a_larger_part_gets_more_lanes_and_a_small_model_a_rom():
     [
         ("hx8k", {}, r"block RAMs, and the hx8k has 32.*--weight-bits 4.*ecp5-25f"),
         ("up5k", {"loadable": False}, "block RAMs.*--loadable"),
-        ("ecp5-25f", {"lanes": 256}, "logic cells.*verilog DIR --device ecp5-25f"),
+        ("ecp5-25f", {"lanes": 256}, "on 256 lanes.*verilog DIR --device ecp5-25f"),
     ],
 )
 def test_a_refusal_names_what_ran_out_and_what_would_help(device, options, cause):

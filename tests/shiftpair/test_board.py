@@ -5,10 +5,12 @@ import shutil
 import pytest
 
 import shiftpair
+from shiftpair_golden.data.loading import load_samples
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.boards import protocol
 from shiftpair_hw.boards.catalogue import BOARDS
 from shiftpair_sim.host import Host, open_port
+from shiftpair_sim.packing import pack_samples
 from shiftpair_sim.simulators.board import simulated_board
 from shiftpair_sim.subject import Subject
 from tests.support.tables import pumps
@@ -17,7 +19,7 @@ from tests.support.tables import pumps
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("board")
-    pumps(600).to_csv(home / "d.csv")
+    pumps(1200).to_csv(home / "d.csv")
     options = {"until": "verilog", "epochs": 3}
     first = {"target": "strain", "ignore": "wear", "hidden": 6, "lanes": 2, "loadable": True}
     shiftpair.build("ordinal", home / "d.csv", home / "a", **options, **first)
@@ -27,9 +29,10 @@ def home(tmp_path_factory):
 
 def test_one_board_serves_two_models_and_recovers_from_broken_packets(cli, home, tmp_path):
     subject = Subject.of(home / "a/rtl", IntegerModel.load(home / "a/model.npz"), None)
-    assert {protocol.END, protocol.ESCAPE} <= set(
-        subject.image + (home / "b/rtl/weights.bin").read_bytes()
+    frames = pack_samples(
+        subject.manifest.sample, load_samples(home / "a/vectors.npz").inputs(subject.model.input)
     )
+    assert {protocol.END, protocol.ESCAPE} <= set(frames.ravel())
     with simulated_board(subject, BOARDS["icebreaker"]) as port:
         with open_port(port) as line:
             assert not Host(line, subject.manifest).hello()
@@ -38,7 +41,7 @@ def test_one_board_serves_two_models_and_recovers_from_broken_packets(cli, home,
             line.write(b"S" + bytes(30) + protocol.packet(ord("x")) + b"L\1\2")
         for name in "ab":
             found = cli("run", home / name, "--port", port, "--data", home / "d.csv", "--json")
-            assert (found["samples"], found["bits_differing"]) == (600, 0)
+            assert (found["samples"], found["bits_differing"]) == (1200, 0)
 
         swapped = shutil.copytree(home / "a", tmp_path / "swapped")
         shutil.copy(home / "b/rtl/weights.bin", swapped / "rtl")
@@ -58,7 +61,19 @@ def test_pins_and_clocks_are_those_of_amaranth_boards():
     assert [board.divisor for board in BOARDS.values()] == [12, 25, 25, 25]
 
 
-def test_a_core_that_cannot_fit_is_refused_before_synthesis(cli, project):
-    assert "block RAMs" in cli("synth", project, "--device", "hx8k", status=2)
-    assert "--device up5k" in cli("synth", project, status=2)
-    assert "no board 'arty'" in cli("board", project, "--board", "arty", status=2)
+def test_a_core_that_cannot_fit_is_refused_before_synthesis(cli, home, tmp_path):
+    shiftpair.build(
+        "ordinal",
+        home / "d.csv",
+        tmp_path,
+        until="verilog",
+        target="strain",
+        ignore="wear",
+        hidden=48,
+        epochs=1,
+    )
+    assert "logic cells, too many for the hx8k" in cli(
+        "synth", tmp_path, "--device", "hx8k", status=2
+    )
+    assert "--device up5k" in cli("synth", tmp_path, status=2)
+    assert "no board 'arty'" in cli("board", tmp_path, "--board", "arty", status=2)
