@@ -2,6 +2,7 @@
 """Fits the size estimate's costs to synthesised random cores, or checks it on other such cores."""
 
 import json
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -74,6 +75,11 @@ def random_core(seed: int) -> tuple[IntegerModel, dict[str, Any]]:
     }
 
 
+def without_large_ram(name: str) -> Device:
+    """The cores here name no device, so their weights stay in block RAM."""
+    return replace(device_named(name), large_ram=None)
+
+
 def measured(seed: int, device: Device) -> tuple[FoldedCore, dict[str, int]]:
     model, options = random_core(seed)
     verilog = generate(model, CoreOptions(**options))["shiftpair_core.v"]
@@ -87,9 +93,12 @@ def measured(seed: int, device: Device) -> tuple[FoldedCore, dict[str, int]]:
 
 
 @app.command()
-def fit(device: str, designs: int = 60) -> None:
-    """Rewrite the costs of DEVICE's family, for the least relative error and none negative."""
-    chosen = device_named(device)
+def fit(device: str, designs: int = 60, scaled_from: str | None = None) -> None:
+    """Rewrite the costs of DEVICE's family, for the least relative error and none negative.
+
+    With `scaled_from`, another family's costs are taken, and only their scale is fitted.
+    """
+    chosen = without_large_ram(device)
     runs = [measured(seed, chosen) for seed in range(designs)]
     counts = [features(core, chosen) for core, _ in runs]
     names = sorted({name for each in counts for name in each})
@@ -98,7 +107,10 @@ def fit(device: str, designs: int = 60) -> None:
     costs = json.loads(path.read_text())
     for resource in ("luts", "flip_flops"):
         truth = np.array([used[resource] for _, used in runs])
-        found, _ = nnls(table / truth[:, None], np.ones(designs))
+        basis = np.eye(len(names))
+        if scaled_from:
+            basis = np.array([[costs[scaled_from][resource].get(name, 0)] for name in names])
+        found = basis @ nnls(table @ basis / truth[:, None], np.ones(designs))[0]
         costs[chosen.family.name][resource] = {
             name: float(f"{cost:.4g}") for name, cost in zip(names, found, strict=True) if cost
         }
@@ -106,9 +118,9 @@ def fit(device: str, designs: int = 60) -> None:
 
 
 @app.command()
-def check(device: str, designs: int = 10, first_seed: int = 1000) -> None:
+def check(device: str, designs: int = 10, first_seed: int = 2000) -> None:
     """Hold the estimate against synthesis, on designs that it was not fitted to."""
-    chosen, errors = device_named(device), []
+    chosen, errors = without_large_ram(device), []
     print(f"{'Shape':16} Lanes {'LUTs':>6} {'Estimate':>15} {'Block RAMs':>11} {'Estimate':>9}")
     for seed in range(first_seed, first_seed + designs):
         core, used = measured(seed, chosen)

@@ -21,7 +21,9 @@ def installed(tmp_path_factory):
     subprocess.run([sys.executable, "-m", "venv", home / "venv"], check=True)
     subprocess.run([pip, "wheel", "-q", "--no-deps", "-w", home, ROOT], check=True)
     (wheel,) = home.glob("*.whl")
-    subprocess.run([pip, "install", "-q", "-c", ROOT / "constraints.txt", wheel], check=True)
+    subprocess.run(
+        [pip, "install", "-q", "-c", ROOT / "constraints.txt", f"{wheel}[synth]"], check=True
+    )
 
     def run(command):
         program = home / "venv/bin/shiftpair"
@@ -42,6 +44,13 @@ def test_costas_network(installed):
     assert (suite.get("tests"), suite.get("failures")) == ("8", "0")
     assert installed("update kl")["verify"] == built["verify"]
 
+    assert installed("verilog kl --device up5k")["loader"]
+    assert installed("verify kl --sim verilator --samples 2000")["bits_differing"] == 0
+    routed = installed("synth kl --clock 48")
+    assert (routed["multipliers"], routed["large_rams"]) == (0, 4)
+    assert routed["samples_per_second"] >= 12_000
+    assert routed["estimated_luts"] == pytest.approx(routed["luts"], rel=0.15)
+
 
 def test_the_papers_recipe_is_near_the_paper_at_every_stage(installed):
     installed("train kl digits -o paper --preset paper")
@@ -50,11 +59,14 @@ def test_the_papers_recipe_is_near_the_paper_at_every_stage(installed):
     assert all(stages["core"][stage] <= stages["paper"][stage] + 0.5 for stage in "defg")
 
 
-def test_a_table_builds_with_no_extra_installed(installed):
+def test_a_table_becomes_a_bitstream(installed):
     pumps(3000).to_csv(installed.home / "pumps.csv", sep=";", decimal=",")
-    built = installed("build ordinal pumps.csv --target strain --ignore wear -o pumps")
+    built = installed("build ordinal pumps.csv --target strain --ignore wear --lanes 2 -o pumps")
     assert (built["passed"], built["bits_differing"], built["samples"]) == (True, 0, 500)
     assert built["test"]["mae"] < 0.06
+    board = installed("board pumps --board icebreaker")
+    assert b"\x7e\xaa\x99\x7e" in (installed.home / "pumps" / board["bitstream"]).read_bytes()[:64]
+    assert installed("run pumps --port simulated")["bits_differing"] == 0
 
 
 def test_grims_network_under_both_rules(installed):

@@ -13,7 +13,9 @@ from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.framing import whole
 
 # Yosys takes block RAMs where each would hold at least so many bits: of a ROM, and of a RAM.
-_WORTH_A_BLOCK = {"ice40": (1024, 72), "ecp5": (2048, 2048), "xc7": (8256, 4096)}
+_WORTH_A_BLOCK = {"ice40": (1088, 72), "ecp5": (2048, 2048), "xc7": (8256, 4096)}
+
+_FEW_WEIGHTS = 40
 
 
 @dataclass(frozen=True)
@@ -87,13 +89,20 @@ def _lanes(core: FoldedCore) -> dict[str, float]:
     per_lane = {
         "term bits": terms * (x_bits + shifts),
         "shifter inputs": terms * x_bits * shifts,
-        "wide operands": terms * x_bits * (x_bits > 3),
+        "signed operands": terms * x_bits * shifts * plan.x_shape.signed,
         "product bits": (terms - 1) * (x_bits + shifts),
         "total bits": plan.total_shape.width,
         "code bits": plan.decoder.code_bits,
         "decoder entries": plan.decoder.looked_up * 2 ** max(0, addresses - 4),
     }
-    return {name: plan.lanes * count for name, count in per_lane.items()}
+    found: dict[str, float] = {name: plan.lanes * count for name, count in per_lane.items()}
+    # A lane with few weights to choose from loses the shifts that none of them has.
+    weights = [
+        sum(each.inputs * sum(n > lane for n in each.passes) for each in plan.layers)
+        for lane in range(plan.lanes)
+    ]
+    varied = plan.lanes if plan.loadable else sum(min(1, count / _FEW_WEIGHTS) for count in weights)
+    return found | {"varied shifter inputs": varied * per_lane["shifter inputs"]}
 
 
 def _control(core: FoldedCore) -> dict[str, float]:
@@ -121,7 +130,7 @@ def _activations(core: FoldedCore) -> dict[str, float]:
     return {
         "activation bits": width * sum(rule is not None for rule in rules),
         "table steps": sum(np.count_nonzero(np.diff(table.entries)) for table in tables),
-        "fixed threshold bits": thresholds * width * (not core.plan.loadable),
+        "fixed thresholds": thresholds * (not core.plan.loadable),
         "loaded threshold bits": thresholds * width * core.plan.loadable,
     }
 
