@@ -20,9 +20,12 @@ _FEW_WEIGHTS = 40
 
 @dataclass(frozen=True)
 class Memory:
+    """`filled` is the share of its bits that are not padding."""
+
     depth: int
     width: int
     writable: bool
+    filled: float = 1
 
     def blocks(self, device: Device) -> int:
         """0 if it is built from logic."""
@@ -53,7 +56,8 @@ def memories(core: FoldedCore, device: Device) -> dict[str, Memory]:
         for name, (size, bits) in lists.items()
     }
     if not in_large_ram(core, device):
-        found["weights"] = Memory(plan.rows, plan.row_bits, plan.loadable)
+        used = sum(layer.codes.size for layer in plan.model.layers) / (plan.rows * plan.lanes)
+        found["weights"] = Memory(plan.rows, plan.row_bits, plan.loadable, used)
     found["biases"] = Memory(units, core.bias.contents.shape.width, plan.loadable)
     for name, section in core.result.sections.items():
         found[name] = Memory(FrameWriter.frames * section.count, section.record.size, True)
@@ -61,7 +65,12 @@ def memories(core: FoldedCore, device: Device) -> dict[str, Memory]:
         bits = max(sum(each.steps) for each in head.quantities).bit_length()
         if not _equal_steps(head):
             found["steps"] = Memory(sum(head.sizes), bits, False)
-            found["midpoints"] = Memory(len(head.sizes), max(head.sizes) * (bits + 1), False)
+            found["midpoints"] = Memory(
+                len(head.sizes),
+                max(head.sizes) * (bits + 1),
+                False,
+                np.mean(head.sizes).item() / max(head.sizes),
+            )
         if head.variance_bits is not None:
             limits = core.head.contents
             found["limits"] = Memory(len(limits.words), limits.shape.width, plan.loadable)
@@ -170,5 +179,5 @@ def _logic_memories(core: FoldedCore, device: Device) -> dict[str, float]:
                 memory.depth if device.family.name == "ice40" else whole(memory.depth, 16)
             )
         elif memory.depth > 2:
-            found["logic ROM bits"] += memory.depth * memory.width
+            found["logic ROM bits"] += memory.depth * memory.width * memory.filled
     return found
