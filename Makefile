@@ -15,7 +15,7 @@ each = set -e; if [ -n "$$DIR" ]; then set -- "$$DIR"; else set -- build/kl buil
 train = test -e $(2)/network.npz || $(BIN)/shiftpair train $(1) digits -o $(2) >/dev/null
 trained = kind=kl; [ "$$dir" != build/mixture ] || kind=mixture; $(call train,$$kind,"$$dir")
 
-.PHONY: all verilog regress report table test acceptance lint synth route bench accuracy help simulators
+.PHONY: all verilog regress report table test acceptance lint synth route bench accuracy peer help simulators
 
 all: report ## Train both networks, write Verilog, verify it and report (the default)
 
@@ -58,6 +58,9 @@ bench: verilog $(VENV)/.bench ## Time evaluation and Verilog output, and EM besi
 accuracy: $(VENV)/.bench ## Compare tables and imports with float models, on the files in DATA=folder
 	@$(BIN)/python bench/tables.py "$${DATA:?give DATA=folder, as docs/results.md describes}"
 	@$(BIN)/python bench/imports.py "$$DATA"
+
+peer: simulators $(VENV)/.synth ## Count unrolled Fireman cores beside HGQ2 + alkaid, on DATA=folder
+	@$(BIN)/python bench/unrolled_peer.py "$${DATA:?give DATA=folder, as docs/results.md describes}"
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile

@@ -24,7 +24,8 @@ from shiftpair_golden.training.search import FEWEST_ROWS, batch_for, validation_
 from shiftpair_golden.training.shape import weight_count
 from shiftpair_golden.training.trained import MOST_CALIBRATION, TrainedNetwork, code_of
 
-_STARTS = [(32,), (24, 12)]
+_STARTS: list[tuple[int, ...]] = [(32,), (24, 12), (32,), (24, 12), (32,), (8,), ()]
+_ATTEMPTS = 4  # from a shape that the user gave
 _WIDEST_INPUTS = 8
 _MOST_ROWS = 50_000
 _PER_LUTS = 1_000
@@ -43,11 +44,9 @@ class Settings:
     input_bits: int | None = None
     terms: int = 2
     epochs: int | None = None
-    attempts: int = 6
 
     def __post_init__(self) -> None:
         require(self.terms in (1, 2), f"a weight has 1 or 2 terms, not {self.terms}")
-        require(self.attempts >= 1, f"training takes 1 attempt or more, not {self.attempts}")
         if self.input_bits is not None:
             check_input_bits(self.input_bits)
 
@@ -73,13 +72,12 @@ def train(
 ) -> TrainedNetwork:
     require(len(rows) >= FEWEST_ROWS, f"training takes {FEWEST_ROWS} rows or more, not {len(rows)}")
     trainer = _Trainer(rows, quantities, settings, np.random.default_rng(seed))
-    starts = _STARTS if settings.hidden is None else [settings.hidden]
+    starts = _STARTS if settings.hidden is None else [settings.hidden] * _ATTEMPTS
     attempts, task = [], "Training for area"
-    for number in range(settings.attempts):
-        progress(task, number, settings.attempts)
-        rng = np.random.default_rng([seed, number])
-        attempts.append(trainer.attempt(starts[number % len(starts)], rng))
-    progress(task, settings.attempts, settings.attempts)
+    for number, hidden in enumerate(starts):
+        progress(task, number, len(starts))
+        attempts.append(trainer.attempt(hidden, np.random.default_rng([seed, number])))
+    progress(task, len(starts), len(starts))
     return trainer.finished(min(attempts, key=lambda attempt: attempt.merit))
 
 
@@ -94,8 +92,8 @@ class _Trainer:
         self._settings, self._quantities = settings, tuple(quantities)
         used, judged = validation_folds(len(rows), rng)[0]
         self._all, self._used, self._judged = rows, rows[used[:_MOST_ROWS]], rows[judged]
-        # A weight must also earn more than it would from noise, which matters where rows are few.
-        chance = 1 / len(self._used) / TERM_LUTS
+        # A weight must also earn more than noise would give it: Schwarz's criterion.
+        chance = float(np.log(len(used))) / (2 * len(self._used) * TERM_LUTS)
         self._price = settings.area * len(quantities) / _PER_LUTS + chance
         self._encoded = cache(self._encode)
 

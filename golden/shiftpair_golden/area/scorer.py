@@ -16,6 +16,7 @@ from shiftpair_golden.arrays import Array, Bits, Floats, Integers
 from shiftpair_golden.training.sigmoid import sigmoid
 
 _FAR, _LEAST_GAP = 1e3, 1e-3
+_SHARPEST = 8  # the most that the deviation of gain * score may be, for each level
 
 
 class Examples(NamedTuple):
@@ -89,6 +90,12 @@ class Scorer:
         for cuts in self.cuts:
             gaps = _LEAST_GAP * np.arange(len(cuts))
             cuts[...] = np.maximum.accumulate(cuts - gaps) + gaps
+
+    def limit_gains(self, inputs: Floats) -> None:
+        """Levels that can be told apart exactly would drive the gain up, and the curvature to 0."""
+        spreads = self.forward(inputs)[-1].std(axis=1) + 1e-6
+        most = _SHARPEST * (np.array(self._cuts) + 1) / spreads
+        np.minimum(self.log_gains, np.log(most), out=self.log_gains)
 
     def forward(self, inputs: Floats) -> list[Floats]:
         """The inputs, each hidden layer's values, and the scores."""

@@ -33,12 +33,14 @@ class Surgeon:
     def tune(self, steps: int) -> float:
         """Damped Newton steps on all that is not rounded or 0. Returns the loss."""
         scorer, free, damping = self.scorer, self._free, _DAMPING * 10
+        scorer.limit_gains(self._few.inputs)
         run, curvature = scorer.run(self._examples), scorer.curvature(self._few, free)
         for _ in range(steps):
             start, gradient = scorer.values.copy(), scorer.gradient(self._examples, run)[free]
             change = np.linalg.solve(_damped(curvature, damping), gradient)
             scorer.values[free] -= change / max(1, np.abs(change).max())
             scorer.order_cuts()
+            scorer.limit_gains(self._few.inputs)
             if (tried := scorer.run(self._examples)).loss < run.loss:
                 run = tried
             else:
@@ -76,8 +78,6 @@ class Surgeon:
                 value = float(scorer.values[places[at]])
                 choices, terms = _pairs_near(value, most_terms)
                 rises = np.square(choices - value) / (2 * inverse[at, at])
-                # The linear picture would make up for a 0 by scaling the unit without limit.
-                rises[0] = max(rises[0], worth[places[at]] / 2)
                 chosen = choices[np.argmin(rises + self._price * TERM_LUTS * terms)]
                 self._move(places, inverse, at, chosen)
                 self._rounded[places[at]] = True
@@ -150,7 +150,7 @@ def _damped(curvature: Floats, damping: float) -> Floats:
 
 
 def _pairs_near(value: float, most_terms: int) -> tuple[Floats, Floats]:
-    """0 and the shift pairs in the octave of `value`, and the terms of each."""
+    """The shift pairs in the octave of `value`, and the terms of each."""
     sizes, terms = _octave(most_terms)
     return np.copysign(np.ldexp(sizes, np.frexp(value)[1] - 1), value), terms
 
@@ -158,4 +158,4 @@ def _pairs_near(value: float, most_terms: int) -> tuple[Floats, Floats]:
 @cache
 def _octave(most_terms: int) -> tuple[Floats, Floats]:
     pairs = [1.125, 1.25, 1.5, 1.75, 1.875] if most_terms > 1 else []
-    return np.array([0, 1, 2, *pairs], float), np.array([0, 1, 1, *[2] * len(pairs)], float)
+    return np.array([1, 2, *pairs], float), np.array([1, 1, *[2] * len(pairs)], float)

@@ -12,6 +12,7 @@ from shiftpair_golden.training.optimisers import Adam
 MOST_KEPT = 1_000
 _RATE, _MEMORY, _MEASURED_EVERY = 2e-2, 0.9, 8
 _PRESSURE, _SHRINK = 0.5, 1.0
+_CHECKED_ROWS, _MOST_RISE = 4096, 0.05
 
 
 def thinned(
@@ -39,6 +40,7 @@ def thinned(
         some = examples.part(chosen)
         run, values = scorer.run(some), scorer.values
         if step % _MEASURED_EVERY == 0:
+            scorer.limit_gains(some.inputs)
             stiffness = _MEMORY * stiffness + (1 - _MEMORY) * scorer.stiffness(run)
         step += 1
         force = stiffness * values
@@ -53,16 +55,22 @@ def thinned(
         objective, [scorer.values], used, rng
     ):
         scorer.order_cuts()
-    worth = stiffness * np.square(scorer.values) / 2
-    least = max(price / 4, np.sort(worth)[-MOST_KEPT - 1 :][0])
-    feeds = scorer.forward(examples.part(slice(4096)).inputs)
-    dropped = scorer.parts(scorer.values * (scorer.is_weight & (worth <= least))).weights
-    for weights, bias, gone, feed in zip(
-        scorer.weights, scorer.biases, dropped, feeds, strict=False
-    ):
-        weights -= gone
-        bias += feed.mean(axis=1) @ gone
+    _drop(scorer, examples.part(slice(_CHECKED_ROWS)), stiffness, price)
     return scorer
+
+
+def _drop(scorer: Scorer, examples: Examples, stiffness: Floats, price: float) -> None:
+    """Zero the weights of little worth. Stiffness is local, so the loss must confirm the choice."""
+    start, worth = scorer.values.copy(), stiffness * np.square(scorer.values) / 2
+    before, least_kept = scorer.run(examples), np.sort(worth)[-MOST_KEPT - 1 :][0]
+    for least in np.maximum(least_kept, price / 4.0 ** np.arange(1, 7)):
+        scorer.values[...] = start
+        dropped = scorer.parts(start * (scorer.is_weight & (worth <= least))).weights
+        for layer, gone in enumerate(dropped):
+            scorer.weights[layer] -= gone
+            scorer.biases[layer] += before.feeds[layer].mean(axis=1) @ gone
+        if scorer.run(examples).loss < before.loss + _MOST_RISE:
+            return
 
 
 def _random(

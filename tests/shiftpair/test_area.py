@@ -1,0 +1,97 @@
+"""Training for area, from its gradients to a verified unrolled core."""
+
+import numpy as np
+import pytest
+
+from shiftpair import OrdinalRegressor
+from shiftpair_golden.area.cost import terms_in
+from shiftpair_golden.area.scorer import Examples, Scorer
+from shiftpair_golden.errors import InputError
+from shiftpair_sim.scenarios import REAL
+from shiftpair_sim.verify import run_cocotb
+from tests.support.files import subject_in
+
+X = np.random.default_rng(0).random((900, 6))
+Y = np.rint(8 * np.abs(X[:, 0] - 0.5) + 3 * X[:, 1])
+USED, HELD = slice(700), slice(700, None)
+
+
+def fitted(y=Y, **options):
+    options = {"area": 0.1, "hidden": [12], "epochs": 30} | options
+    return OrdinalRegressor(**options).fit(X[USED], y[USED])
+
+
+@pytest.fixture(scope="module")
+def small():
+    return fitted()
+
+
+def test_the_gradient_is_that_of_the_loss():
+    rng = np.random.default_rng(0)
+    scorer = Scorer([3, 4, 2], [3, 1])
+    scorer.values[...] = rng.normal(0, 0.5, len(scorer.values))
+    scorer.cuts[0][...] = [-1, 0, 1]
+    examples = Examples(rng.normal(size=(3, 40)), rng.integers([[4], [2]], size=(2, 40)))
+    start, rises = scorer.values.copy(), []
+    found = scorer.gradient(examples, scorer.run(examples))
+    for nudge in np.eye(len(start)) * 1e-3:
+        for side in (1, -1):
+            scorer.values[...] = start + side * nudge
+            rises.append(side * scorer.run(examples).loss / 2e-3)
+    assert found == pytest.approx(np.reshape(rises, (-1, 2)).sum(axis=1), abs=5e-3)
+
+
+def test_unused_columns_and_dead_units_are_gone(small):
+    model = small.model_
+    assert [rule.name for rule in model.input.columns] == ["x0", "x1"]
+    assert model.layers[0].units < 8
+    for layer in model.layers:
+        assert layer.weights.any(axis=0).all()
+        assert layer.weights.any(axis=1).all()
+    assert np.abs(small.predict(X[HELD]) - Y[HELD]).mean() < 0.2
+
+
+def test_a_higher_price_gives_fewer_terms_and_narrower_inputs(small):
+    smaller = fitted(area=20, terms=1).model_
+    terms = [terms_in(model.layers[0].weights) for model in (small.model_, smaller)]
+    assert terms[1].sum() < terms[0].sum()
+    assert smaller.input.bits < small.model_.input.bits
+    assert not any(layer.codebook.signs[:, 1].any() for layer in smaller.layers)
+
+
+def test_two_levels_that_can_be_told_apart_exactly():
+    y = (X[:, 2] > 0.5).astype(int)
+    assert (fitted(y).predict(X[HELD]) != y[HELD]).mean() < 0.03
+
+
+def test_such_models_unroll_with_no_decoder(small, tmp_path):
+    models = {
+        "one": small.model_,
+        "two": fitted(np.stack([Y**2, X[:, 3]], axis=1)).model_,
+        "constant": fitted(area=1_000).model_,
+    }
+    subjects = [
+        subject_in(tmp_path / name, model, samples=100, name=name, unrolled=True)
+        for name, model in models.items()
+    ]
+    found = run_cocotb(subjects, [REAL])
+    assert found.passed, (found.first_faulty, found.errors)
+    assert not any("_rise" in subject.sources[0].read_text() for subject in subjects[:2])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"area": -1}, "--area is 0 to"),
+        ({"area": float("nan")}, "--area is 0 to"),
+        ({"area": 0, "terms": 1}, "--terms needs"),
+        ({"terms": 3}, "1 or 2 terms"),
+        ({"output_levels": 5}, "--output-levels does not apply"),
+        ({"activation": "sigmoid"}, "sigmoids do not apply"),
+        ({"epochs": 1, "reject_pct": 5}, "no variance"),
+    ],
+    ids=str,
+)
+def test_what_cannot_take_effect_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        fitted(**options)
