@@ -49,7 +49,7 @@ synth: simulators verilog $(VENV)/.synth ## Fit rtl/ to DEVICE (up5k), verify it
 	@$(call each,$(BIN)/shiftpair synth "$$dir" --device "$$DEVICE" --seeds 3 --refit)
 
 route: verilog $(VENV)/.synth ## Place and route rtl/, as it is, on an ECP5 25F
-	@$(call each,$(BIN)/shiftpair synth "$$dir" --device ecp5-25f --seeds 3 --clock 100)
+	@$(call each,$(BIN)/shiftpair synth "$$dir" --device ecp5-25f --seeds 3)
 
 bench: verilog $(VENV)/.bench ## Time evaluation and Verilog output, and EM beside StepMix
 	@$(call each,$(BIN)/python bench/speed.py "$$dir")

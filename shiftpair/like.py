@@ -28,6 +28,10 @@ class Pattern:
         trained, exported, core = (project.need(step) for step in ("train", "export", "verilog"))
         found = trained.options["kind"]
         require(found == kind, f"{folder} holds a model of the kind '{found}', not '{kind}'")
+        for_area = "'area':" in trained.options.get("settings", "")
+        require(
+            not for_area, f"{folder} was trained for area, so its shape suits its own weights alone"
+        )
         require(
             core.result.get("loader"),
             f"the core of {folder} cannot be loaded. Run: shiftpair verilog {folder} --loadable",

@@ -104,9 +104,13 @@ def _checked_estimate(project: Project, core: Manifest, device: Device) -> int |
     model, loadable = IntegerModel.load(project / MODEL), core.loader is not None
     options = {"lanes": core.lanes, "bus_bits": core.bus_bits}
     found = fastest_that_fits(model, device, loadable=loadable, **options)
+    written_for = device_named(core.device) if core.device else None
+    # The large RAM is asked for in the Verilog itself.
+    special = found.large_ram or (loadable and written_for and written_for.large_ram)
     require(
-        not found.large_ram or core.device == device.name,
-        f"its large RAM needs: shiftpair verilog {project.folder} --device {device.name}",
+        written_for is device or not special,
+        f"the core's RAM does not suit the {device.name}. Add --refit, or run: "
+        f"shiftpair verilog {project.folder} --device {device.name}",
     )
     return found.luts
 
