@@ -39,10 +39,14 @@ class TrainedNetwork(Archive):
     original: StoredArray | None = optional(None)
     tails: tuple[Network, ...] = optional(())
 
+    @property
+    def is_for_area(self) -> bool:
+        """Only such a model's outputs are all 0 or 1, so only its mean has no fraction."""
+        return isinstance(self.head, ThermometricHead) and not self.head.fraction_bits
+
     def export(self, variance: bool | None = None, reject_pct: float | None = None) -> IntegerModel:
-        certain = isinstance(self.head, ThermometricHead) and not self.head.fraction_bits
         require(
-            not (certain and (variance or reject_pct)),
+            not (self.is_for_area and (variance or reject_pct)),
             "a model trained for area has outputs of 0 or 1, so no variance and no reject flag",
         )
         model = export(
