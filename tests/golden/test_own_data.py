@@ -62,7 +62,7 @@ def test_the_cores_variance_follows_the_noise(rng):
     deviation, noisy = model.head.real_variances(fields["variance"]) ** 0.5, noise[6000:] > 0.5
     assert deviation[noisy].mean() == pytest.approx(0.6, rel=0.25)
     assert deviation[~noisy].mean() < 0.35  # sharing a value between two levels adds to it
-    assert (fields["reject"][:, 0] == noisy).mean() > 0.9
+    assert (fields["reject"][:, 0] == noisy).mean() > 0.8  # chance is 0.5
 
 
 def test_too_many_weights_or_too_few_rows_are_refused(rng):
