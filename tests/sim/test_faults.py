@@ -65,7 +65,7 @@ def test_a_weight_that_no_real_sample_uses_is_still_caught(subject):
 
 
 def test_a_corrupt_threshold_names_its_layer(subject):
-    edit(subject, "dut__activation2", r" >= \$signed\(.*\);", " >= $signed(8'h00);")
+    edit(subject, "dut__activation2", r" - \$signed\(.*\);", " - $signed(8'h00);")
     fault = fault_in(subject)
     assert fault.first_wrong_layer == "layer 2"
     assert "the code of unit" in fault.message
