@@ -18,7 +18,7 @@ pumps["wear"] = pd.cut(strain, [-np.inf, 0, 1.5, np.inf], labels=["low", "medium
 pumps.to_csv("pumps.csv", index=False)
 
 built = shiftpair.build(
-    "ordinal", "pumps.csv", "pump", target="wear", levels=["low", "medium", "high"], lanes=4
+    "ordinal", "pumps.csv", "pump", target="wear", levels=["low", "medium", "high"], sim="verilator"
 )
 print(f"{built['test']['mae']:.2f} levels off, with {built['bits_differing']} differing bits")
 

@@ -53,6 +53,12 @@ def test_predict_writes_the_integer_models_results(cli, project, images, tmp_pat
     assert [float(row["kl64"]) for row in rows] == pytest.approx(means[:, 63], abs=1e-6)
 
 
+def test_the_project_of_like_must_be_loadable_and_of_the_same_kind(cli, project, tmp_path):
+    command = ["digits", "--like", project, "-o", tmp_path / "p"]
+    assert "--loadable" in cli("train", "kl", *command, status=2)
+    assert "kind 'kl', not 'mixture'" in cli("train", "mixture", *command, status=2)
+
+
 def test_an_edited_core_exits_1_and_says_where(cli, project):
     source = project / "rtl/reader.v"
     good = source.read_text()

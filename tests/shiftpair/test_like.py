@@ -47,9 +47,3 @@ def test_a_retrained_model_needs_no_new_verilog(tmp_path, mnist, name):
             shiftpair.verify(b, sim="icarus", samples=5)
         with pytest.raises(shiftpair.InputError, match="--hidden does not apply to --like"):
             shiftpair.train(kind, tmp_path / "1-csv", b, like=a, hidden=9)
-
-
-def test_the_pattern_must_be_loadable_and_of_the_same_kind(cli, project, tmp_path):
-    command = ["digits", "--like", project, "-o", tmp_path / "p"]
-    assert "--loadable" in cli("train", "kl", *command, status=2)
-    assert "kind 'kl', not 'mixture'" in cli("train", "mixture", *command, status=2)

@@ -42,7 +42,18 @@ def ordinal(cli, folder, table):
 @pytest.fixture(scope="module")
 def mixture(cli, folder, table):
     data = [folder / "train.csv", "--test", folder / "test.csv", "--target", "</script>"]
-    options = ["--ignore", "strain", "--lanes", 3, "--sim", "icarus", "--samples", 5]
+    options = [
+        "--ignore",
+        "strain",
+        "--components",
+        6,
+        "--lanes",
+        6,
+        "--sim",
+        "icarus",
+        "--samples",
+        5,
+    ]
     return cli("build", "mixture", *data, *options, "-o", folder / "mixture", "--json")
 
 

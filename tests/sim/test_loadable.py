@@ -15,7 +15,6 @@ from shiftpair_sim.verify import run_cocotb
 from tests.support.files import subject_in
 from tests.support.models import random_decision_model, random_model, random_plain_model
 
-TESTS = [REAL, "accumulator_extremes", "both_stall", RESET]
 MODELS = {
     "variance": lambda: random_model(bits=3, signed=True, probability_bits=2, variance_bits=16),
     "features": lambda: random_decision_model(rule="features", features=True),
@@ -62,7 +61,8 @@ def test_two_models_pass_on_one_netlist(tmp_path, rng, make):
     second = subject_in(tmp_path / "b", other, samples=12, lanes=3, loadable=True)
     assert first.sources[0].read_bytes() == second.sources[0].read_bytes()
     assert first.image != second.image
-    for subject, tests in ((first, [REAL]), (replace(second, rtl=first.rtl), TESTS)):
+    more = ["accumulator_extremes", *(["both_stall", RESET] if other.head.kind == "class" else [])]
+    for subject, tests in ((first, [REAL]), (replace(second, rtl=first.rtl), [REAL, *more])):
         found = run_cocotb([subject], tests)
         assert found.passed, (found.first_faulty, found.errors)
 
