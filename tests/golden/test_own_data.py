@@ -25,6 +25,7 @@ def trained_on(rows, epochs=None, **shape):
     return recipe.train(rows, [quantity], settings, seed=0)
 
 
+@pytest.mark.full_size
 def test_the_defaults_learn_a_curved_function_from_500_rows():
     rows = rows_of(*make_friedman1(2500, noise=0.5, random_state=3))
     trained = trained_on(rows[:500])

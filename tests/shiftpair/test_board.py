@@ -50,6 +50,7 @@ def test_one_board_serves_two_models_and_recovers_from_broken_packets(cli, home,
         assert "holds another core" in cli("run", swapped, "--port", port, status=2)
 
 
+@pytest.mark.full_size
 def test_the_simulated_port_and_one_that_is_not_there(cli, home, tmp_path):
     assert cli("run", home / "b", "--port", "simulated", "--samples", 7, "--json")["samples"] == 7
     assert "cannot be opened" in cli("run", home / "b", "--port", tmp_path / "none", status=2)

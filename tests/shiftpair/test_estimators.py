@@ -14,6 +14,7 @@ TABLE = pumps(500)
 X = TABLE.iloc[:, :-2]
 
 
+@pytest.mark.full_size
 @pytest.mark.parametrize(
     "estimator",
     [OrdinalRegressor(hidden=[8], epochs=15), MixtureClassifier(components=8, epochs=5)],

@@ -86,6 +86,7 @@ def test_with_no_zeros_the_core_takes_exactly_its_worst_case(tmp_path, lanes):
     assert cycles == [subject.manifest.worst_latency_cycles, subject.manifest.worst_interval_cycles]
 
 
+@pytest.mark.full_size
 def test_verilator_agrees_with_icarus_and_caches_its_build(tmp_path):
     model, options = SHAPES["wide numbers"]
     subject = subject_in(tmp_path / "a folder", random_model(**model), **options)
