@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from shiftpair.extras import needing_extra
 from shiftpair.kinds import TRAINERS
 from shiftpair.kinds.choices import Choices, given
 from shiftpair.project import NETWORK, VECTORS, Project, Result
@@ -18,6 +17,7 @@ from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Array, Fields, Floats
 from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.rows import Column, Rows, columns_of
+from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_golden.model.integer_model import IntegerModel

@@ -16,11 +16,11 @@ from typing import Any
 from joblib import Parallel, cpu_count, delayed
 from joblib.externals.loky import BrokenProcessPool
 
-from shiftpair.extras import needing_extra
 from shiftpair.kinds import TRAINERS
 from shiftpair_golden.archive import require
 from shiftpair_golden.data.loading import Samples
 from shiftpair_golden.errors import InputError, ShiftpairError, ToolError
+from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.progress import silent
 
 _RESUME = "Finished members are kept, so run the command again"

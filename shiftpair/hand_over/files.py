@@ -1,9 +1,8 @@
 """The hand-over files. Only the bench's vectors need more than the manifest."""
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from shiftpair.hand_over.c_text import c_string
 from shiftpair.hand_over.vectors import bench_vectors
+from shiftpair_hw.templates import templates_of
 from shiftpair_sim.subject import Subject
 
 _CONSTRAINTS = {
@@ -18,14 +17,7 @@ _CONSTRAINTS_NOTE = "# {name} at {mhz:g} MHz. In a larger design, name its clock
 def hand_over_files(subject: Subject, clock_mhz: float) -> dict[str, str]:
     """The FuseSoC core, the C header, the bench, its vectors and the constraints, by file name."""
     core, vectors = subject.manifest, bench_vectors(subject)
-    templates = Environment(
-        loader=PackageLoader(__package__),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters["c_string"] = c_string
+    templates = templates_of(__package__, c_string=c_string)
     filled = {
         f"{core.name}.core": "fusesoc.core.j2",
         f"{core.name}.h": "header.h.j2",

@@ -2,7 +2,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from shiftpair.extras import needing_extra
 from shiftpair.kinds import IMPORTED, KINDS
 from shiftpair.project import NETWORK, VECTORS, Project, Result
 from shiftpair.steps.build import take_later_options
@@ -10,6 +9,7 @@ from shiftpair.steps.train import check_seed, save_trained
 from shiftpair.steps.update import run_steps
 from shiftpair_golden.data.loading import Reading
 from shiftpair_golden.data.request import Names, Request
+from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.progress import Progress, silent
 
 

@@ -5,10 +5,10 @@ from enum import IntEnum
 from pathlib import Path
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shiftpair_golden.arrays import Array, Integers
 from shiftpair_hw.output.manifest import Manifest
+from shiftpair_hw.templates import templates_of
 from shiftpair_sim.subject import Subject
 
 TOP = "shiftpair_test_harness"
@@ -28,11 +28,8 @@ class Verdict(IntEnum):
 
 def harness(cores: Sequence[Manifest]) -> str:
     """Core n has the ports `cn_*`."""
-    templates = Environment(
-        loader=PackageLoader(__package__, "."), undefined=StrictUndefined, trim_blocks=True
-    )
-    template = templates.get_template("harness.v.j2")
-    return template.render(top=TOP, cores=cores, Verdict=Verdict, slack=_SLACK_CYCLES) + "\n"
+    template = templates_of(__package__).get_template("harness.v.j2")
+    return template.render(top=TOP, cores=cores, Verdict=Verdict, slack=_SLACK_CYCLES)
 
 
 def write_images(subjects: Sequence[Subject], folder: Path) -> None:

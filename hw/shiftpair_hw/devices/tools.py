@@ -6,10 +6,11 @@ import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import PackageNotFoundError, entry_points, version
+from importlib.metadata import entry_points, version
 from pathlib import Path
 
 from shiftpair_golden.errors import InputError, ToolError
+from shiftpair_golden.extras import needing_extra
 from shiftpair_hw.devices.catalogue import Device
 
 NETLIST = "netlist.json"
@@ -29,13 +30,8 @@ class Routed:
 def tool_versions(device: Device) -> dict[str, str]:
     """Raises `ToolError` when one is missing, so call it before any long work."""
     tools = ["yosys", *([f"nextpnr-{device.family.name}"] if device.nextpnr else [])]
-    try:
+    with needing_extra("synth"):
         return {tool: version(f"yowasp-{tool}") for tool in tools}
-    except PackageNotFoundError as error:
-        raise ToolError(
-            f"this needs the 'synth' extra, and {error.name} is not installed. "
-            "In shiftpair's folder, run: pip install '.[synth]'"
-        ) from None
 
 
 def run_tool(tool: str, arguments: Sequence[str], folder: Path) -> None:

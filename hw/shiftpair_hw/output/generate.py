@@ -9,7 +9,6 @@ from typing import Any
 
 from amaranth import Shape
 from amaranth.lib.wiring import In
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shiftpair_golden.archive import require
 from shiftpair_golden.model.integer_model import IntegerModel
@@ -33,6 +32,7 @@ from shiftpair_hw.output.manifest import (
     SampleFormat,
 )
 from shiftpair_hw.output.verilog import check_name, to_verilog
+from shiftpair_hw.templates import templates_of
 from shiftpair_hw.unrolled.core import UnrolledCore
 
 _FOLDED_ONLY = ("lanes", "store_latency", "loadable")
@@ -94,13 +94,7 @@ def generate(model: IntegerModel, options: CoreOptions) -> dict[str, bytes]:
     top = AxiCore(core, aresetn=options.aresetn)
     verilog = to_verilog(top, options.name)
     manifest = _manifest(model, core, top, options)
-    templates = Environment(
-        loader=PackageLoader(__package__, "."),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters["text"] = _markdown_text
+    templates = templates_of(__package__, text=_markdown_text)
     texts = {
         manifest.files[0]: verilog,
         MANIFEST: manifest.model_dump_json(indent=1) + "\n",
