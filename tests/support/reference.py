@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from shiftpair_golden.model.activations import Table
+from shiftpair_golden.model.activations import NearBest, Table
 
 
 def unit_sum(layer, unit, inputs):
@@ -40,7 +40,8 @@ def variance(head, quantity, codes):
         growth = step * (2 * mean + (step << f)) << head.variance_bits - f
         second, square = code * (second + growth) >> k, code**2 * (square + growth) >> 2 * k
         mean = code * (mean + (step << f)) >> k
-    return {"variance": second - square, "reject": int(second - square > quantity.reject_above)}
+    spread, limit = second - square, quantity.reject_above
+    return {"variance": spread, "reject": int(limit is not None and spread > limit)}
 
 
 def layers(model, sample):
@@ -48,7 +49,10 @@ def layers(model, sample):
     codes, result = [int(x) for x in sample], []
     for layer in model.layers:
         sums = [unit_sum(layer, unit, codes) for unit in range(layer.units)]
-        codes = [activation(layer.activation, total) for total in sums]
+        if isinstance(rule := layer.activation, NearBest):
+            codes = [int(max(sums) - total <= rule.gap) for total in sums]
+        else:
+            codes = [activation(rule, total) for total in sums] if rule else None
         result.append((sums, codes))
     return result
 
@@ -60,3 +64,29 @@ def decide(head, scores, votes=None):
     label = votes.index(max(votes)) if votes else own
     reject = int(margin < head.reject_below)
     return {"class": label, "component": component, "margin": margin, "reject": reject}
+
+
+def result(model, sample):
+    """Every field of the result, as a list."""
+    head, values = model.head, layers(model, sample)
+    (scores, features), (sums, codes) = values[0], values[-1]
+    if head.kind == "value":
+        return {"value": sums}
+    if head.kind == "class":
+        margin = max(sums) - sorted(sums)[-2]
+        reject = int(margin < head.reject_below)
+        return {"class": [sums.index(max(sums))], "margin": [margin], "reject": [reject]}
+    if head.kind == "decision":
+        record = decide(head, scores, sums if len(values) > 1 else None)
+        fields = {name: [value] for name, value in record.items()}
+        if head.features:
+            string = sum(bit << place for place, bit in enumerate(features))
+            fields["features"] = list(string.to_bytes((len(features) + 7) // 8, "little"))
+        return fields
+    records, codes = [], iter(codes)
+    for quantity in head.quantities:
+        own = [next(codes) for _ in quantity.steps]
+        records.append(dict(zip(("mean", "level"), decode(head, quantity, own), strict=True)))
+        if head.variance_bits is not None:
+            records[-1] |= variance(head, quantity, own)
+    return {name: [record[name] for record in records] for name in records[0]}
