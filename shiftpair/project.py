@@ -4,17 +4,25 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from filelock import FileLock, Timeout
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from shiftpair.files import digest, write_all
-from shiftpair_golden.archive import Value, first_fault
+from shiftpair.files import digest, in_use
+from shiftpair.transaction import (
+    COMMITTED,
+    FileName,
+    Register,
+    check_free,
+    commit,
+    fingerprint,
+    lock_on,
+    settle,
+)
+from shiftpair_golden.archive import Value
 from shiftpair_golden.errors import InputError
 
 LEDGER = "shiftpair.json"
-LOCK = ".shiftpair.lock"
 NETWORK = "network.npz"
 VECTORS = "vectors.npz"
 MODEL = "model.npz"
@@ -22,8 +30,6 @@ RTL = "rtl"
 
 Step = Literal["train", "export", "verilog", "verify", "synth", "board", "table", "report"]
 Result = dict[str, Any]
-# No part starts with a dot, so a ledger from elsewhere cannot point outside its folder.
-FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
 
 
 class Record(Value):
@@ -36,7 +42,7 @@ class Record(Value):
     result: Result
 
 
-class Ledger(Value):
+class Ledger(Register):
     """`files` are the names that shiftpair has taken. It replaces or deletes no others."""
 
     format: Literal["shiftpair project"] = "shiftpair project"
@@ -45,51 +51,40 @@ class Ledger(Value):
     steps: dict[Step, Record] = Field(default_factory=dict)
 
 
-@contextmanager
-def lock_on(folder: Path) -> Iterator[None]:
-    """Make the folder, and keep other runs from writing to it."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder.resolve() / LOCK, timeout=0, is_singleton=True)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"another shiftpair run is using {folder}; let it finish") from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def in_the_way(path: Path) -> InputError:
-    return InputError(
-        f"{path} is in the way, and shiftpair did not write it. Move it, or use another folder"
-    )
-
-
 class Project:
+    """Opening one finishes the saving of a run that was killed in the middle of it."""
+
     def __init__(self, folder: Path | str, *, create: bool = False) -> None:
         self.folder = Path(folder)
         path = self.folder / LEDGER
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"{folder} is a file, and a project is a folder")
+        if (self / COMMITTED).exists():
+            settle(self.folder)
         if not path.exists() and not create:
             raise InputError(
                 f"{folder} is not a shiftpair project: it has no {LEDGER}. "
                 "Start one with 'shiftpair build' or 'shiftpair train'"
             )
-        try:
-            self._ledger = Ledger.model_validate_json(path.read_bytes() if path.exists() else "{}")
-        except ValidationError as error:
-            raise InputError(
-                f"{path} is damaged, or comes from a newer shiftpair: {first_fault(error)}"
-            ) from None
+        self._ledger = Ledger.at(path)
 
     @classmethod
     @contextmanager
     def locked(cls, folder: Path | str, *, create: bool = False) -> Iterator[Self]:
-        """The project, with other processes kept from writing to it."""
+        """The project, with other processes and threads kept from writing to it."""
         with lock_on(cls(folder, create=create).folder):
             yield cls(folder, create=create)
+
+    @classmethod
+    @contextmanager
+    def reading(cls, folder: Path | str) -> Iterator[Self]:
+        """The project, with no lock. The block fails if another run saved a step during it."""
+        project = cls(folder)
+        try:
+            yield project
+        finally:
+            if cls(folder)._ledger.to_json() != project._ledger.to_json():
+                raise in_use(project.folder)
 
     def __truediv__(self, name: str) -> Path:
         return self.folder / name
@@ -121,9 +116,7 @@ class Project:
         return dict(self.need("train").options.get("inherited", {}).get(step, {}))
 
     def check_free(self, names: Iterable[str]) -> None:
-        for name in names:
-            if name not in self._ledger.files and (self / name).exists():
-                raise in_the_way(self / name)
+        check_free(self.folder, names, taken=self._ledger.files)
 
     def save(
         self,
@@ -134,13 +127,15 @@ class Project:
         inputs: Mapping[str, str],
         result: Result,
     ) -> Result:
-        """Write a step's files and record, and remove what only its last run wrote."""
+        """Write a step's files and record, and remove what only its last run wrote, all as one.
+
+        A file that is no longer needed but has been changed is left to the user.
+        """
         self.check_free(files)
-        # Names are taken first, so that a run that is killed can be run again.
-        names = {*self._ledger.files, *files}
-        write_all(self._revise(names, self._ledger.steps))
         last = self.last(step)
-        dropped = set(last.outputs if last else ()) - set(files)
+        dropped = (
+            {name: sha for name, sha in last.outputs.items() if name not in files} if last else {}
+        )
         record = Record(
             shiftpair=version("shiftpair"),
             options=dict(options),
@@ -148,15 +143,12 @@ class Project:
             outputs={name: digest(content) for name, content in files.items()},
             result=result,
         )
-        contents = {self / name: content for name, content in files.items()}
-        write_all(contents | self._revise(names - dropped, self._ledger.steps | {step: record}))
-        for name in dropped:
-            (self / name).unlink(missing_ok=True)
+        names = {*self._ledger.files, *files} - set(dropped)
+        ledger = Ledger(files=tuple(sorted(names)), steps=self._ledger.steps | {step: record})
+        unchanged = [name for name, sha in dropped.items() if fingerprint(self / name) == sha]
+        commit(self.folder, {**files, LEDGER: ledger.to_json()}, unchanged)
+        self._ledger = ledger
         return result
-
-    def _revise(self, names: set[str], steps: dict[Step, Record]) -> dict[Path, bytes]:
-        self._ledger = Ledger(files=tuple(sorted(names)), steps=steps)
-        return {self / LEDGER: self._ledger.model_dump_json(indent=1).encode() + b"\n"}
 
     def _why_stale(self, step: Step) -> str | None:
         record = self.last(step)

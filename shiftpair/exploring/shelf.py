@@ -1,18 +1,20 @@
 """An exploration's folder, and the ledger that says what in it is ours and still holds."""
 
+import shutil
 from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from shiftpair.files import digest, write_all
-from shiftpair.project import LOCK, FileName, in_the_way
-from shiftpair_golden.archive import Value, first_fault
+from shiftpair.files import digest
+from shiftpair.transaction import FileName, Register, check_free, commit, fingerprint, lock_on
+from shiftpair_golden.archive import Value
 from shiftpair_golden.errors import InputError
 
 LEDGER = "shiftpair-explore.json"
+_SCRATCH = ".shiftpair.scratch"
 
 
 class _Entry(Value):
@@ -22,7 +24,7 @@ class _Entry(Value):
     sha256: str
 
 
-class _Ledger(Value):
+class _Ledger(Register):
     format: Literal["shiftpair exploration"] = "shiftpair exploration"
     version: Literal[1] = 1
     files: dict[FileName, _Entry] = Field(default_factory=dict)
@@ -32,23 +34,15 @@ class _Ledger(Value):
 class Shelf:
     """A file is ours by its name. A project is ours only while nobody has worked in it.
 
-    The ledger is written before what it describes, so a run that is killed can be run again.
+    Open it with the folder locked.
     """
 
     def __init__(self, folder: Path) -> None:
-        self.folder, path = folder, folder / LEDGER
-        try:
-            self._ledger = _Ledger.model_validate_json(path.read_bytes() if path.exists() else "{}")
-        except ValidationError as error:
-            raise InputError(
-                f"{path} is damaged, or comes from a newer shiftpair: {first_fault(error)}"
-            ) from None
+        self.folder, self._ledger = folder, _Ledger.at(folder / LEDGER)
+        self._clear_scratch()
 
     def check_free(self, names: Collection[str]) -> None:
-        for name in names:
-            ours = name in self._ledger.files or name in self._ledger.projects
-            if not ours and (self.folder / name).exists():
-                raise in_the_way(self.folder / name)
+        check_free(self.folder, names, taken=self._ledger.files)
 
     def holds_file(self, name: str, made_from: str) -> bool:
         path = self.folder / name
@@ -59,8 +53,7 @@ class Shelf:
     def put_file(self, name: str, content: bytes, made_from: str = "") -> None:
         self.check_free([name])
         self._ledger.files[name] = _Entry(made_from=made_from, sha256=digest(content))
-        self._save()
-        write_all({self.folder / name: content})
+        self._commit({name: content})
 
     def holds_project(self, name: str, made_from: str) -> bool:
         """It may have been worked in since."""
@@ -68,20 +61,23 @@ class Shelf:
         return entry is not None and entry.made_from == made_from and (self.folder / name).is_dir()
 
     def put_project(self, name: str, made_from: str, build: Callable[[Path], None]) -> None:
-        self.check_free([name])
-        path = self.folder / name
-        if name in self._ledger.projects and not self._drop_project(name):
-            raise InputError(
-                f"{path} is out of date, and holds changes that explore did not make. "
-                "Move it, or use another folder"
-            )
-        with self._scratch() as scratch:
-            built = Path(scratch, "project")
-            build(built)
-            self._ledger.projects[name] = _Entry(made_from=made_from, sha256=_tree_digest(built))
-            self._save()
-            path.parent.mkdir(exist_ok=True)
-            built.rename(path)
+        """The project that had the name stays until the new one is whole."""
+        if name not in self._ledger.projects:
+            self.check_free([name])
+        built = self.folder / _SCRATCH
+        with self._locking(name):
+            if self._is_worked_in(name):
+                raise InputError(
+                    f"{self.folder / name} is out of date, and holds changes that explore did not "
+                    "make. Move it, or use another folder"
+                )
+            try:
+                build(built)
+                entry = _Entry(made_from=made_from, sha256=str(fingerprint(built)))
+                self._ledger.projects[name] = entry
+                self._commit({name: built})
+            finally:
+                self._clear_scratch()
 
     def drop_projects(self, *, but: Collection[str]) -> list[str]:
         """Gives the names of those that stay because somebody has worked in them."""
@@ -89,28 +85,22 @@ class Shelf:
         return [name for name in unwanted if not self._drop_project(name)]
 
     def _drop_project(self, name: str) -> bool:
-        path = self.folder / name
-        if path.exists():
-            if _tree_digest(path) != self._ledger.projects[name].sha256:
+        with self._locking(name):
+            if self._is_worked_in(name):
                 return False
-            # It goes at one stroke, since half of it would look like somebody's changes.
-            with self._scratch() as scratch:
-                path.rename(Path(scratch, "project"))
-        del self._ledger.projects[name]
-        self._save()
+            del self._ledger.projects[name]
+            self._commit({}, drop=[name])
         return True
 
-    def _scratch(self) -> TemporaryDirectory[str]:
-        return TemporaryDirectory(prefix=".shiftpair-partial-", dir=self.folder)
+    def _is_worked_in(self, name: str) -> bool:
+        entry = self._ledger.projects.get(name)
+        return fingerprint(self.folder / name) not in (None, entry and entry.sha256)
 
-    def _save(self) -> None:
-        write_all({self.folder / LEDGER: self._ledger.model_dump_json(indent=1).encode() + b"\n"})
+    def _locking(self, name: str) -> AbstractContextManager[None]:
+        return lock_on(self.folder / name) if (self.folder / name).is_dir() else nullcontext()
 
+    def _clear_scratch(self) -> None:
+        shutil.rmtree(self.folder / _SCRATCH, ignore_errors=True)
 
-def _tree_digest(folder: Path) -> str:
-    found = {
-        path.relative_to(folder).as_posix(): path.is_file() and digest(path.read_bytes())
-        for path in folder.rglob("*")
-        if path.name != LOCK
-    }
-    return digest(ascii(sorted(found.items())).encode())
+    def _commit(self, contents: dict[str, bytes | Path], drop: Collection[str] = ()) -> None:
+        commit(self.folder, contents | {LEDGER: self._ledger.to_json()}, drop)

@@ -28,8 +28,8 @@ def build(
 ) -> Result:
     """Train, export, write Verilog, verify and report. `options` are those of the steps."""
     steps = take_later_options(choose("kind", kind, TRAINERS), options, seed, until)
-    trained = train(kind, data, folder, seed=seed, progress=progress, **options)
-    with Project.locked(folder):
+    with Project.locked(folder, create=True):
+        trained = train(kind, data, folder, seed=seed, progress=progress, **options)
         return run_steps(folder, {"train": trained}, steps, progress)
 
 

@@ -13,11 +13,12 @@ from shiftpair.exploring.workers import Job, Workers
 from shiftpair.files import digest
 from shiftpair.kinds import TRAINERS
 from shiftpair.kinds.choices import Choices
-from shiftpair.project import Project, Result, lock_on
+from shiftpair.project import Project, Result
 from shiftpair.steps.build import EXPORT_OPTIONS
 from shiftpair.steps.export import export, measure_in
 from shiftpair.steps.train import check_seed, save_trained, training_options
 from shiftpair.steps.verilog import verilog
+from shiftpair.transaction import lock_on
 from shiftpair_golden.archive import require
 from shiftpair_golden.data.loading import Samples
 from shiftpair_golden.data.request import Names, Request

@@ -37,19 +37,18 @@ def run(
     level in Verilator. Raises `VerificationError` if a bit differs.
     """
     require(samples is None or samples >= 1, f"a run takes 1 sample or more, not {samples}")
-    project = Project(folder)
-    project.need("train", "export", "verilog")
-    model = IntegerModel.load(project / MODEL)
-    inputs = np.array(list(islice(_inputs(project, model, data), samples)))
-    subject = Subject.of(project / RTL, model, inputs)
-    core = subject.manifest
-    status = np.full((len(inputs), 1), core.result.status_codes["ok"])
-    expected = pack_results(core.result, evaluate(model, inputs) | {"status": status})
-    with ExitStack() as stack:
-        with needing_extra("synth"):
-            from shiftpair_sim.host import Host, open_port
+    with needing_extra("synth"):
+        from shiftpair_sim.host import Host, open_port
 
-            name = _simulate(stack, project, subject, progress) if port == SIMULATED else port
+    with ExitStack() as stack:
+        with Project.reading(folder) as project:
+            project.need("train", "export", "verilog")
+            model = IntegerModel.load(project / MODEL)
+            inputs = np.array(list(islice(_inputs(project, model, data), samples)))
+            subject = Subject.of(project / RTL, model, inputs)
+            with needing_extra("synth"):
+                name = _simulate(stack, project, subject, progress) if port == SIMULATED else port
+        core = subject.manifest
         host = Host(stack.enter_context(open_port(name)), core)
         host.hello()
         if subject.image:
@@ -60,6 +59,8 @@ def run(
         for answer in host.results(map(bytes, pack_samples(core.sample, inputs))):
             answers.append(np.frombuffer(answer, np.uint8))
             progress("Streaming samples", len(answers), len(inputs))
+    status = np.full((len(inputs), 1), core.result.status_codes["ok"])
+    expected = pack_results(core.result, evaluate(model, inputs) | {"status": status})
     differing = np.bitwise_count(expected ^ np.stack(answers)).sum(axis=1)
     result = {
         "port": port,

@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from shiftpair.cli.app import app
 from tests.support.files import grey, idx_bytes
+from tests.support.tables import pumps
 
 
 def invoke(*arguments, status=0):
@@ -42,3 +43,24 @@ def built(_built):
 def project(_built, tmp_path):
     """A copy of a built project, which shows too that a project can be moved."""
     return shutil.copytree(_built[0], tmp_path / "my [project]")
+
+
+@pytest.fixture(scope="session")
+def small_table(tmp_path_factory):
+    path = tmp_path_factory.mktemp("table") / "my pumps.csv"
+    pumps(60).drop(columns="wear").to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture(scope="session")
+def _small(tmp_path_factory, small_table):
+    folder = tmp_path_factory.mktemp("small")
+    options = "--target strain --hidden 3 --epochs 2 --name reader --lanes 2 --until verilog"
+    invoke("build", "ordinal", small_table, "-o", folder, *options.split())
+    return folder
+
+
+@pytest.fixture
+def small(_small, tmp_path):
+    """A copy of a project that is quick to work on. It has its Verilog, and is not verified."""
+    return shutil.copytree(_small, tmp_path / "my [small] project")

@@ -59,6 +59,14 @@ def test_the_project_of_like_must_be_loadable_and_of_the_same_kind(cli, project,
     assert "kind 'kl', not 'mixture'" in cli("train", "mixture", *command, status=2)
 
 
+def test_an_edit_is_kept_by_update_and_voids_the_last_verification(project):
+    source = project / "rtl/reader.v"
+    source.write_text(source.read_text() + "// mine\n")
+    shiftpair.update(project, until="verilog")
+    assert source.read_text().endswith("// mine\n")
+    assert shiftpair.report(project)["verify"] is None
+
+
 def test_an_edited_core_exits_1_and_says_where(cli, project):
     source = project / "rtl/reader.v"
     good = source.read_text()

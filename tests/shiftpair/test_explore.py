@@ -18,6 +18,7 @@ from shiftpair.kinds import TRAINERS
 from shiftpair.kinds.choices import Choices
 from shiftpair.project import Project
 from shiftpair_golden.data.request import Request
+from tests.support.files import contents
 from tests.support.tables import pumps, rows_of
 
 FAMILY = {
@@ -32,11 +33,6 @@ FAMILY = {
     "weight_bits": 4,
 }
 SMALL, LARGE = NAMES = ["h2-i6-b4-l5-w4", "h3-i6-b4-l5-w4"]
-
-
-def contents(folder):
-    files = [path for path in folder.rglob("*") if path.is_file()]
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 @pytest.fixture(scope="module")

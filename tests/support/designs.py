@@ -83,6 +83,7 @@ class _Models:
     def __init__(self, random, largest):
         self.pick, self.between, self.largest = random.choice, random.randint, largest
         self.rng = np.random.default_rng(random.getrandbits(32))
+        self.tries = self.pick([1, 8, 8, 8, 8])
 
     def size(self, least=1):
         return self.pick([least, self.between(least, 5), *[self.between(least, self.largest)] * 2])
@@ -178,7 +179,19 @@ class _Models:
         )
 
     def add_layer(self, units, top, reach_top=False):
-        """A layer whose codes go up to `top`, or which has no activation if that is None."""
+        """A layer whose codes go up to `top`, or which has no activation if that is None.
+
+        A layer that gives every sample the same values hides all the others, so most are redrawn.
+        """
+        for _ in range(self.tries):
+            layer = self.layer(units, top, reach_top)
+            values = activate(layer.activation, self.totals) if top else self.totals
+            if np.ptp(values, axis=0).any():
+                break
+        self.layers.append(layer)
+        self.feed = values.astype(np.int64)
+
+    def layer(self, units, top, reach_top):
         book = self.pick([self.book, self.book, self.codebook()])
         values, shape = book.values, (self.feed.shape[1], units)
         anything = self.rng.integers(len(values), size=shape)
@@ -199,9 +212,7 @@ class _Models:
         bias = self.pick([0 * centred, *[centred] * 5, centred + far % 3, centred + far])
         self.totals = totals + bias
         activation = None if top is None else self.activation(top, reach_top)
-        self.layers.append(Layer(codebook=book, codes=codes, bias=bias, activation=activation))
-        if activation:
-            self.feed = activate(activation, self.totals).astype(np.int64)
+        return Layer(codebook=book, codes=codes, bias=bias, activation=activation)
 
     def activation(self, top, reach_top):
         kind = self.pick(["table", "comparators", *([] if self.layers else ["near best"])])

@@ -2,9 +2,16 @@ import struct
 
 import numpy as np
 
+from shiftpair.transaction import LOCK
 from shiftpair_hw.output.generate import CoreOptions, generate
 from shiftpair_sim.subject import Subject
 from tests.support.models import random_inputs
+
+
+def contents(folder):
+    """Every file but the locks, hidden ones too."""
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != LOCK)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 def idx_bytes(array, type_code=0x08):

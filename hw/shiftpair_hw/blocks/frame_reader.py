@@ -16,7 +16,8 @@ def _spread_up(m: Module, bits: Value, name: str) -> Value:
     if len(bits) == 1:
         return bits
     groups = [bits[start : start + 4] for start in range(0, len(bits), 4)]
-    below = Cat(0, _spread_up(m, named(m, Cat(each.any() for each in groups), name), f"{name}_up"))
+    spread = _spread_up(m, named(m, Cat(each.any() for each in groups), name), f"{name}_up")
+    below = named(m, Cat(0, spread[:-1]), f"{name}_below")
     return Cat(
         below[n] | each[: k + 1].any() for n, each in enumerate(groups) for k in range(len(each))
     )

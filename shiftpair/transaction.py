@@ -1,0 +1,167 @@
+"""Changing several files of a folder as one, wherever the run is killed.
+
+A plan of the change is written first, and then the new contents, each beside its place. Renaming
+the plan commits the change. The next run finishes a committed change, and undoes any other.
+"""
+
+import os
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, ValidationError
+
+from shiftpair.files import digest, holding, new_file, partial_of
+from shiftpair_golden.archive import Value, first_fault
+from shiftpair_golden.errors import InputError
+
+LOCK = ".shiftpair.lock"
+PLANNED = ".shiftpair.planned"
+COMMITTED = ".shiftpair.committed"
+
+# No part starts with a dot, so a record from elsewhere cannot point outside its folder.
+FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
+
+
+class Register(Value):
+    """A JSON file in which shiftpair keeps track of a folder."""
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        """A missing file gives an empty register."""
+        try:
+            return cls.model_validate_json(path.read_bytes() if path.exists() else "{}")
+        except ValidationError as error:
+            raise InputError(
+                f"{path} is damaged, or comes from a newer shiftpair: {first_fault(error)}"
+            ) from None
+
+    def to_json(self) -> bytes:
+        return self.model_dump_json(indent=1).encode() + b"\n"
+
+
+class _Plan(Register):
+    """Each name has the fingerprint of what it held when the plan was made."""
+
+    write: dict[FileName, str | None]
+    drop: dict[FileName, str | None]
+
+
+def check_free(folder: Path, names: Iterable[str], *, taken: Collection[str]) -> None:
+    """Only a plain file under a name that shiftpair has `taken` may be replaced."""
+    for name in names:
+        path = folder / name
+        if path.is_symlink() or (path.exists() and not (name in taken and path.is_file())):
+            raise _in_the_way(path)
+
+
+def _in_the_way(path: Path) -> InputError:
+    return InputError(
+        f"{path} is in the way, and shiftpair did not write it. Move it, or use another folder"
+    )
+
+
+def fingerprint(path: Path) -> str | None:
+    """The hash of a file, or of all in a folder. It is None where there is nothing."""
+    if path.is_symlink():
+        return "a link"
+    if not path.is_dir():
+        return digest(path.read_bytes()) if path.is_file() else "other" if path.exists() else None
+    found = {
+        each.relative_to(path).as_posix(): each.is_file() and digest(each.read_bytes())
+        for each in path.rglob("*")
+        if each.name != LOCK
+    }
+    return digest(ascii(sorted(found.items())).encode())
+
+
+@contextmanager
+def lock_on(folder: Path) -> Iterator[None]:
+    """Keep other runs from writing to the folder, and settle what a killed run left there.
+
+    A folder that is missing is made, and goes again if nothing is written to it.
+    """
+    made = [each for each in (folder, *folder.parents) if not each.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    with holding(folder.resolve() / LOCK, folder):
+        try:
+            settle(folder)
+            yield
+        finally:
+            if made and [each.name for each in folder.iterdir()] == [LOCK]:
+                (folder / LOCK).unlink()
+                with suppress(OSError):
+                    for each in made:
+                        each.rmdir()
+
+
+def commit(folder: Path, contents: Mapping[str, bytes | Path], drop: Collection[str] = ()) -> None:
+    """Write all `contents` and remove all of `drop`, or do nothing. A `Path` is moved in."""
+    with lock_on(folder):
+        plan = _Plan(
+            write={name: fingerprint(folder / name) for name in contents},
+            drop={name: fingerprint(folder / name) for name in drop},
+        )
+        try:
+            _write(folder / PLANNED, plan.to_json())
+            for name, content in contents.items():
+                _write(partial_of(folder / name), content)
+            (folder / PLANNED).replace(folder / COMMITTED)
+        finally:
+            settle(folder)
+
+
+def _write(path: Path, content: bytes | Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(content, Path):
+        content.rename(path)
+        return
+    with new_file(path) as file:
+        file.write(content)
+
+
+def settle(folder: Path) -> None:
+    """Finish or undo the change that was under way."""
+    committed, planned = folder / COMMITTED, folder / PLANNED
+    with holding(folder.resolve() / LOCK, folder):
+        if committed.exists():
+            _finish(folder, _Plan.at(committed))
+            committed.unlink()
+        if planned.exists():
+            # A plan may be cut short, but then nothing else has been written.
+            with suppress(InputError):
+                for name in _Plan.at(planned).write:
+                    _delete(partial_of(folder / name))
+            planned.unlink()
+
+
+def _finish(folder: Path, plan: _Plan) -> None:
+    """This may itself be killed and run again, and the user may have been at work in between."""
+    for name, before in plan.drop.items():
+        _remove(folder / name, if_still=before)
+    for name, before in plan.write.items():
+        path, partial = folder / name, partial_of(folder / name)
+        if partial.exists():
+            if fingerprint(path) not in (before, None):
+                raise _in_the_way(path)
+            # Only a file can be renamed over another.
+            if partial.is_dir():
+                _remove(path, if_still=before)
+            partial.replace(path)
+
+
+def _remove(path: Path, *, if_still: str | None) -> None:
+    """A folder goes at one stroke, since half of it would look like somebody's changes."""
+    doomed = path.with_name(f".{path.name}.shiftpair-old")
+    if if_still and fingerprint(path) == if_still:
+        path.replace(doomed)
+    _delete(doomed)
+
+
+def _delete(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
+        path.unlink()
