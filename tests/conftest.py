@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -10,9 +11,28 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+def pytest_terminal_summary(terminalreporter):
+    """Add up the counts of the shards of random designs, whichever workers ran them."""
+    totals = Counter()
+    for report in terminalreporter.getreports("passed"):
+        totals.update(dict(report.user_properties).get("random designs", {}))
+    if totals:
+        counts = (f"{count:,} {name.replace('_', ' ')}" for name, count in totals.items())
+        terminalreporter.write_line(f"Random designs that passed: {', '.join(counts)}")
+
+
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory):
+    """One folder for all of xdist's workers, which is new in each session."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
 @pytest.fixture(scope="session", autouse=True)
-def _own_cache(tmp_path_factory):
-    os.environ["SHIFTPAIR_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+def _environment(shared_folder):
+    os.environ["SHIFTPAIR_CACHE"] = str(shared_folder / "our cache")
+    # cocotb would rewrite the assertions of every library, which is most of a short run's time.
+    os.environ["COCOTB_REWRITE_ASSERTION_FILES"] = ""
 
 
 @pytest.fixture

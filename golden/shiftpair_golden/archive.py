@@ -3,9 +3,8 @@
 import io
 import json
 import zipfile
-import zlib
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import Annotated, Any, BinaryIO, ClassVar, Self, TypeVar
 
 import numpy as np
 from pydantic import (
@@ -23,6 +22,7 @@ from shiftpair_golden.arrays import Array, Floats, Integers
 from shiftpair_golden.errors import InputError
 
 FORMAT_VERSION = 1
+_MOST_GIB = 2
 
 
 def _stash(array: Array, info: SerializationInfo) -> str:
@@ -33,7 +33,11 @@ def _stash(array: Array, info: SerializationInfo) -> str:
 
 
 def _fetch(value: Any, info: ValidationInfo) -> Array:
-    return np.asarray(info.context[value] if info.context and isinstance(value, str) else value)
+    if info.context is None:
+        return np.asarray(value)
+    if not isinstance(value, str) or value not in info.context:
+        raise ValueError("the file has no such array")
+    return np.asarray(info.context[value])
 
 
 def _frozen_integers(value: Any, info: ValidationInfo) -> Integers:
@@ -97,22 +101,46 @@ def load_any(path: Path | str, *types: type[Stored]) -> Stored:
     """The value in a file, of whichever of `types` it is."""
     by_name = {each.format_name: each for each in types}
     try:
-        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-            arrays = dict(stored)
-        header = json.loads(arrays["header"].item())
-        if header["format"] not in by_name:
-            raise ValueError(f"it holds {header['format']}")
-        if header["version"] != FORMAT_VERSION:
+        with Path(path).open("rb") as file:
+            header, arrays = _unpacked(file)
+        if header.format not in by_name:
+            raise ValueError(f"it holds {header.format}")
+        if header.version != FORMAT_VERSION:
             raise ValueError(
-                f"it has format version {header['version']}, and this release reads version "
+                f"it has format version {header.version}, and this release reads version "
                 f"{FORMAT_VERSION}; upgrade shiftpair"
             )
-        return by_name[header["format"]].model_validate(header["value"], context=arrays)
+        return by_name[header.format].model_validate(header.value, context=arrays)
     except ValidationError as error:
         reason = first_fault(error)
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, TypeError) as error:
         reason = str(error)
     raise InputError(f"{path} cannot be read as {' or '.join(by_name)}: {reason}")
+
+
+class _Header(BaseModel):
+    format: str
+    version: int
+    value: Any = None
+
+
+def _unpacked(file: BinaryIO) -> tuple[_Header, dict[str, Array]]:
+    arrays = {}
+    try:
+        with zipfile.ZipFile(file) as archive:
+            size = sum(entry.file_size for entry in archive.infolist())
+            require(size <= _MOST_GIB << 30, f"its arrays take more than {_MOST_GIB} GiB")
+            for name in archive.namelist():
+                with archive.open(name) as member:
+                    arrays[name.removesuffix(".npy")] = array = np.lib.format.read_array(member)
+                    # A checksum is compared only once the end is read.
+                    require(array.itemsize and not member.read(1), f"{name} has the wrong length")
+        require("header" in arrays, "it has no header")
+        header = json.loads(arrays.pop("header").item())
+    except Exception as error:
+        # Damage comes out of zipfile, NumPy and json as a dozen types of error.
+        raise ValueError(str(error) or "it is cut short") from None
+    return _Header.model_validate(header), arrays
 
 
 def first_fault(error: ValidationError) -> str:

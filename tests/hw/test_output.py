@@ -57,6 +57,14 @@ def test_the_same_model_and_options_give_the_same_bytes(files):
     assert not any(sys.prefix in text or ".py" in text for text in files.values())
 
 
+def test_the_verilog_grows_no_faster_than_the_bus():
+    model = random_model(hidden=[], sizes=[1])
+    narrow, wide = (
+        generate(model, CoreOptions(name="dut", bus_bits=n))["dut.v"] for n in (32, 128)
+    )
+    assert len(wide) < 4 * len(narrow)
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

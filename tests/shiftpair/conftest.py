@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+from filelock import FileLock
 from typer.testing import CliRunner
 
 from shiftpair.cli.app import app
@@ -28,10 +29,15 @@ def images(tmp_path_factory, mnist):
 
 
 @pytest.fixture(scope="session")
-def _built(tmp_path_factory, images):
-    folder = tmp_path_factory.mktemp("built") / "first place"
+def _built(shared_folder, images):
+    """The first worker that needs it builds it."""
+    folder, result = shared_folder / "first place", shared_folder / "built.json"
     options = ["--epochs", 6, "--lanes", 24, "--name", "reader", "--sim", "verilator"]
-    return folder, invoke("build", "kl", images, "-o", folder, *options, "--json")
+    with FileLock(shared_folder / "built.lock"):
+        if not result.exists():
+            made = invoke("build", "kl", images, "-o", folder, *options, "--json")
+            result.write_text(json.dumps(made))
+    return folder, json.loads(result.read_text())
 
 
 @pytest.fixture

@@ -34,9 +34,9 @@ def test_the_page_stands_alone_and_keeps_text_as_text(project):
     assert "&lt;b&gt;my digits.idx" in page
 
 
-def test_no_file_holds_a_local_path(project, tmp_path_factory):
+def test_no_file_holds_a_local_path(project, shared_folder):
     for path in filter(lambda path: path.is_file(), project.rglob("*")):
-        assert bytes(tmp_path_factory.getbasetemp()) not in path.read_bytes(), path
+        assert bytes(shared_folder) not in path.read_bytes(), path
 
 
 def test_predict_writes_the_integer_models_results(cli, project, images, tmp_path):

@@ -1,4 +1,4 @@
-"""Cores of many shapes against the golden model."""
+"""Cores of chosen shapes against the golden model. Random ones are in test_random_designs.py."""
 
 from dataclasses import replace
 
@@ -37,12 +37,14 @@ def assert_passed(found, tests):
     assert all(tally.bits_compared and tally.inner_values_compared for tally in found.tallies)
 
 
+@pytest.mark.regression
 @pytest.mark.parametrize(("model", "options"), SHAPES.values(), ids=SHAPES)
 def test_a_core_passes_every_bench(tmp_path, model, options):
     subject = subject_in(tmp_path, random_model(**model), **options)
     assert_passed(run_cocotb([subject], COCOTB_TESTS), COCOTB_TESTS)
 
 
+@pytest.mark.regression
 @pytest.mark.parametrize(
     ("model", "options"),
     [
@@ -60,6 +62,7 @@ def test_a_deciding_core_passes_every_bench(tmp_path, model, options):
     assert_passed(run_cocotb([subject], COCOTB_TESTS), COCOTB_TESTS)
 
 
+@pytest.mark.regression
 @pytest.mark.parametrize(
     ("kind", "units"), [("class", 2), ("class", 7), ("value", 1), ("value", 5)]
 )
@@ -68,22 +71,28 @@ def test_a_core_that_reads_sums_passes_every_bench(tmp_path, kind, units):
     assert_passed(run_cocotb([subject], COCOTB_TESTS), COCOTB_TESTS)
 
 
-def test_two_different_cores_in_one_design(tmp_path):
-    first = subject_in(tmp_path / "a", random_model(1), name="left", lanes=2)
-    second = subject_in(tmp_path / "b", random_decision_model(2), name="right", bus_bits=16)
-    found = run_cocotb([first, second], [REAL, "both_stall", RESET])
+def test_different_cores_in_one_design(tmp_path):
+    cores = {
+        "decoding": (random_model(1), {"lanes": 2}),
+        "deciding": (random_decision_model(2, rule="features", features=True), {"bus_bits": 8}),
+        "tied": (random_plain_model("class"), {"lanes": 3}),
+    }
+    subjects = [
+        subject_in(tmp_path / name, model, name=name, **options)
+        for name, (model, options) in cores.items()
+    ]
+    found = run_cocotb(subjects, [REAL, "both_stall", RESET])
     assert_passed(found, [REAL, "both_stall", RESET])
-    assert [tally.core for tally in found.tallies] == ["left", "right"] * 3
+    assert [tally.core for tally in found.tallies] == list(cores) * 3
 
 
-@pytest.mark.parametrize("lanes", [2, 7])
-def test_with_no_zeros_the_core_takes_exactly_its_worst_case(tmp_path, lanes):
-    subject = subject_in(tmp_path, random_model(lowest_code=1, hidden=[7, 9]), lanes=lanes)
-    cycles = []
-    for count in (1, 12):
-        full = replace(subject, inputs=np.ones((count, 20), int))
-        cycles.append(run_cocotb([full], [REAL]).tallies[0].cycles_per_sample)
-    assert cycles == [subject.manifest.worst_latency_cycles, subject.manifest.worst_interval_cycles]
+def test_with_no_zeros_the_core_takes_exactly_its_worst_case(tmp_path):
+    model = random_model(lowest_code=1, hidden=[7, 9])
+    subjects = [subject_in(tmp_path / f"c{n}", model, name=f"c{n}", lanes=n) for n in (2, 7)]
+    for count, promise in ((1, "worst_latency_cycles"), (12, "worst_interval_cycles")):
+        full = [replace(each, inputs=np.ones((count, 20), int)) for each in subjects]
+        cycles = [tally.cycles_per_sample for tally in run_cocotb(full, [REAL]).tallies]
+        assert cycles == [getattr(each.manifest, promise) for each in subjects]
 
 
 @pytest.mark.full_size

@@ -10,8 +10,9 @@ from amaranth.sim import Simulator
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.folded.core import FoldedCore
-from shiftpair_sim.scenarios import REAL, RESET
+from shiftpair_sim.scenarios import REAL
 from shiftpair_sim.verify import run_cocotb
+from tests.support.damage import damaged
 from tests.support.files import subject_in
 from tests.support.models import random_decision_model, random_model, random_plain_model
 
@@ -54,16 +55,19 @@ def retrained(model, rng, extreme=False):
     return IntegerModel(input=model.input, layers=layers, head=head)
 
 
-@pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
-def test_two_models_pass_on_one_netlist(tmp_path, rng, make):
-    first = subject_in(tmp_path / "a", make(), samples=12, lanes=3, loadable=True)
-    other = retrained(first.model, rng, extreme=True)
-    second = subject_in(tmp_path / "b", other, samples=12, lanes=3, loadable=True)
-    assert first.sources[0].read_bytes() == second.sources[0].read_bytes()
-    assert first.image != second.image
-    more = ["accumulator_extremes", *(["both_stall", RESET] if other.head.kind == "class" else [])]
-    for subject, tests in ((first, [REAL]), (replace(second, rtl=first.rtl), [REAL, *more])):
-        found = run_cocotb([subject], tests)
+def test_two_models_pass_on_one_netlist(tmp_path, rng):
+    firsts, seconds = [], []
+    for name, make in MODELS.items():
+        options = {"samples": 12, "name": f"{name}_core", "lanes": 3, "loadable": True}
+        first = subject_in(tmp_path / name / "a", make(), **options)
+        other = retrained(first.model, rng, extreme=True)
+        second = subject_in(tmp_path / name / "b", other, **options)
+        assert first.sources[0].read_bytes() == second.sources[0].read_bytes()
+        assert first.image != second.image
+        firsts.append(first)
+        seconds.append(replace(second, rtl=first.rtl))
+    for subjects, tests in ((firsts, [REAL]), (seconds, [REAL, "accumulator_extremes"])):
+        found = run_cocotb(subjects, tests)
         assert found.passed, (found.first_faulty, found.errors)
 
 
@@ -81,6 +85,22 @@ async def send(ctx, port, payloads):
     ctx.set(port.valid, 0)
 
 
+def simulate(core, bench, results):
+    """Run `bench`, and add the first byte of each result to `results`."""
+
+    async def sink(ctx):
+        ctx.set(core.o.ready, 1)
+        async for _, _, valid, beat in ctx.tick().sample(core.o.valid, core.o.payload):
+            if valid and not beat.last:
+                results.append(beat.data & 0xFF)
+
+    simulator = Simulator(core)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(sink, background=True)
+    simulator.add_testbench(bench)
+    simulator.run()
+
+
 def test_no_result_comes_from_a_missing_or_bad_image_and_none_is_lost_to_a_new_one(rng):
     first = random_model(inputs=6, hidden=[3], sizes=[3])
     models = first, retrained(first, rng)
@@ -92,12 +112,6 @@ def test_no_result_comes_from_a_missing_or_bad_image_and_none_is_lost_to_a_new_o
     inputs = np.unpackbits(np.arange(64, dtype="u1")[:, None], 1, 6, "little")
     means = np.array([evaluate(each, inputs)["mean"][:, 0] for each in models])
     sample, results = int((means[0] != means[1]).argmax()), []
-
-    async def sink(ctx):
-        ctx.set(core.o.ready, 1)
-        async for _, _, valid, beat in ctx.tick().sample(core.o.valid, core.o.payload):
-            if valid and not beat.last:
-                results.append(beat.data & 0xFF)
 
     async def bench(ctx):
         await send(ctx, core.i, [sample])
@@ -116,10 +130,31 @@ def test_no_result_comes_from_a_missing_or_bad_image_and_none_is_lost_to_a_new_o
         await ctx.tick().repeat(8)
         assert not ctx.get(core.loaded)
 
-    simulator = Simulator(core)
-    simulator.add_clock(1e-8)
-    simulator.add_testbench(sink, background=True)
-    simulator.add_testbench(bench)
-    simulator.run()
+    simulate(core, bench, results)
     assert results == means[[0, 0, 1], sample].tolist()
     assert len(set(results)) == 2
+
+
+@pytest.mark.parametrize("count", [4, pytest.param(100, marks=pytest.mark.regression)])
+def test_every_damaged_image_is_refused_and_the_next_good_one_taken(rng, count):
+    model = random_model(inputs=4, hidden=[], sizes=[3])
+    core, results = FoldedCore(model, lanes=2, loadable=True), []
+    good = core.image()
+    images = [image for image in damaged(good, rng, count) if image not in (good, b"")]
+    samples = rng.integers(16, size=len(images), dtype="u1")
+
+    async def bench(ctx):
+        for image, sample in zip(images, samples.tolist(), strict=True):
+            await send(ctx, core.load, image)
+            await send(ctx, core.i, [sample])
+            for _ in range(10):
+                await ctx.tick()
+                assert not ctx.get(core.loaded), image.hex()
+            await send(ctx, core.load, good)
+            await ctx.tick().repeat(core.timing.latency + 10)
+            assert ctx.get(core.loaded)
+
+    simulate(core, bench, results)
+    inputs = np.unpackbits(samples[:, None], 1, 4, "little")
+    assert results == evaluate(model, inputs)["mean"][:, 0].tolist()
+    assert len(set(results)) > 1

@@ -83,6 +83,7 @@ async def stream(dut):
             offering = False
         if dut.o_valid.value and dut.o_ready.value:
             got.append(tuple(int(getattr(dut, name).value) for name in job["watch"]))
-    assert len(got) == len(job["expected"])
+    assert len(got) == len(job["expected"]), got
     for seen, expected in zip(got, job["expected"], strict=True):
-        assert all(want in (None, value) for value, want in zip(seen, expected, strict=True))
+        pairs = zip(seen, expected, strict=True)
+        assert all(want in (None, value) for value, want in pairs), (seen, expected)

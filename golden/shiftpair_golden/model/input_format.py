@@ -96,6 +96,7 @@ class InputFormat(Value):
     @model_validator(mode="after")
     def _check(self) -> Self:
         require((self.encoding == "pixels") == bool(self.picture), "only pixels have a picture")
+        require(min(self.picture or [1]) >= 1, f"a picture cannot have the shape {self.picture}")
         made = sum(rule.size for rule in self.columns) * (self.picture.size if self.picture else 1)
         wanted = self.size if self.encoding in ("table", "pixels") else 0
         require(made == wanted, f"the columns make {made} inputs, not {wanted}")

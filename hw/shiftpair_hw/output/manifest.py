@@ -3,24 +3,27 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
-from shiftpair_golden.archive import Value, first_fault, optional
+from shiftpair_golden.archive import Value, first_fault, optional, require
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.heads import Quantity, Scale
 from shiftpair_golden.model.input_format import Picture, Rule
+from shiftpair_hw.framing import Status
 
 MANIFEST = "manifest.json"
 IMAGE = "weights.bin"
+STATUS_CODES = {status.name.lower(): status.value for status in Status}
 
 Identifier = Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+Count = Annotated[int, Field(ge=1, lt=1 << 31)]
 
 
 class Port(Value):
     name: Identifier
     direction: Literal["input", "output"]
-    bits: int
+    bits: Count
 
 
 class Reset(Value):
@@ -34,24 +37,30 @@ class SampleFormat(Value):
     `columns` and `picture` say how to make the inputs, as in the model's `InputFormat`.
     """
 
-    size: int
-    bits: int
+    size: Count
+    bits: int = Field(ge=1, le=16)
     signed: bool
-    slot_bits: int
-    frame_bytes: int
+    slot_bits: Count
+    frame_bytes: Count
     encoding: str
     columns: tuple[Rule, ...] = optional(())
     picture: Picture | None = optional(None)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        fits = self.bits <= self.slot_bits and self.size * self.slot_bits <= 8 * self.frame_bytes
+        require(fits, "the inputs do not fit their slots, or the slots their frame")
+        return self
 
 
 class ResultField(Value):
     """Element i is the little-endian integer of `bytes` bytes at byte `offset + i * stride`."""
 
     name: str
-    offset: int
-    stride: int
-    count: int
-    bytes: int
+    offset: int = Field(ge=0)
+    stride: Count
+    count: Count
+    bytes: int = Field(ge=1, le=8)
     signed: bool
     fraction_bits: int
     meaning: str
@@ -60,13 +69,22 @@ class ResultField(Value):
 class ResultFormat(Value):
     """Bytes outside the fields are 0."""
 
-    frame_bytes: int
+    frame_bytes: Count
     fields: tuple[ResultField, ...]
     status_codes: dict[str, int]
     quantities: tuple[Quantity, ...] = ()
     labels: tuple[str, ...] = ()
     reject_below: int | None = None
     values: tuple[Scale, ...] = optional(())
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for each in self.fields:
+            end = each.offset + (each.count - 1) * each.stride + each.bytes
+            require(end <= self.frame_bytes, f"the field {each.name!r} ends outside the frame")
+        require(any(each.name == "status" for each in self.fields), "there is no status field")
+        require(self.status_codes == STATUS_CODES, f"the status codes are {STATUS_CODES}")
+        return self
 
 
 class Probes(Value):
@@ -84,7 +102,7 @@ class Load(Value):
     """
 
     image: FileName
-    image_bytes: int
+    image_bytes: Count
     signature: str
 
 
@@ -94,23 +112,29 @@ class Manifest(Value):
     format: Literal["shiftpair core"] = "shiftpair core"
     version: Literal[1] = 1
     name: Identifier
-    files: tuple[FileName, ...]
+    files: tuple[FileName, ...] = Field(min_length=1)
     model_sha256: str
     shape: str
     lanes: int
-    bus_bits: int
+    bus_bits: Count = Field(multiple_of=8)
     weight_rows: int
     weight_row_bits: int
     reset: Reset
     ports: tuple[Port, ...]
     sample: SampleFormat
     result: ResultFormat
-    worst_latency_cycles: int
-    worst_interval_cycles: int
+    worst_latency_cycles: Count
+    worst_interval_cycles: Count
     probes: Probes | None = optional(None)
     unrolled: bool = optional(False)
     loader: Load | None = optional(None)
     device: str | None = optional(None)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        frames = self.sample.frame_bytes, self.result.frame_bytes
+        require(not any(8 * each % self.bus_bits for each in frames), "a frame is whole beats")
+        return self
 
     @classmethod
     def load(cls, rtl: Path) -> Self:
