@@ -63,7 +63,7 @@ def test_mean_and_variance_are_those_of_the_level_probabilities(rng):
     code = ThermometricCode(levels=[[1, 2, 3, 4], [-7.5, 100], [1e6, 1e6 + 0.1, 1e6 + 3]])
     outputs = rng.random((40, 6))
     for quantity, levels in enumerate(code.levels):
-        p = level_probabilities(outputs[:, code.layout.outputs_of(quantity)])
+        p = level_probabilities(outputs[:, code.layout.owner == quantity])
         mean = p @ levels
         assert p.sum(axis=1) == pytest.approx(1)
         assert code.mean(outputs)[:, quantity] == pytest.approx(mean, abs=1e-8)

@@ -20,9 +20,10 @@ from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import check_weights
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_golden.threads import one_thread
-from shiftpair_golden.training.search import FEWEST_ROWS, batch_for, validation_folds
+from shiftpair_golden.training.search import batch_for, validation_folds
 from shiftpair_golden.training.shape import weight_count
 from shiftpair_golden.training.trained import MOST_CALIBRATION, TrainedNetwork, code_of
+from shiftpair_golden.training.trials import check_rows, steps_in
 
 _STARTS: list[tuple[int, ...]] = [(32,), (24, 12), (32,), (24, 12), (32,), (8,), ()]
 _ATTEMPTS = 4  # from a shape that the user gave
@@ -70,7 +71,7 @@ def train(
     seed: int,
     progress: Progress = silent,
 ) -> TrainedNetwork:
-    require(len(rows) >= FEWEST_ROWS, f"training takes {FEWEST_ROWS} rows or more, not {len(rows)}")
+    check_rows(len(rows))
     trainer = _Trainer(rows, quantities, settings, np.random.default_rng(seed))
     starts = _STARTS if settings.hidden is None else [settings.hidden] * _ATTEMPTS
     attempts, task = [], "Training for area"
@@ -108,7 +109,7 @@ class _Trainer:
             hidden,
             [len(each.steps) for each in self._quantities],
             price=self._price * TERM_LUTS,
-            steps=-(-settings.epochs * count // batch) if settings.epochs else usual,
+            steps=steps_in(settings.epochs, count, batch) if settings.epochs else usual,
             batch=batch,
             rng=rng,
         )

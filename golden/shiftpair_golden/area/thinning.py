@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from shiftpair_golden.area.scorer import Examples, Scorer
 from shiftpair_golden.arrays import Floats, Integers
 from shiftpair_golden.training.optimisers import Adam
+from shiftpair_golden.training.trials import epochs_in
 
 MOST_KEPT = 1_000
 _RATE, _MEMORY, _MEASURED_EVERY = 2e-2, 0.9, 8
@@ -50,7 +51,7 @@ def thinned(
         return run.loss, [gradient * len(chosen)]
 
     used = min(examples.samples, steps * batch)
-    epochs = max(1, round(steps / -(-used // batch)))
+    epochs = epochs_in(steps, used, batch)
     for _ in Adam(epochs=epochs, rates=[_RATE], batch=batch).run(
         objective, [scorer.values], used, rng
     ):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import log_softmax
 
 from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Array, Floats
@@ -10,7 +11,6 @@ from shiftpair_golden.data.rows import Column, Rows
 from shiftpair_golden.errors import InputError, choose, listed
 from shiftpair_golden.importing.chain import Affine, Chain
 from shiftpair_golden.importing.graph import Graph
-from shiftpair_golden.mixture.structural import log_sum_exp
 from shiftpair_golden.model.heads import ClassHead, Head, Scale, ThermometricHead, ValueHead
 from shiftpair_golden.ordinal.targets import exact_quantity, labels_for, quantity_for
 from shiftpair_golden.tables.cells import label_key
@@ -56,7 +56,7 @@ class Task:
         """Lowest where the network is fed as it was trained. Scores far too sure raise it too."""
         if not isinstance(self.head, ClassHead):
             return error_of(self.head, self.answers(sums), truth)
-        surprise = log_sum_exp(sums)[0][:, None] - sums
+        surprise = -log_softmax(sums, axis=1)
         own = np.take_along_axis(surprise, truth.astype(np.intp), axis=1)
         return float(own.mean() + _SMOOTHING * surprise.mean())
 

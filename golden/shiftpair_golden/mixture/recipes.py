@@ -55,10 +55,8 @@ def train(
     """
     if not 2 <= len(digits) <= MOST_DIGITS:
         raise InputError(f"training takes 2 to {MOST_DIGITS:,} digits, not {len(digits):,}")
-    (digits, validation), rng = (
-        held_out(digits, seed, _VALIDATION_SHARE),
-        np.random.default_rng(seed),
-    )
+    digits, validation = held_out(digits, seed, _VALIDATION_SHARE)
+    rng = np.random.default_rng(seed)
     labels, classes = label_positions(digits)
     check_components(preset.components, len(labels), NORMALISED_RASTER.size)
     form = RASTER if preset.tuning else NORMALISED_RASTER

@@ -1,6 +1,6 @@
 """Training a mixture on a table or on plain pixels, with its size chosen on validation rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -26,8 +26,9 @@ from shiftpair_golden.progress import Progress, silent
 from shiftpair_golden.threads import one_thread
 from shiftpair_golden.training.fit import fit
 from shiftpair_golden.training.optimisers import Adam
-from shiftpair_golden.training.search import FEWEST_ROWS, Climb, batch_for, validation_folds
+from shiftpair_golden.training.search import batch_for, validation_folds
 from shiftpair_golden.training.sigmoid import sigmoid
+from shiftpair_golden.training.trials import Search, Trial, check_rows, epochs_in, in_turn, steps_in
 
 _EM_ROWS = 20_000
 _RATE, _MARGIN = 2e-2, 1.0
@@ -45,13 +46,6 @@ class Settings:
     weight_bits: int = 8
 
 
-@dataclass(frozen=True)
-class _Trial:
-    components: int
-    decay: float
-    steps: int
-
-
 @one_thread
 def train(
     rows: Rows,
@@ -61,7 +55,7 @@ def train(
     progress: Progress = silent,
     like: TrainedMixture | None = None,
 ) -> TrainedMixture:
-    require(len(rows) >= FEWEST_ROWS, f"training takes {FEWEST_ROWS} rows or more, not {len(rows)}")
+    check_rows(len(rows))
     require(len(rows.targets) == 1, "a mixture has one --target")
     form = like.input if like else binary_format(rows)
     inputs = rows.inputs(form).astype(bool)
@@ -78,45 +72,41 @@ def train(
     folds = validation_folds(len(rows), np.random.default_rng(seed))
     batch = batch_for(len(rows), settings.epochs)
 
-    def fitted(trial: _Trial, used: Integers, task: str) -> tuple[Mixture, Mixture | None]:
+    def fitted(
+        trial: Trial[int], used: Integers, task: str, progress: Progress
+    ) -> tuple[Mixture, Mixture | None]:
         rng = np.random.default_rng(seed)
         used = np.concatenate([firsts, np.setdiff1d(used, firsts, assume_unique=True)])
         few = used[:_EM_ROWS] if settings.tuned else used
         em = StructuralEm(floor=0.01, tolerance=1e-3)
-        start = em.fit(
-            inputs[few], classes[few], components_like(like, labels, trial.components), rng
-        )
+        start = em.fit(inputs[few], classes[few], components_like(like, labels, trial.size), rng)
         if not settings.tuned:
             return start, None
         used = used[: len(firsts) + trial.steps * batch]
         return _tune(start, inputs[used], classes[used], trial, batch, rng, task, progress), start
 
     @cache
-    def tried(trial: _Trial) -> tuple[Floats, tuple[Mixture, Mixture | None]]:
+    def tried(trial: Trial[int]) -> tuple[Floats, tuple[Mixture, Mixture | None]]:
         """Each validation row's lead of its own class, and the first fold's mixture."""
-        task = (
-            f"Trying {trial.components} components, decay {trial.decay:.2g}, {trial.steps:,} steps"
-        )
-        runs = [fitted(trial, used, task) for used, _ in folds]
+        task = trial.task(f"{trial.size} components")
+        runs = [fitted(trial, used, task, share) for used, _, share in in_turn(folds, progress)]
         leads = [
             _leads(mixture, inputs[judged], classes[judged])
             for (mixture, _), (_, judged) in zip(runs, folds, strict=True)
         ]
         return np.concatenate(leads), runs[0]
 
-    steps = -(-settings.epochs * len(rows) // batch) if settings.epochs else 1_000
-    climb = Climb(
-        _Trial(sizes[0], min(0.3, 300 / len(rows)), steps), lambda t: _smooth_error(tried(t)[0])
-    )
+    steps = steps_in(settings.epochs, len(rows), batch) if settings.epochs else 1_000
+    first = Trial(sizes[0], min(0.3, 300 / len(rows)), steps)
+    search = Search(first, lambda trial: _smooth_error(tried(trial)[0]))
     if settings.tuned:
-        climb.either_way(lambda trial, factor: replace(trial, decay=trial.decay * factor))
-    climb.along((replace(climb.best, components=each) for each in sizes[1:]), gain=0.02)
+        search.decays()
+    search.sizes(sizes[1:], gain=0.02)
     if settings.tuned and not settings.epochs:
-        longer = (steps << n for n in range(1, 9) if steps << n <= min(_MOST_STEPS, len(rows)))
-        climb.along((replace(climb.best, steps=each) for each in longer), gain=0.02)
-    leads, (core, start) = tried(climb.best)
+        search.longer_runs(min(_MOST_STEPS, len(rows)), gain=0.02)
+    leads, (core, start) = tried(search.best)
     if len(folds) > 1:
-        core, start = fitted(climb.best, np.arange(len(rows)), "Training on all rows")
+        core, start = fitted(search.best, np.arange(len(rows)), "Training on all rows", progress)
     judged = np.concatenate([judged for _, judged in folds])
     codebook = codebook_like(like, settings.weight_bits)(core.log_odds)
     trained = finished(core, start, codebook, form, rows, rows[np.sort(judged)])
@@ -127,7 +117,7 @@ def _tune(
     start: Mixture,
     inputs: Bits,
     classes: Integers,
-    trial: _Trial,
+    trial: Trial[int],
     batch: int,
     rng: np.random.Generator,
     task: str,
@@ -139,7 +129,7 @@ def _tune(
     def harden(done: float) -> None:
         loss.temperature = max(_FIRST_TEMPERATURE * (1 - done), _LAST_TEMPERATURE)
 
-    epochs = max(4, round(trial.steps / -(-len(inputs) // batch)))
+    epochs = max(4, epochs_in(trial.steps, len(inputs), batch))
     fit(
         network,
         inputs,

@@ -21,7 +21,3 @@ class Layout:
         self.rank = np.arange(len(self.owner)) - self.starts[self.owner]
         columns = [np.flatnonzero(self.rank == rank) for rank in range(max(sizes))]
         self.ranks: list[tuple[Integers, Integers]] = [(c, self.owner[c]) for c in columns]
-
-    def outputs_of(self, quantity: int) -> slice:
-        start = int(self.starts[quantity])
-        return slice(start, start + int(self.sizes[quantity]))

@@ -6,7 +6,6 @@ from functools import cache
 
 import numpy as np
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Array, Floats, Integers
 from shiftpair_golden.data.formats import check_input_bits, scaled_format
 from shiftpair_golden.data.rows import Rows
@@ -22,15 +21,18 @@ from shiftpair_golden.training.losses import Decoder, absolute_error, log_odds_s
 from shiftpair_golden.training.network import Network, Precision
 from shiftpair_golden.training.optimisers import Adam
 from shiftpair_golden.training.rounding import round_in_turn
-from shiftpair_golden.training.search import FEWEST_ROWS, Climb, batch_for, validation_folds
+from shiftpair_golden.training.search import batch_for, validation_folds
 from shiftpair_golden.training.shape import Shape, weight_count
 from shiftpair_golden.training.trained import MOST_CALIBRATION, TrainedNetwork
+from shiftpair_golden.training.trials import Search, Trial, check_rows, epochs_in, in_turn, steps_in
 
 _ENTROPIC, _JUDGED_ENTROPIC = 0.3, 0.1  # weights of the loss that keeps the variance true
 _RATES = {"relu": 1e-2, "sigmoid": 4e-2}
 _TUNING_RATE, _TUNING_STEPS = 1 / 20, 1 / 10  # as parts of the first phase's
 _WIDTHS = [(32, 16), (64, 32), (128, 64), (256, 128)]
 _MOST_STEPS = 16_000
+
+_Trial = Trial[tuple[int, ...]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,13 +50,6 @@ class Settings:
 DEFAULT = Settings(shape=Shape(hidden=None, hidden_bits=8, curve="relu", output_levels=17))
 
 
-@dataclass(frozen=True)
-class _Trial:
-    hidden: tuple[int, ...]
-    decay: float
-    steps: int
-
-
 @one_thread
 def train(
     rows: Rows,
@@ -66,16 +61,15 @@ def train(
     like: TrainedNetwork | None = None,
 ) -> TrainedNetwork:
     """The result keeps the input format and the codebooks of `like`."""
-    require(len(rows) >= FEWEST_ROWS, f"training takes {FEWEST_ROWS} rows or more, not {len(rows)}")
+    check_rows(len(rows))
     form = like.input if like else scaled_format(rows, settings.input_bits)
-    trainer = _Trainer(rows, form, quantities, settings, seed, progress)
+    trainer = _Trainer(rows, form, quantities, settings, seed)
     folds = validation_folds(len(rows), np.random.default_rng(seed))
 
     @cache
     def tried(trial: _Trial) -> tuple[float, Network]:
-        sizes = ", ".join(map(str, trial.hidden)) or "no"
-        task = f"Trying {sizes} hidden units, decay {trial.decay:.2g}, {trial.steps:,} steps"
-        runs = [trainer.in_float(trial, *fold, task) for fold in folds]
+        task = trial.task(f"{', '.join(map(str, trial.size)) or 'no'} hidden units")
+        runs = [trainer.in_float(trial, task, *fold) for fold in in_turn(folds, progress)]
         return float(np.mean([loss for loss, _ in runs])), runs[0][1]
 
     best = _search(tried, trainer, len(rows))
@@ -84,13 +78,13 @@ def train(
     if len(folds) > 1:
         # Where rows are few, the last run needs them all.
         used, judged = np.arange(len(rows)), judged[:0]
-        network = trainer.in_float(best, used, judged, "Training on all rows")[1]
+        network = trainer.in_float(best, "Training on all rows", used, judged, progress)[1]
     typical = trainer.inputs[np.concatenate([judged, used])[:MOST_CALIBRATION]]
     codebooks = round_in_turn(
         network,
         typical,
         settings.shape.hidden_bits,
-        lambda free: trainer.quantised(network, best, used, judged, free),
+        lambda free: trainer.quantised(network, best, used, judged, free, progress),
         like.codebooks if like else settings.shape.weight_bits,
     )
     return TrainedNetwork(
@@ -106,20 +100,18 @@ def train(
 def _search(
     tried: Callable[[_Trial], tuple[float, Network]], trainer: "_Trainer", rows: int
 ) -> _Trial:
-    """First the weight decay, then the width, then the length of the run."""
-    settings, batch = trainer.settings, trainer.batch
-    hidden, epochs = settings.shape.hidden, settings.epochs
-    steps = -(-epochs * rows // batch) if epochs else int(np.clip(rows // 5, 1_000, 4_000))
-    start = _Trial(_WIDTHS[1] if hidden is None else hidden, min(1, 1_000 / rows), steps)
-    climb = Climb(start, lambda trial: tried(trial)[0])
-    climb.either_way(lambda trial, factor: replace(trial, decay=trial.decay * factor))
+    hidden, epochs = trainer.settings.shape.hidden, trainer.settings.epochs
+    usual = int(np.clip(rows // 5, 1_000, 4_000))
+    steps = steps_in(epochs, rows, trainer.batch) if epochs else usual
+    start = Trial(_WIDTHS[1] if hidden is None else hidden, min(1, 1_000 / rows), steps)
+    search = Search(start, lambda trial: tried(trial)[0])
+    search.decays()
     # Each width has four times the weights of the last, so it must earn them.
-    if hidden is None and not climb.along([replace(climb.best, hidden=_WIDTHS[0])], gain=-0.005):
-        climb.along((replace(climb.best, hidden=each) for each in _WIDTHS[2:]), gain=0.05)
+    if hidden is None and not search.sizes(_WIDTHS[:1], gain=-0.005):
+        search.sizes(_WIDTHS[2:], gain=0.05)
     if not epochs:
-        longer = (steps << n for n in range(1, 9) if steps << n <= min(_MOST_STEPS, 4 * rows))
-        climb.along((replace(climb.best, steps=each) for each in longer), gain=0.005)
-    return climb.best
+        search.longer_runs(min(_MOST_STEPS, 4 * rows), gain=0.005)
+    return search.best
 
 
 class _Trainer:
@@ -132,9 +124,8 @@ class _Trainer:
         quantities: Sequence[Quantity],
         settings: Settings,
         seed: int,
-        progress: Progress,
     ) -> None:
-        self.settings, self._seed, self._progress = settings, seed, progress
+        self.settings, self._seed = settings, seed
         self._outputs = sum(len(each.steps) for each in quantities)
         check_weights(weight_count(form.size, settings.shape.hidden or _WIDTHS[1], self._outputs))
         self.inputs: Array = rows.inputs(form)
@@ -148,13 +139,13 @@ class _Trainer:
         self._decoder = Decoder(self._code, self._truth.dtype)
 
     def in_float(
-        self, trial: _Trial, used: Integers, judged: Integers, task: str
+        self, trial: _Trial, task: str, used: Integers, judged: Integers, progress: Progress
     ) -> tuple[float, Network]:
         """A new network, and its error on the `judged` rows."""
         shape, rng = self.settings.shape, np.random.default_rng(self._seed)
         network = Network.random(
             self.inputs.mean(axis=0).astype(np.float32),
-            [*trial.hidden, self._outputs],
+            [*trial.size, self._outputs],
             rng,
             curve=shape.curve,
             input_scale=self._input_scale,
@@ -164,16 +155,24 @@ class _Trainer:
         bits = shape.hidden_bits if shape.hidden_bits < 5 else None
         levels = shape.output_levels if shape.output_levels < 9 else None
         rates = [_RATES[shape.curve]] * len(network.parameters)
-        return self._fit(network, trial, used, judged, rates, bits, levels, task), network
+        loss = self._fit(network, trial, used, judged, rates, bits, levels, task, progress)
+        return loss, network
 
     def quantised(
-        self, network: Network, trial: _Trial, used: Integers, judged: Integers, free: list[bool]
+        self,
+        network: Network,
+        trial: _Trial,
+        used: Integers,
+        judged: Integers,
+        free: list[bool],
+        progress: Progress,
     ) -> None:
         shape = self.settings.shape
         rates = [_RATES[shape.curve] * _TUNING_RATE * each for each in free]
         short = replace(trial, steps=round(trial.steps * _TUNING_STEPS))
         task = f"Tuning with {free.count(False)} of {len(network.layers)} layers as shift pairs"
-        self._fit(network, short, used, judged, rates, shape.hidden_bits, shape.output_levels, task)
+        bits, levels = shape.hidden_bits, shape.output_levels
+        self._fit(network, short, used, judged, rates, bits, levels, task, progress)
 
     def _fit(
         self,
@@ -185,17 +184,16 @@ class _Trainer:
         hidden_bits: int | None,
         output_levels: int | None,
         task: str,
+        progress: Progress,
     ) -> float:
         precision, truth = Precision(hidden_bits=hidden_bits), self._truth[judged]
         # A short run over many rows takes only as many as it has steps for.
         rng = np.random.default_rng(self._seed)
         used = rng.permutation(used)[: max(1, trial.steps) * self.batch]
-        epochs = max(1, round(trial.steps / -(-len(used) // self.batch)))
+        epochs = epochs_in(trial.steps, len(used), self.batch)
         # The best epoch of a falling rate comes late, so only a long rise is a reason to stop.
-        error, patience = (
-            self._decoder.then(absolute_error, output_levels, _JUDGED_ENTROPIC),
-            2 + epochs // 2,
-        )
+        patience = 2 + epochs // 2
+        error = self._decoder.then(absolute_error, output_levels, _JUDGED_ENTROPIC)
 
         def validation_error() -> float:
             return error(network(self.inputs[judged], precision), truth).value / len(judged)
@@ -217,6 +215,6 @@ class _Trainer:
             precision=precision,
             validation=Validation(validation_error, patience) if len(judged) >= 1_000 else None,
             task=task,
-            progress=self._progress,
+            progress=progress,
         )
         return validation_error() if len(judged) else history[-1]
