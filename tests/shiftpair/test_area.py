@@ -95,3 +95,8 @@ def test_such_models_unroll_with_no_decoder(small, tmp_path):
 def test_what_cannot_take_effect_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         fitted(**options)
+
+
+def test_narrow_hidden_codes_leave_the_score_its_levels():
+    error = np.abs(fitted(hidden_bits=2).predict(X[HELD]) - Y[HELD]).mean()
+    assert error < 0.7 * np.abs(Y - np.median(Y)).mean()

@@ -36,7 +36,7 @@ _PER_LUTS = 1_000
 class Settings:
     """A saving of 1,000 LUTs is worth a rise of `area` in the loss: about that share of the error.
 
-    `hidden` and `hidden_bits` are the most that the model may keep. None is chosen from the data.
+    `hidden` and `hidden_bits` are the most that its units may keep. None is chosen from the data.
     """
 
     area: float

@@ -16,7 +16,7 @@ from shiftpair_golden.training.hidden import code_step
 from shiftpair_golden.training.network import Dense, Network
 
 _CERTAIN = 64.0  # the sum of an output that is on, so that even in floating point it is 1
-_CODES_A_LEVEL = 2.5
+_CODES_A_LEVEL, _MOST_SCORE_BITS = 2.5, 8
 
 
 def choose_steps(
@@ -25,6 +25,7 @@ def choose_steps(
     """Set `scorer.steps`. Returns the bits of each hidden layer's units, and the most of any code.
 
     A step s adds noise of variance `s^2 / 12`, and a bit costs a LUT in every term that reads it.
+    `most_bits` does not bind the scores, whose levels would merge.
     """
     run, widths, steps = scorer.run(examples), [], []
     for values, slopes, onward in zip(run.feeds[1:], run.slopes, scorer.weights[1:], strict=False):
@@ -36,7 +37,7 @@ def choose_steps(
         widths.append(best + 1.0)
         steps.append(choices[best, np.arange(len(best))])
     wanted = np.ceil(np.log2(_CODES_A_LEVEL * (1 + max(map(len, scorer.cuts)))))
-    most = int(min(most_bits, max([wanted, *(each.max() for each in widths)])))
+    most = int(min(_MOST_SCORE_BITS, max([wanted, *(each.max() for each in widths)])))
     spans = np.array([max(np.ptp(cuts), 1e-2) for cuts in scorer.cuts])
     steps.append(_power_above(spans / max(1, 2**most - 3)))
     scorer.steps = [each.astype(np.float32) for each in steps]
