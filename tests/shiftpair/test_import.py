@@ -170,6 +170,12 @@ def test_what_cannot_be_imported_is_refused_by_name(tmp_path, rng, body, cause):
     assert not (tmp_path / "p").exists()
 
 
+def test_a_mean_that_keras_left_out_is_named(tmp_path):
+    path = written(tmp_path, 'y = Sub(x, "n/Sub/y:0")', 'float[N,2] x, float[1,2] "n/Sub/y:0"')
+    with pytest.raises(shiftpair.InputError, match=r"Normalization.*Rescaling"):
+        graph.read_graph(path)
+
+
 def test_wrong_files_and_shapes_are_refused(cli, tmp_path):
     def error(path):
         return cli("import", path, "--data", "digits", "-o", tmp_path / "p", status=2)

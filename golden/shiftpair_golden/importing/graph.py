@@ -22,6 +22,10 @@ _LAYOUT = {"Identity", "Dropout", "Cast", "CastLike", "Flatten", "Reshape", "Squ
 _DECIDING = {"Softmax", "LogSoftmax", "ArgMax"}
 _LABELLING = {"ZipMap", "ArrayFeatureExtractor"}
 _FLOATS = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
+_KERAS_CURE = (
+    "Keras left a Normalization layer's mean out of the file. "
+    "Put Rescaling(1 / deviation, -mean / deviation) in its place, and export again"
+)
 _SIZE = object()  # stands for a tensor that depends on the samples' shape, and not on their values
 
 
@@ -77,7 +81,9 @@ class _Walk:
     def graph(self) -> Graph:
         given = [each for each in self._model.graph.input if each.name not in self._known]
         names = listed(each.name for each in given)
-        require(len(given) == 1, f"it has the inputs {names}. Export it with one, of all columns")
+        keras = any(each.name.endswith("/Sub/y:0") for each in given)
+        cure = _KERAS_CURE if keras else "Export it with one, of all columns"
+        require(len(given) == 1, f"it has the inputs {names}. {cure}")
         sizes = [each.dim_value for each in given[0].type.tensor_type.shape.dim]
         shape = tuple(sizes[1:] or sizes)
         require(shape and all(shape), "the size of one sample is not fixed. Export it with one")
