@@ -54,7 +54,7 @@ def family(
     An option in `LETTERS` may be a list, and every combination of such lists is a member.
     """
     lists = {name: _values(name, value) for name, value in given(options).items()}
-    if kind == "ordinal" and "area" not in lists and _suits_area(lists, preset):
+    if kind == "ordinal" and "area" not in lists and _suits_area(samples, lists, preset):
         lists["area"] = [0, *_AREAS]
     count = prod(map(len, lists.values()))
     require(count <= MOST_MEMBERS, f"a family has up to {MOST_MEMBERS:,} members, not {count:,}")
@@ -62,14 +62,18 @@ def family(
     for values in product(*lists.values()):
         asked = dict(zip(lists, values, strict=True))
         area = asked.pop("area", 0)
+        if not area and any(lists.get("area", ())):
+            asked.pop("terms", None)
         # Training for area chooses its own size and precisions.
         members += [asked | {"area": area}] if area else [each | asked for each in usual]
     return {_name(member): member for member in members}
 
 
-def _suits_area(lists: Mapping[str, list[Any]], preset: str) -> bool:
+def _suits_area(samples: Samples, lists: Mapping[str, list[Any]], preset: str) -> bool:
+    """On pictures it would take far longer than all the other members."""
+    table = isinstance(samples, Rows) and samples.encoding == "table"
     relu = preset == "default" and lists.get("activation", ["relu"]) == ["relu"]
-    return relu and not any(name in lists for name in _NOT_FOR_AREA)
+    return table and relu and not any(name in lists for name in _NOT_FOR_AREA)
 
 
 def _usual(kind: str, samples: Samples) -> list[Member]:

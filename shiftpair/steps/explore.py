@@ -26,10 +26,11 @@ from shiftpair_golden.data.splitting import held_out
 from shiftpair_golden.errors import InputError, choose
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.devices.catalogue import device_named
+from shiftpair_hw.devices.estimate import likely_mhz
 from shiftpair_hw.output.generate import CoreOptions, fitted
 
 PAGE, FIGURES = "explore.html", "explore.json"
-_COSTS = ("luts", "block_rams", "cycles")
+_COSTS = {"luts": 1, "block_rams": 1, "samples_per_second": -1}
 _VALIDATION_SHARE, _MOST_VALIDATION = 1 / 6, 10_000
 
 
@@ -151,7 +152,7 @@ class _Run:
     ) -> tuple[str, dict[str, Result]]:
         """The name of the error's measure, and each member's figures."""
         rows, measure = {}, ""
-        mhz = device_named(str(self.core.device)).usual_mhz
+        device = device_named(str(self.core.device))
         for done, (name, member) in enumerate(members.items()):
             self.progress("Scoring and sizing them", done, len(members))
             rows[name] = row = {"name": name, "options": member, "refused": refusals.get(name)}
@@ -169,14 +170,16 @@ class _Run:
                 row["refused"] = str(error)
                 continue
             assert fit is not None
-            row["core"] = asdict(fit) | {"samples_per_second": 1e6 * mhz / fit.cycles}
+            mhz = likely_mhz(model, device)
+            speed = {"clock_mhz": mhz, "samples_per_second": 1e6 * mhz / fit.cycles}
+            row["core"] = asdict(fit) | speed
         self.progress("Scoring and sizing them", len(members), len(members))
         return measure, rows
 
     def keep_front(self, rows: dict[str, Result], facts: Result, *, test_given: bool) -> list[str]:
         """Make a project of each member of the front, and note it in the member's row."""
         costs = {
-            name: (row["validation"], *(row["core"][cost] for cost in _COSTS))
+            name: (row["validation"], *(sign * row["core"][cost] for cost, sign in _COSTS.items()))
             for name, row in rows.items()
             if row["core"]
         }

@@ -6,7 +6,7 @@ import pytest
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.shift_pairs import best_codebook
 from shiftpair_hw.devices.catalogue import DEVICES
-from shiftpair_hw.devices.estimate import fastest_that_fits
+from shiftpair_hw.devices.estimate import fastest_that_fits, likely_mhz
 from shiftpair_hw.devices.features import Memory
 from shiftpair_hw.output.generate import CoreOptions, generate
 from tests.support.models import random_model
@@ -40,6 +40,11 @@ def test_a_larger_part_gets_more_lanes_and_a_small_model_a_rom():
 def test_a_refusal_names_what_ran_out_and_what_would_help(device, options, cause):
     with pytest.raises(InputError, match=cause):
         generate(random_model(**DIGITS), CoreOptions(device=device, **options))
+
+
+def test_a_fine_decoder_lowers_the_likely_clock():
+    coarse, fine = (likely_mhz(random_model(probability_bits=k), DEVICES["up5k"]) for k in (1, 4))
+    assert fine < coarse == DEVICES["up5k"].usual_mhz
 
 
 def test_the_large_ram_is_asked_for_and_starts_blank():

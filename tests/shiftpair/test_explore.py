@@ -100,6 +100,14 @@ def test_options_replace_the_familys_own_values(options, plain, for_area):
     assert len(members) == plain + len(for_area)
 
 
+def test_only_tables_get_members_for_area_and_only_those_take_terms():
+    table = rows_of(np.arange(40))
+    members = family("ordinal", table, {"terms": 1}).values()
+    assert {("area" in each, "terms" in each) for each in members} == {(True, True), (False, False)}
+    ink = table.model_copy(update={"encoding": "raster"})
+    assert not any("area" in each for each in family("ordinal", ink, {}).values())
+
+
 def test_the_front_is_ready_projects_with_the_figures_shown(first):
     folder, result = first
     counts = [result[f"{part}_samples"] for part in ("training", "validation", "test")]

@@ -7,6 +7,7 @@ from functools import cache
 from importlib.resources import files
 
 from shiftpair_golden.errors import InputError
+from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.devices.catalogue import DEVICES, Device
 from shiftpair_hw.devices.features import features, in_large_ram, memories
@@ -17,6 +18,9 @@ from shiftpair_hw.framing import whole
 COSTS = "costs.json"
 _USABLE = 0.85  # of the logic cells: room for the estimate's error, and for routing
 _AS_FAST = 1.02
+# A decoder's loop takes a product in each cycle. These shares of the usual clock, by output levels
+# and variance, are from routes on a UP5K.
+_DECODER_SPEED = {(5, True): 0.8, (9, True): 0.65, (17, True): 0.55, (17, False): 0.85}
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,14 @@ def estimate(core: FoldedCore, device: Device) -> Estimate:
     )
 
 
+def likely_mhz(model: IntegerModel, device: Device) -> float:
+    """About the clock that the model's folded core reaches."""
+    if not isinstance(head := model.head, ThermometricHead):
+        return device.usual_mhz
+    share = _DECODER_SPEED.get((head.output_levels, head.variance_bits is not None), 1)
+    return round(share * device.usual_mhz)
+
+
 def fastest_that_fits(
     model: IntegerModel,
     device: Device,
@@ -106,7 +118,8 @@ def _lane_counts(model: IntegerModel) -> list[int]:
 
 def _refusal(model: IntegerModel, device: Device, tried: list[Estimate], lanes: int | None) -> str:
     nearest = min(tried, key=lambda e: max(e.luts / device.luts, e.block_rams / device.block_rams))
-    cures = [f"the core that 'shiftpair verilog DIR --device {device.name}' chooses"] * bool(lanes)
+    refit = f"the lanes that --refit or 'shiftpair verilog DIR --device {device.name}' chooses"
+    cures = [refit] if lanes else []
     if nearest.block_rams > device.block_rams:
         cures += ["--loadable"] * bool(device.large_ram and not tried[-1].loadable)
         cures.append("training with --weight-bits 4 or fewer units")
