@@ -124,6 +124,7 @@ class OrdinalRegressor(RegressorMixin, _Estimator):
         activation: str | None = None,
         output_levels: int | None = None,
         input_bits: int | None = None,
+        weight_bits: int | None = None,
         levels: Any = None,
         spacing: str | None = None,
         epochs: int | None = None,
@@ -136,7 +137,7 @@ class OrdinalRegressor(RegressorMixin, _Estimator):
         self.hidden, self.hidden_bits, self.activation = hidden, hidden_bits, activation
         self.output_levels, self.input_bits = output_levels, input_bits
         self.levels, self.spacing, self.epochs = levels, spacing, epochs
-        self.area, self.terms = area, terms
+        self.weight_bits, self.area, self.terms = weight_bits, area, terms
         self.variance, self.reject_pct, self.random_state = variance, reject_pct, random_state
 
     def __sklearn_tags__(self) -> Any:
@@ -186,12 +187,13 @@ class MixtureClassifier(ClassifierMixin, _Estimator):
         *,
         components: int | None = None,
         epochs: int | None = None,
+        weight_bits: int | None = None,
         rule: str | None = None,
         reject_pct: float | None = None,
         random_state: int | None = 0,
     ) -> None:
         self.components, self.epochs, self.rule = components, epochs, rule
-        self.reject_pct, self.random_state = reject_pct, random_state
+        self.weight_bits, self.reject_pct, self.random_state = weight_bits, reject_pct, random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         X, labels = self._validated(X, y, reset=True)

@@ -10,9 +10,8 @@ from typer import Argument, Option
 Command = Callable[..., None]
 Group = dict[str, Any]
 
-Kind = Annotated[
-    str, Argument(metavar="KIND", help="'ordinal' or 'kl' (Costa), or 'mixture' (Grim).")
-]
+_KINDS = "'ordinal' for a number or a grade, 'mixture' for classes, 'kl' for Costa's digit task."
+Kind = Annotated[str, Argument(metavar="KIND", help=_KINDS)]
 DATA_HELP = "A CSV, TSV, xlsx, NPZ or IDX file, a folder of pictures, or 'digits' for MNIST."
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The project folder.")]
@@ -81,20 +80,20 @@ DATA = _group(
 _CHOSEN = "the preset's, or from the data"
 TRAIN = _group(
     "Training",
-    preset=(str, "NAME", "'paper'; on digits also 'large'.", "default"),
+    preset=(str, "NAME", "'default' or 'paper'; on digits also 'large'."),
     epochs=(int, "N", "Passes over the data.", _CHOSEN),
     hidden=(str, "UNITS", "Each hidden layer's units, as 64,32, or 'none'.", _CHOSEN),
-    hidden_bits=(int, "N", "1 to 8.", "8; 2 for kl"),
+    hidden_bits=(int, "N", "Of a hidden unit's code: 1 to 8.", "8; 2 for kl"),
     activation=(str, "NAME", "'sigmoid', or 'relu', which is clipped.", "the preset's"),
-    output_levels=(int, "N", "3, 5, 9 or 17.", "17; 3 for kl"),
-    input_bits=(int, "N", "ordinal: 2 to 16.", "8"),
+    output_levels=(int, "N", "3, 5, 9 or 17. Fewer allow a faster clock.", "17; 3 for kl"),
+    input_bits=(int, "N", "ordinal: of an input's code, 2 to 16.", "8"),
     weight_bits=(int, "N", "2 to 8. Under 8, each layer learns a small codebook.", "8"),
     like=(Path, "DIR", "Make a model that loads into this project's core."),
     spacing=(str, "NAME", "ordinal: cut a real target into 'equal' or 'quantile' steps."),
-    area=(float, "X", "ordinal: trade error for size; 0.01 to 1 is usual.", "0, which does not"),
+    area=(float, "X", "ordinal: trade error for size; 0.01 to 1 is usual.", "off"),
     terms=(int, "N", "With --area: the most terms of a weight, 1 or 2.", "2"),
     optimiser=(str, "NAME", "kl: 'adam', or the paper's 'vogl'.", "adam"),
-    components=(int, "N", "mixture: its size.", _CHOSEN),
+    components=(int, "N", "mixture: its size, over all classes.", _CHOSEN),
 )
 FAMILY = only(TRAIN, "preset", "epochs", "activation", "spacing", "terms", "optimiser") | _group(
     "Family: repeat an option for each value to try, in place of the usual ones",
@@ -125,19 +124,29 @@ IMPORT = _group(
 EXPORT = _group(
     "Results",
     reject_pct=(float, "PERCENT", "Share of samples to flag as doubtful.", "5"),
-    variance=(bool, "--variance/--no-variance", "Give eq. (5).", "above 3 output levels"),
-    rule=(str, "NAME", "mixture: the 'best' component, or over 'features'.", "best"),
+    variance=(
+        bool,
+        "--variance/--no-variance",
+        "Give the variance and a reject flag.",
+        "on above 3 output levels",
+    ),
+    rule=(str, "NAME", "mixture: class by the 'best' component, or by 'features'.", "best"),
     features=(bool, "--features", "mixture: put the binary features in the result."),
 )
 _DEVICES = "up5k, hx8k, ecp5-25f, ecp5-45f, ecp5-85f or xc7."
 CORE = _group(
     "Core",
     lanes=(int, "N", "Shift-and-add accumulators.", "64, or the fastest that fit"),
-    device=(str, "NAME", _DEVICES),
-    loadable=(bool, "--loadable/--no-loadable", "Keep the weights in RAM.", "if no ROM holds them"),
+    device=(str, "NAME", f"The FPGA to fit: {_DEVICES}"),
+    loadable=(
+        bool,
+        "--loadable/--no-loadable",
+        "Take the weights through a port, into RAM.",
+        "if no ROM holds them",
+    ),
     unrolled=(bool, "--unrolled", "An adder for every term, and a sample in every cycle."),
     name=(str, "NAME", "Prefix of every module and file.", "shiftpair_core"),
-    bus_bits=(int, "N", "Width of both streams.", "32"),
+    bus_bits=(int, "N", "Width of both streams: whole bytes, up to 512.", "32"),
     store_latency=(int, "N", "Cycles to read a row of weights.", "1"),
     aresetn=(bool, "--aresetn", "An active-low reset in place of rst."),
     clock=(float, "MHZ", "The clock that the constraint files ask for.", "48"),

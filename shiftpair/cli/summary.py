@@ -30,7 +30,8 @@ _COLUMNS = {"paper": "paper (NIST)", "paper_recipe": "its recipe here", "core": 
 def show(console: Console, command: str, result: Result, folder: Path) -> None:
     """A command of several steps has each step's result under its name."""
     parts = {step: result[step] for step in _STEPS if isinstance(result.get(step), dict)}
-    if command in _STEPS:
+    # A failed verification ends `--refit` before the command's own work.
+    if command in _STEPS and not ("verify" in parts and result.get("passed") is False):
         parts[command] = result
     for step, part in parts.items():
         for line in _STEPS[step](part, folder):
@@ -91,8 +92,11 @@ def _predict(result: Result, folder: Path) -> Lines:
 
 
 def _verilog(result: Result, folder: Path) -> Lines:
-    structure = "unrolled" if result.get("unrolled") else f"{result['lanes']} lanes"
+    lanes = result["lanes"]
+    structure = "unrolled" if result.get("unrolled") else f"{lanes} lane{'s' * (lanes > 1)}"
     yield _line("Verilog", f"{folder / result['files'][0]}, {structure}")
+    text = "worst-case cycles: latency {worst_latency_cycles:,}, interval {worst_interval_cycles:,}"
+    yield _line("", text.format(**result))
     if result.get("loader"):
         image = folder / "rtl" / result["loader"]["image"]
         yield _line("", f"loadable: it gives no results until it is sent {image}")
@@ -111,10 +115,13 @@ def _synth(result: Result, folder: Path) -> Lines:
     large = f"{result['large_rams']} large RAMs, " if result["large_rams"] else ""
     yield _line("Size", f"{text}{large}{result['multipliers']} DSP blocks")
     if result["fmax_mhz"]:
-        basis = "the test samples" if result["cycles_measured"] else "the worst case; verify first"
-        text = "{fmax_mhz:.1f} MHz, {latency_us:.1f} us latency, "
+        basis = "on the test samples" if result["cycles_measured"] else "at worst"
+        text = "{fmax_mhz:.1f} MHz, {latency_us:,.2f} us latency, "
         text += "{samples_per_second:,.0f} samples a second"
-        yield _line("Routed", f"{text.format(**result)} ({basis})")
+        yield _line("Routed", f"{text.format(**result)} {basis}")
+        if result["fmax_mhz"] < (asked := result.get("constraint_mhz") or 0):
+            cure = "Write them with a lower --clock"
+            yield _line("Warning", f"the constraint files ask for {asked:g} MHz. {cure}", "yellow")
     if not result["met"]:
         yield _line("FAIL", f"the clock of {result['clock_mhz']:g} MHz is missed", "bold red")
 

@@ -51,6 +51,7 @@ def board(
         result |= {"bitstream": f"{BOARD}/{bits}" if met else None, "programmer": chosen.programmer}
         files = {f"{BOARD}/{name}": each for name, each in made.items()}
         project.save("board", files, options={"board": board}, inputs=core.hashes, result=result)
+    result = result | core.refitted
     if not met:
         raise CheckError(f"the design reaches only {routed.fmax_mhz:.1f} MHz", result)
     return result

@@ -60,10 +60,12 @@ def synth(
         result: Result = {"device": name, **used, "estimated_luts": fitting.estimated_luts}
         result |= _speeds(project, core, routed) | {"clock_mhz": clock, "tools": tools}
         result["available"] = {"luts": part.luts, "block_rams": part.block_rams}
+        result["constraint_mhz"] = fitting.constraint_mhz
         result["met"] = clock is None or result["fmax_mhz"] >= clock
         given = {"device": name, "clock": clock, "seeds": seeds}
         files = {RESULT: json.dumps(result, indent=1).encode()}
         project.save("synth", files, options=given, inputs=fitting.hashes, result=result)
+    result = result | fitting.refitted
     if not result["met"]:
         raise CheckError(f"the core reaches {result['fmax_mhz']:.1f} MHz, not {clock:g}", result)
     return result
@@ -71,10 +73,14 @@ def synth(
 
 @dataclass(frozen=True)
 class FittingCore:
+    """`refitted` holds the results of the steps that `refit` stands for."""
+
     manifest: Manifest
     sources: dict[str, bytes]
     hashes: dict[str, str]
     estimated_luts: int | None
+    constraint_mhz: float | None
+    refitted: Result
 
 
 def core_for(folder: Path | str, device: Device, refit: bool, progress: Progress) -> FittingCore:
@@ -83,17 +89,21 @@ def core_for(folder: Path | str, device: Device, refit: bool, progress: Progress
     project.need("train", "export")
     last = project.last("verilog")
     options = last.options if last else {}
-    if refit and not (options.get("device") == device.name and project.fresh("verilog")):
-        verilog(folder, progress=progress, **options | {"device": device.name, "lanes": None})
-        update(folder, until="verify", progress=progress)
-        project = Project(folder)
-    project.need("verilog")
+    refitted = {}
+    if refit:
+        if not (options.get("device") == device.name and project.fresh("verilog")):
+            verilog(folder, progress=progress, **options | {"device": device.name, "lanes": None})
+        steps = update(folder, until="verify", progress=progress)
+        project, refitted = Project(folder), {name: steps[name] for name in ("verilog", "verify")}
+    written = project.need("verilog")
     core = Manifest.load(project / RTL)
     return FittingCore(
         core,
         {name: (project / RTL / name).read_bytes() for name in core.files},
         project.hashes([MODEL, *(f"{RTL}/{name}" for name in (*core.files, MANIFEST))]),
         _checked_estimate(project, core, device),
+        written.options.get("clock"),
+        refitted,
     )
 
 

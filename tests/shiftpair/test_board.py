@@ -62,6 +62,15 @@ def test_pins_and_clocks_are_those_of_amaranth_boards():
     assert [board.divisor for board in BOARDS.values()] == [12, 25, 25, 25]
 
 
+def test_a_refit_that_fails_verification_shows_the_fault(cli, small, monkeypatch):
+    monkeypatch.setattr("shiftpair.steps.verify.SIMULATORS", ("icarus",))
+    shiftpair.verilog(small, device="up5k", name="reader")
+    (small / "rtl/reader.v").write_text("module reader(")
+    shown = cli("synth", small, "--refit", status=1)
+    assert "does not match the golden model" in shown
+    assert not (small / "synth.json").exists()
+
+
 def test_a_core_that_cannot_fit_is_refused_before_synthesis(cli, home, tmp_path):
     shiftpair.build(
         "ordinal",
