@@ -67,20 +67,20 @@ def test_an_edit_is_kept_by_update_and_voids_the_last_verification(project):
     assert shiftpair.report(project)["verify"] is None
 
 
-def test_an_edited_core_exits_1_and_says_where(cli, project):
-    source = project / "rtl/reader.v"
+def test_an_edited_core_exits_1_and_says_where(cli, small):
+    source = small / "rtl/reader.v"
     good = source.read_text()
     source.write_text(good.replace("= inner + ", "= inner - "))
-    shown = cli("verify", project, "--sim", "verilator", "--samples", 3, status=1)
-    for part in ("sample 0", "mean[", "in bit", "expected", "got", "wrong: head", "mismatch.fst"):
+    shown = cli("verify", small, "--sim", "icarus", "--samples", 3, status=1)
+    for part in ("sample 0", "mean", "in bit", "expected", "got", "wrong: head", "mismatch.fst"):
         assert part in shown
-    assert (project / "verify/mismatch.fst").stat().st_size > 10_000
-    assert shiftpair.report(project)["verify"]["edited"] == ["rtl/reader.v"]
-    assert "does not match the model" in (project / "report.html").read_text()
+    assert (small / "verify/mismatch.fst").stat().st_size > 10_000
+    assert shiftpair.report(small)["verify"]["edited"] == ["rtl/reader.v"]
+    assert "does not match the model" in (small / "report.html").read_text()
 
     source.write_text(good)
-    assert "PASS" in cli("verify", project, "--sim", "verilator", "--samples", 3)
-    assert not (project / "verify/mismatch.fst").exists()
+    assert "PASS" in cli("verify", small, "--sim", "icarus", "--samples", 3)
+    assert not (small / "verify/mismatch.fst").exists()
 
 
 @pytest.mark.parametrize(

@@ -77,11 +77,7 @@ def unlock(folder):
 
 @pytest.mark.parametrize(
     "step",
-    [
-        "train",
-        "verilog",
-        *(pytest.param(s, marks=pytest.mark.regression) for s in ("export", "verify", "report")),
-    ],
+    [s if s == "train" else pytest.param(s, marks=pytest.mark.regression) for s in STEPS],
 )
 def test_a_step_is_saved_whole_or_not_at_all(small, small_table, step, monkeypatch, tmp_path):
     save = saving_of(step, small, small_table, monkeypatch)
@@ -131,6 +127,17 @@ def test_what_the_user_wrote_after_a_kill_is_kept(small):
     assert list(Project(small).need("export").outputs) == ["new.txt"]
     assert (small / "weights.csv").read_text() == "mine"
     assert not (small / "model.npz").exists()
+
+
+def test_files_that_are_dropped_go_with_the_rest(small):
+    def save(folder):
+        with Project.locked(folder) as project:
+            files = {"model.npz": b"1", "more/new": b"2"}
+            project.save("export", files, options={}, inputs={}, result={})
+
+    found = interrupt_everywhere(small, save, kill, unlock)
+    assert found == [(KILLED, "old"), (KILLED, "new"), (DONE, "new")]
+    assert not (small.with_name("whole") / "weights.csv").exists()
 
 
 def test_a_first_run_that_is_killed_can_be_run_again(tmp_path):

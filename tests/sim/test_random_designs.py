@@ -49,9 +49,16 @@ def test_blas_equals_plain_integers(design):
     assert_plainly_right(design.model, inputs)
 
 
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(designs())
 def test_a_drawn_design_equals_its_model(tmp_path_factory, design):
+    checked([design], tmp_path_factory.mktemp("drawn"), [REAL])
+
+
+@pytest.mark.regression
+@settings(max_examples=40)
+@given(designs())
+def test_many_drawn_designs_equal_their_models(tmp_path_factory, design):
     checked([design], tmp_path_factory.mktemp("drawn"), [REAL])
 
 
