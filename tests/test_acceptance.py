@@ -1,17 +1,19 @@
-"""The main job at full size, from a wheel installed outside the checkout."""
+"""The main job at full size, from a wheel and from a git URL installed outside the checkout."""
 
 import json
+import os
+import re
 import subprocess
 import sys
-from pathlib import Path
+import sysconfig
 from xml.etree import ElementTree
 
 import pytest
 
+from tests.support.manual import ROOT, blocks, commands
 from tests.support.tables import pumps
 
 pytestmark = pytest.mark.full_size
-ROOT = Path(__file__).parent.parent
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +33,42 @@ def installed(tmp_path_factory):
 
     run.home = home
     return run
+
+
+@pytest.fixture
+def from_git(installed, tmp_path):
+    """An environment with the checkout as it now is, from a git URL. It borrows the libraries."""
+    repository, venv = tmp_path / "repository", tmp_path / "venv"
+    subprocess.run(["git", "init", "-q", repository], check=True)
+    git = ["git", "-C", repository, "--work-tree", ROOT]
+    subprocess.run([*git, "add", "--all"], check=True)
+    author = ["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    subprocess.run([*git, *author, "commit", "-qm", "Test"], check=True)
+    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    url = f"git+file://localhost{repository}"
+    subprocess.run([venv / "bin/pip", "install", "-q", "--no-deps", url], check=True)
+    own, borrowed = (
+        sysconfig.get_path("purelib", "venv", {"base": each})
+        for each in (venv, installed.home / "venv")
+    )
+    (venv / own / "borrowed.pth").write_text(borrowed)
+    return venv
+
+
+def test_the_tutorial_runs_as_written(from_git, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    script = "\n".join(commands("docs/tutorial.md"))
+    env = os.environ | {"PATH": f"{from_git / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+    shown = subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, env=env, text=True)
+    # The page shows some of the table and of the output. Only their figures may differ.
+    seen = re.sub(r"\d[\d,.]*", "0", shown + (tmp_path / "pumps.csv").read_text())
+    for block in blocks("docs/tutorial.md", ""):
+        for line in block.splitlines():
+            assert re.sub(r"\d[\d,.]*", "0", line) in seen
+    assert len(re.findall(r"(?m)^PASS", shown)) == 4
+    assert "On the up5k" in (tmp_path / "pump/report.html").read_text()
+    bitstream = (tmp_path / "pump/board/shiftpair_core_board.bin").read_bytes()
+    assert b"\x7e\xaa\x99\x7e" in bitstream[:64]
 
 
 def test_costas_network(installed):
@@ -59,14 +97,11 @@ def test_the_papers_recipe_is_near_the_paper_at_every_stage(installed):
     assert all(stages["core"][stage] <= stages["paper"][stage] + 0.5 for stage in "defg")
 
 
-def test_a_table_becomes_a_bitstream(installed):
+def test_a_table_with_decimal_commas(installed):
     pumps(3000).to_csv(installed.home / "pumps.csv", sep=";", decimal=",")
     built = installed("build ordinal pumps.csv --target strain --ignore wear --lanes 2 -o pumps")
     assert (built["passed"], built["bits_differing"], built["samples"]) == (True, 0, 500)
     assert built["test"]["mae"] < 0.06
-    board = installed("board pumps --board icebreaker")
-    assert b"\x7e\xaa\x99\x7e" in (installed.home / "pumps" / board["bitstream"]).read_bytes()[:64]
-    assert installed("run pumps --port simulated")["bits_differing"] == 0
 
 
 def test_grims_network_under_both_rules(installed):

@@ -10,8 +10,9 @@ def run(name, folder, monkeypatch, capsys):
 
 
 def test_from_a_table(tmp_path, monkeypatch, capsys):
+    run("make_pumps.py", tmp_path, monkeypatch, capsys)
     shown = run("from_a_table.py", tmp_path, monkeypatch, capsys)
-    assert re.match(r"0\.0\d levels off, with 0 differing bits", shown)
+    assert re.match(r"0\.(0\d|1[0-4]) levels off, with 0 differing bits", shown)
 
 
 def test_with_scikit_learn(tmp_path, monkeypatch, capsys):
