@@ -75,10 +75,11 @@ def train(
 
 def label_positions(samples: Samples) -> tuple[Array, Integers]:
     """The labels in order, and each sample's position among them."""
-    labels, classes = np.unique(np.asarray(samples.labels), return_inverse=True)
     if isinstance(samples, Rows):
         positions, classes = np.unique(samples.truth[:, 0].astype(int), return_inverse=True)
         labels = np.array(samples.targets[0].categories)[positions]
+    else:
+        labels, classes = np.unique(np.asarray(samples.labels), return_inverse=True)
     if len(labels) < 2:
         raise InputError(f"every sample has the label {labels[0]}, and a classifier needs two")
     return labels, classes

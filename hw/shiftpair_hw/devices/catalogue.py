@@ -9,6 +9,10 @@ from shiftpair_golden.errors import choose
 class Family:
     """`ram_shapes` are the (depth, width) that one block RAM can have.
 
+    Yosys takes block RAMs where each would hold over `worth_a_block` bits: of a ROM, and of a RAM.
+    A smaller RAM is built `lut_ram_depth` words at a time. `lone_flip_flops` is about the share of
+    flip-flops that take a logic cell alone.
+
     `cells` says what Yosys's cells count as, by the start of their names. nextpnr's
     `layout_option` writes what the tool `packer` turns into a file with the suffix `bitstream`.
     """
@@ -16,7 +20,10 @@ class Family:
     name: str
     synth: str
     ram_shapes: tuple[tuple[int, int], ...]
+    worth_a_block: tuple[int, int]
     cells: dict[str, tuple[str, int]]
+    lut_ram_depth: int = 16
+    lone_flip_flops: float = 0
     packer: str = ""
     layout_option: str = ""
     bitstream: str = ""
@@ -46,6 +53,9 @@ ICE40 = Family(
     bitstream="bin",
     synth="synth_ice40 -spram -device u",
     ram_shapes=((256, 16), (512, 8), (1024, 4), (2048, 2)),
+    worth_a_block=(1088, 72),
+    lut_ram_depth=1,
+    lone_flip_flops=0.5,
     cells={
         "SB_LUT4": ("luts", 1),
         "SB_DFF": ("flip_flops", 1),
@@ -61,6 +71,7 @@ ECP5 = Family(
     bitstream="bit",
     synth="synth_ecp5 -nowidelut",
     ram_shapes=((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1)),
+    worth_a_block=(2048, 2048),
     cells={
         "LUT4": ("luts", 1),
         "CCU2C": ("luts", 2),
@@ -74,6 +85,7 @@ XC7 = Family(
     name="xc7",
     synth="synth_xilinx -family xc7 -flatten -nowidelut -noiopad",
     ram_shapes=ECP5.ram_shapes,
+    worth_a_block=(8256, 4096),
     cells={
         "LUT": ("luts", 1),
         "SRL": ("luts", 1),

@@ -39,8 +39,7 @@ class Estimate:
         """What runs out, if anything does."""
         if self.block_rams > device.block_rams:
             return f"{self.block_rams:,} block RAMs, and the {device.name} has {device.block_rams}"
-        # An iCE40 cell's flip-flop can only follow its own LUT, so about half take a cell alone.
-        cells = self.luts + (self.flip_flops // 2 if device.family.name == "ice40" else 0)
+        cells = self.luts + int(self.flip_flops * device.family.lone_flip_flops)
         if cells > usable * device.luts:
             return f"about {cells:,} logic cells, too many for the {device.name}'s {device.luts:,}"
         return None

@@ -12,9 +12,6 @@ from shiftpair_hw.devices.catalogue import Device
 from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.framing import whole
 
-# Yosys takes block RAMs where each would hold at least so many bits: of a ROM, and of a RAM.
-_WORTH_A_BLOCK = {"ice40": (1088, 72), "ecp5": (2048, 2048), "xc7": (8256, 4096)}
-
 _FEW_WEIGHTS = 40
 
 
@@ -36,7 +33,7 @@ class Memory:
             else whole(whole(self.depth, depth) * self.width, width)
             for depth, width in device.family.ram_shapes
         )
-        worth = _WORTH_A_BLOCK[device.family.name][self.writable]
+        worth = device.family.worth_a_block[self.writable]
         return count if self.depth * self.width > worth * count else 0
 
 
@@ -175,8 +172,8 @@ def _logic_memories(core: FoldedCore, device: Device) -> dict[str, float]:
             )
             found["bank bits"] += memory.width * (whole(memory.depth, depth or memory.depth) - 1)
         elif memory.writable:
-            found["logic RAM bits"] += memory.width * (
-                memory.depth if device.family.name == "ice40" else whole(memory.depth, 16)
+            found["logic RAM bits"] += memory.width * whole(
+                memory.depth, device.family.lut_ram_depth
             )
         elif memory.depth > 2:
             found["logic ROM bits"] += memory.depth * memory.width * memory.filled
