@@ -99,6 +99,13 @@ def test_a_write_that_stops_half_way_is_undone(cli, small, size):
     assert contents(small) == before
 
 
+def test_a_full_disk_exits_2_and_says_so(cli, small, monkeypatch):
+    before = contents(small)
+    monkeypatch.setattr(os, "fsync", fill_the_disk)
+    assert "No space left" in cli("export", small, "--no-variance", status=2)
+    assert contents(small) == before
+
+
 def killed_once_committed(folder, work):
     def kill_if_committed(needs_room):
         if (folder / COMMITTED).exists():
