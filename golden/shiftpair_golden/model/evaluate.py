@@ -1,10 +1,6 @@
-"""Exact evaluation of an integer model, on BLAS.
+"""Exact evaluation of an integer model. Arrays are (samples, units), in column order."""
 
-A floating-point product of integer matrices is exact while no partial sum outgrows the mantissa.
-The model's own bound picks the type. Arrays are (samples, units), in column order.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,9 +9,11 @@ from shiftpair_golden.arrays import Array, Fields, Integers
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.activations import Activation, NearBest, Table
 from shiftpair_golden.model.evaluate_heads import head_evaluator
+from shiftpair_golden.model.exact_sums import exact_sums
 from shiftpair_golden.model.integer_model import IntegerModel
 
 _CHUNK = 1024  # samples whose intermediate values stay in the processor's cache
+_FEW_STEPS = 7  # comparisons that together cost less than one look-up
 
 
 @dataclass(frozen=True)
@@ -55,29 +53,40 @@ def activate(activation: Activation, sums: Integers) -> Integers:
         lead = np.subtract(sums.max(axis=1, keepdims=True), sums)
         return np.asarray(lead <= activation.gap).view(np.uint8)
     if isinstance(activation, Table):
-        index = np.subtract(sums >> activation.shift, activation.first, dtype=np.int64)
-        entries: Integers = np.array(activation.entries, np.uint8).take(index.T, mode="clip")
-        return entries.T
+        return _looked_up(activation, sums)
+    return _count_reached(activation.thresholds, sums)
+
+
+def _looked_up(table: Table, sums: Integers) -> Integers:
+    entries = np.array(table.entries, np.uint8)
+    if not entries[0] and entries[-1] <= _FEW_STEPS and (entries[1:] >= entries[:-1]).all():
+        steps = np.searchsorted(entries, range(1, entries[-1] + 1)).tolist()
+        return _count_reached([table.first + step << table.shift for step in steps], sums)
+    index = np.subtract(sums >> table.shift, table.first, dtype=np.int64)
+    codes: Integers = entries.take(index.T, mode="clip")
+    return codes.T
+
+
+def _count_reached(thresholds: Sequence[int], sums: Integers) -> Integers:
     codes = np.zeros_like(sums, np.uint8)
-    for threshold in activation.thresholds:
+    for threshold in thresholds:
         codes += (sums >= threshold).view(np.uint8)
     return codes
 
 
 class _Evaluator:
     def __init__(self, model: IntegerModel) -> None:
-        self._layers: list[tuple[Array, Array, Activation | None]] = []
-        for layer, magnitude in zip(model.layers, model.magnitudes, strict=True):
-            real, whole = (np.float32, np.int32) if magnitude < 1 << 24 else (np.float64, np.int64)
-            weights, bias = layer.weights.T.astype(real), layer.bias.astype(whole)
-            self._layers.append((weights, bias, layer.activation))
+        bounded = zip(model.layers, model.input_ranges, model.magnitudes, strict=True)
+        self._layers = [
+            (exact_sums(layer, inputs, magnitude), layer.activation)
+            for layer, inputs, magnitude in bounded
+        ]
         self._head = head_evaluator(model.head)
 
     def __call__(self, inputs: Array) -> Trace:
         all_sums, all_codes = [], [inputs]
-        for weights, bias, activation in self._layers:
-            sums = (weights @ all_codes[-1].T.astype(weights.dtype)).T.astype(bias.dtype)
-            sums += bias
+        for sums_of, activation in self._layers:
+            sums = sums_of(all_codes[-1])
             all_sums.append(sums)
             if activation:
                 all_codes.append(activate(activation, sums))

@@ -21,10 +21,14 @@ def head_evaluator(head: Head) -> Callable[[list[Integers], list[Integers]], Fie
 
 
 class Decoder:
-    """Eq. (4) and (5) on the last layer's codes, for all quantities at once."""
+    """Eq. (4) and (5) on the last layer's codes, for all quantities at once.
+
+    Quantities are taken longest first. Those that have a j-th output are then the leading rows of
+    each array, and a step of the recursion works on them in place.
+    """
 
     def __init__(self, head: ThermometricHead) -> None:
-        self._head, self._layout = head, Layout(head.sizes)
+        self._head, layout = head, Layout(head.sizes)
         levels = [np.array(quantity.levels) for quantity in head.quantities]
         largest = 2 * max(int(np.abs(each).max()) for each in levels)
         narrow = largest << head.fraction_bits + head.probability_bits < 1 << 31
@@ -33,36 +37,51 @@ class Decoder:
         def fixed_point(values: list[Integers]) -> Integers:
             return np.asarray(np.concatenate(values)[:, None] << head.fraction_bits, self._type)
 
-        self._first = fixed_point([each[:1] for each in levels])
-        self._steps = fixed_point([np.diff(each) for each in levels])
-        self._midpoints = fixed_point([each[1:] + each[:-1] for each in levels]) + 1 >> 1
+        order = np.argsort(-layout.sizes, kind="stable")
+        self._rows = np.argsort(order)
+        self._first = fixed_point([each[:1] for each in levels])[order]
+        steps = fixed_point([np.diff(each) for each in levels])
+        midpoints = fixed_point([each[1:] + each[:-1] for each in levels]) + 1 >> 1
+        ranks = [layout.starts[order[: len(own)]] + j for j, (own, _) in enumerate(layout.ranks)]
+        self._steps = [(outputs, steps[outputs]) for outputs in reversed(ranks)]
+        self._midpoints = [midpoints[outputs] for outputs in ranks]
 
     def __call__(self, all_sums: list[Integers], all_codes: list[Integers]) -> Fields:
-        codes = all_codes[-1].T
+        codes, head = all_codes[-1].T, self._head
         mean = np.zeros((len(self._first), codes.shape[1]), self._type)
-        head, bits = self._head, self._head.probability_bits
-        second, square = np.zeros((2, *mean.shape), np.int64)
-        for outputs, quantities in reversed(self._layout.ranks):
-            code, inner = codes[outputs], mean[quantities]
-            bracket = inner + self._steps[outputs]
-            mean[quantities] = (code * bracket) >> bits
-            if head.variance_bits is not None:
-                growth = (self._steps[outputs] >> head.fraction_bits) * (inner + bracket)
-                growth <<= head.variance_bits - head.fraction_bits
-                second[quantities] = code * (second[quantities] + growth) >> bits
-                square[quantities] = code * (code * (square[quantities] + growth)) >> 2 * bits
+        moments = None if head.variance_bits is None else np.zeros((2, *mean.shape), np.int64)
+        for outputs, steps in self._steps:
+            code, inner = codes[outputs], mean[: len(outputs)]
+            if moments is not None:
+                self._step_moments(moments[:, : len(outputs)], code, inner, steps)
+            inner += steps
+            inner *= code
+            inner >>= head.probability_bits
         mean += self._first
         level = np.zeros(mean.shape, np.uint8)
-        for outputs, quantities in self._layout.ranks:
-            level[quantities] += (mean[quantities] >= self._midpoints[outputs]).view(np.uint8)
-        fields: Fields = {"mean": mean.T, "level": level.T}
-        if head.variance_bits is not None:
+        for midpoints in self._midpoints:
+            level[: len(midpoints)] += (mean[: len(midpoints)] >= midpoints).view(np.uint8)
+        fields: Fields = {"mean": mean[self._rows].T, "level": level[self._rows].T}
+        if moments is not None:
             never = np.iinfo(np.int64).max
             limits = [each.reject_above for each in head.quantities]
-            fields["variance"] = variance = (second - square).T
+            fields["variance"] = variance = (moments[0] - moments[1])[self._rows].T
             rejected = variance > [never if limit is None else limit for limit in limits]
             fields["reject"] = rejected.view(np.uint8)
         return fields
+
+    def _step_moments(
+        self, moments: Integers, code: Integers, inner: Integers, steps: Integers
+    ) -> None:
+        """`moments` holds S and Q, and `inner` holds M, as `ThermometricHead` names them."""
+        head = self._head
+        assert head.variance_bits is not None
+        growth = (steps >> head.fraction_bits) * (2 * inner + steps)
+        moments += growth << head.variance_bits - head.fraction_bits
+        moments *= code
+        moments[1] *= code
+        moments[0] >>= head.probability_bits
+        moments[1] >>= 2 * head.probability_bits
 
 
 def _margin_fields(by_class: Integers, reject_below: int) -> Fields:
