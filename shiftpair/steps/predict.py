@@ -1,8 +1,6 @@
-import csv
 import io
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +15,7 @@ from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
 
 _HEADER = re.compile(rb"(prediction(,(prediction_|mean|margin|component|kl1|file)|\n)|$)")
+_SPECIAL = re.compile(r'[,"\r\n]')
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.]+$)")
 
 
@@ -37,7 +36,6 @@ def predict(
         replacing(output) as file,
         io.TextIOWrapper(file, "utf-8", "surrogateescape", newline="") as text,
     ):
-        writer = csv.writer(text, lineterminator="\n")
         for part in chunks:
             progress("Predicting", done, max(done + 1, expected))
             columns = kind.columns(model, evaluate(model, part.inputs(model.input)))
@@ -45,21 +43,30 @@ def predict(
                 # With `./` before it, `=1+1.png` is text to a spreadsheet, and still the same file.
                 columns["file"] = np.array([n if n[0].isalnum() else f"./{n}" for n in part.files])
             if not done:
-                writer.writerow(columns)
-            writer.writerows(zip(*map(_cells, columns.values()), strict=True))
+                text.write(",".join(map(_quoted, columns)) + "\n")
+            rows = zip(*map(_cells, columns.values()), strict=True)
+            text.write("\n".join([*map(",".join, rows), ""]))
             done += len(part)
     progress("Predicting", done, done)
     return {"samples": done, "output": str(output)}
 
 
-def _cells(column: Array) -> list[Any]:
-    """A spreadsheet would run the label `=1+1`. After an apostrophe, it is text."""
-    cells: list[Any] = column.tolist()
-    if column.dtype.kind == "f":
-        return [f"{number:.10g}" for number in cells]
-    if column.dtype.kind == "U":
-        return [f"'{text}" if _FORMULA.match(text) else text for text in cells]
+def _cells(column: Array) -> list[str]:
+    """A core gives few different values, so each is spelled only once."""
+    values, positions = np.unique(column, return_inverse=True)
+    kind = column.dtype.kind
+    spell = "{:z.10g}".format if kind == "f" else _inert if kind == "U" else str
+    cells: list[str] = np.array(list(map(spell, values.tolist())), object)[positions].tolist()
     return cells
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if _SPECIAL.search(text) else text
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet would run the label `=1+1`. After an apostrophe, it is text."""
+    return _quoted(f"'{text}" if _FORMULA.match(text) else text)
 
 
 def _holds_predictions(path: Path) -> bool:

@@ -30,6 +30,11 @@ def read_text(folder, text, *arguments, **options):
     return read(folder / "t.csv", *arguments, **options)
 
 
+def sheet_of(folder, text):
+    (folder / "t.csv").write_text(text)
+    return Source(str(folder / "t.csv")).parts()[0]
+
+
 def assert_clean(rows):
     assert [c.name.lower() for c in rows.columns] == list(TABLE.columns[:-1])
     assert [w.lower() for w in rows.columns[3].categories] == ["ball", "plain", "roller"]
@@ -67,6 +72,20 @@ SAVED = {
 def test_each_way_of_saving_gives_the_clean_rows(tmp_path, monkeypatch, text, block):
     monkeypatch.setattr(text_files, "_BLOCK_CHARACTERS", block)
     assert_clean(read_text(tmp_path, text))
+
+
+def test_numbers_parsed_in_bulk_equal_those_read_as_text(tmp_path, monkeypatch, rng):
+    numbers = (rng.normal(size=60) * 10.0 ** rng.integers(-30, 30, 60)).tolist()
+    spelled = [*map(repr, numbers), "+5", " 7 ", "1E3", ".5", "5.", "007", str(2**63 + 1)]
+    rows = [f"{cell},0{n % 2},{n}" for n, cell in enumerate(spelled)]
+    text = "\n".join(["a,code,y", "0.5,00,0", *rows])
+    as_text = read_text(tmp_path, text, "y", None, categorical="code")
+    monkeypatch.setattr(text_files, "_OPENING_CHARACTERS", 1)
+    in_bulk = read_text(tmp_path, text, "y", None, categorical="code")
+    assert in_bulk.fingerprint() == as_text.fingerprint()
+    assert in_bulk.columns[1].categories == ("00", "01")
+    with pytest.raises(InputError, match="row 3, column 'a': 'True' is not a number"):
+        list(rows_like(sheet_of(tmp_path, "a,b\n0.5,1\nTrue,2\nFalse,3\n"), in_bulk.columns[:1]))
 
 
 def test_a_workbook_with_a_title_and_a_second_sheet(tmp_path):
@@ -125,7 +144,9 @@ def with_cell(row, column, text, **saving):
     ],
     ids=lambda value: value if len(value) < 70 else "",
 )
-def test_a_fault_is_named_with_its_place(tmp_path, text, cause):
+@pytest.mark.parametrize("opening", [1 << 16, 60])
+def test_a_fault_is_named_with_its_place(tmp_path, monkeypatch, text, cause, opening):
+    monkeypatch.setattr(text_files, "_OPENING_CHARACTERS", opening)
     with pytest.raises(InputError, match=cause):
         read_text(tmp_path, text)
 

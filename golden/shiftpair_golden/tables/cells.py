@@ -49,6 +49,10 @@ class NumberReader:
         self._sheet = sheet
         self._mark: str | None = None
 
+    @property
+    def reads_points(self) -> bool:
+        return self._mark == "."
+
     def preview(self, cells: pd.DataFrame) -> None:
         """Let these cells together settle the mark, which the first column alone may not."""
         self._settle([cell for cell in cells.to_numpy().ravel() if isinstance(cell, str)])

@@ -20,7 +20,7 @@ from shiftpair_golden.tables.cells import (
     is_missing,
     looks_numeric,
 )
-from shiftpair_golden.tables.sheet import Sheet, folded
+from shiftpair_golden.tables.sheet import Numeric, Sheet, folded
 
 _LOOKED_AT = 2_000  # rows that decide what a column holds
 _PREVIEWED = 20
@@ -34,8 +34,7 @@ def first_rows(sheet: Sheet, request: Request) -> Rows:
     targets = [sheet.position(name) for name in named]
     skipped = {*targets, *map(sheet.position, columns_in(request.ignore, sheet.header))}
     forced = set(map(sheet.position, columns_in(request.categorical, sheet.header)))
-    chunks = _filled_chunks(sheet)
-    first = next(chunks)
+    first = next(_filled_chunks(sheet))
     # Rows from all over the chunk, since files are often sorted.
     looked_at = first.iloc[:: max(1, len(first) // _LOOKED_AT)]
 
@@ -57,7 +56,7 @@ def first_rows(sheet: Sheet, request: Request) -> Rows:
     if len(readers) < inputs + len(targets):
         raise InputError(f"--target names a column twice: {listed(named)}")
 
-    values = np.concatenate(list(_numbers(sheet, chain([first], chunks), readers)))
+    values = np.concatenate(list(_numbers(sheet, readers)))
     columns = []
     for number, (place, reader) in enumerate(readers.items()):
         words_found = reader.words if reader else []
@@ -92,7 +91,7 @@ def rows_like(
     }
     if len(readers) < len(columns) + len(targets):
         raise InputError(f"{sheet.name} lacks a column that differs from another by case alone")
-    for values in _numbers(sheet, _filled_chunks(sheet), readers):
+    for values in _numbers(sheet, readers):
         inputs, truth = np.hsplit(values, [len(columns)])
         yield Rows(columns=tuple(columns), values=inputs, targets=tuple(targets), truth=truth)
 
@@ -108,20 +107,19 @@ def labels_as_targets(
     return rows.targets, rows.truth
 
 
-def _filled_chunks(sheet: Sheet) -> Iterator[pd.DataFrame]:
-    chunks = (chunk for chunk in sheet.chunks() if len(chunk))
+def _filled_chunks(sheet: Sheet, numeric: Numeric | None = None) -> Iterator[pd.DataFrame]:
+    chunks = (chunk for chunk in sheet.chunks(numeric) if len(chunk))
     first = next(chunks, None)
     if first is None:
         raise InputError(f"{sheet.name} has no rows under its header")
     return chain([first], chunks)
 
 
-def _numbers(
-    sheet: Sheet, chunks: Iterator[pd.DataFrame], readers: dict[int, Vocabulary | None]
-) -> Iterator[Floats]:
-    numbers = NumberReader(sheet)
-    for chunk in chunks:
-        numbers.preview(chunk.iloc[:_PREVIEWED, [p for p in readers if readers[p] is None]])
+def _numbers(sheet: Sheet, readers: dict[int, Vocabulary | None]) -> Iterator[Floats]:
+    numbers, places = NumberReader(sheet), [p for p in readers if readers[p] is None]
+    # Until the decimal mark is known to be a point, only their text says what the numbers mean.
+    for chunk in _filled_chunks(sheet, lambda: places if numbers.reads_points else ()):
+        numbers.preview(chunk.iloc[:_PREVIEWED, places])
         values = np.empty((len(chunk), len(readers)), order="F")
         for number, (place, words) in enumerate(readers.items()):
             cells = chunk.iloc[:, place]

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,6 +12,9 @@ from shiftpair_golden.data.limits import check_size
 from shiftpair_golden.errors import InputError, listed
 
 _CHUNK_CELLS = 2_000_000
+
+Numeric = Callable[[], Collection[int]]
+"""The columns whose cells a reader may, from now on, give as numbers in place of their text."""
 
 
 def folded(text: str) -> str:
@@ -29,7 +32,7 @@ class Sheet:
 
     name: str
     header: list[str]
-    chunks: Callable[[], Iterator[pd.DataFrame]]
+    chunks: Callable[[Numeric | None], Iterator[pd.DataFrame]]
     rows: int
     semicolons: bool = False
 
@@ -38,7 +41,7 @@ class Sheet:
         numbered = frame.set_axis(range(first_row, first_row + len(frame)))
         step = max(1, _CHUNK_CELLS // max(1, frame.shape[1]))
 
-        def chunks() -> Iterator[pd.DataFrame]:
+        def chunks(_: Numeric | None) -> Iterator[pd.DataFrame]:
             return (numbered.iloc[start : start + step] for start in range(0, len(frame), step))
 
         return cls(name, [str(column).strip() for column in frame.columns], chunks, len(frame))
@@ -100,7 +103,9 @@ def find_header(
 
 
 def without_blank_rows(cells: pd.DataFrame) -> pd.DataFrame:
-    """Drop the rows of text that are empty, or hold a comment alone."""
+    """Drop the rows of text that are empty, or hold a comment alone. With numbers, none can be."""
+    if any(dtype.kind in "iuf" for dtype in cells.dtypes):
+        return cells
     starts = cells.iloc[:, 0].to_numpy()
     suspects = cells[[not start.strip() or start.lstrip()[0] == "#" for start in starts]]
     blank = [row for row, _, *rest in suspects.itertuples() if not "".join(rest).strip()]

@@ -4,20 +4,21 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
 
 from shiftpair_golden.errors import InputError
-from shiftpair_golden.tables.sheet import Sheet, find_header, names_any, without_blank_rows
+from shiftpair_golden.tables.sheet import Numeric, Sheet, find_header, names_any, without_blank_rows
 
 _SEPARATORS = "\t;|,"  # a comma comes last, since it may be the decimal mark of the others
 _HEAD_LINES = 200
 _BLOCK_CHARACTERS = 1 << 23
+_OPENING_CHARACTERS = 1 << 16  # a block that shows the decimal mark, after which parsing is fast
 
 
 def read_text_table(path: Path, wanted: Sequence[str]) -> Sheet:
@@ -31,12 +32,14 @@ def read_text_table(path: Path, wanted: Sequence[str]) -> Sheet:
     number, header = find_header(str(path), [row for row, _ in records], wanted)
     skipped = records[number][1]
 
-    def chunks() -> Iterator[pd.DataFrame]:
+    def chunks(numeric: Numeric | None) -> Iterator[pd.DataFrame]:
+        size = min(_OPENING_CHARACTERS, _BLOCK_CHARACTERS) if numeric else _BLOCK_CHARACTERS
         with _opened(path) as file:
             row = len(list(islice(file, skipped))) + 1
-            while text := _next_block(file, separator, len(header)):
-                cells = _parse(path, text, separator, len(header), row)
-                row += len(cells)
+            while text := _next_block(file, size, separator, len(header)):
+                places = numeric() if numeric else ()
+                cells = _parse(path, text, separator, len(header), row, places)
+                row, size = row + len(cells), _BLOCK_CHARACTERS
                 yield without_blank_rows(cells)
 
     return Sheet(str(path), header, chunks, lines - skipped, semicolons=separator == ";")
@@ -67,15 +70,19 @@ def _separator(head: list[str], wanted: Sequence[str]) -> str:
     )
 
 
-def _next_block(file: TextIO, separator: str, width: int) -> str:
+def _next_block(file: TextIO, least: int, separator: str, width: int) -> str:
     """Whole rows, with comments made empty. A quoted cell may hold line breaks, and any text."""
+    text = file.read(least - 1) + file.readline()
+    if '"' not in text and "#" not in text:
+        return text
     lines, size, quoted = [], 0, False
-    for line in file:
+    for line in chain(io.StringIO(text), file):
+        size += len(line)
         if line[0] == "#" and not quoted and _is_comment(line, separator, width):
             line = "\n"
         lines.append(line)
-        size, quoted = size + len(line), quoted ^ (line.count('"') % 2 == 1)
-        if size >= _BLOCK_CHARACTERS and not quoted:
+        quoted ^= line.count('"') % 2 == 1
+        if size >= len(text) and not quoted:
             break
     return "".join(lines)
 
@@ -85,14 +92,17 @@ def _is_comment(line: str, separator: str, width: int) -> bool:
     return line[1:2] == " " or len(next(csv.reader([line], delimiter=separator))) != width
 
 
-def _parse(path: Path, text: str, separator: str, width: int, first_row: int) -> pd.DataFrame:
+def _parse(
+    path: Path, text: str, separator: str, width: int, first_row: int, numeric: Collection[int]
+) -> pd.DataFrame:
+    """The `numeric` columns come as numbers if all their cells are such. All else is text."""
     try:
         # The first line sets the width, with room for one separator at the end of each row.
         cells = pd.read_csv(
-            io.StringIO(f"{separator * width}\n{text}"),
+            io.BytesIO(f"{('0' + separator) * width}\n{text}".encode()),
             sep=separator,
             header=None,
-            dtype=object,
+            dtype={place: object for place in range(width + 1) if place not in numeric},
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
@@ -104,6 +114,8 @@ def _parse(path: Path, text: str, separator: str, width: int, first_row: int) ->
         found = re.search(r"starting at row (\d+)", str(error))
         row = first_row + (int(found[1]) - 1 if found else 0)
         raise InputError(f"{path}, row {row}: a quotation mark is never closed") from None
+    if any(cells[place].dtype.kind not in "iuf" for place in numeric):
+        return _parse(path, text, separator, width, first_row, ())
     cells.index = pd.RangeIndex(first_row, first_row + len(cells))
     for place, extra in cells[width][cells[width] != ""].items():
         if extra.strip():

@@ -42,7 +42,7 @@ def read_workbook(path: Path, wanted: Sequence[str]) -> Sheet:
     chosen = (fitting or list(sheets))[0]
     number, header = find_header(str(path), heads[chosen], wanted)
     body = Sheet.of(str(path), sheets[chosen][number + 1 :], first_row=number + 2)
-    return replace(body, header=header, chunks=lambda: map(without_blank_rows, body.chunks()))
+    return replace(body, header=header, chunks=lambda _: map(without_blank_rows, body.chunks(None)))
 
 
 def _text(cell: object) -> str:
