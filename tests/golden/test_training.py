@@ -22,6 +22,17 @@ from shiftpair_golden.training.sigmoid import on_levels, sigmoid
 CODE = ThermometricCode(levels=[[0, 1, 3, 3.5], [-1, 1], [2, 3, 4]])
 
 
+def test_a_lone_quantity_gets_the_gradients_that_it_gets_among_others(rng):
+    sums, truth = rng.normal(size=(9, 6)), 4 * rng.random((9, 3))
+    among, alone = (
+        Decoder(code, np.dtype(float)).then(absolute_error, 5, 0.5)(sums[:, :n], truth[:, :count])
+        for code, n, count in ((CODE, 6, 3), (ThermometricCode(levels=CODE.levels[:1]), 3, 1))
+    )
+    np.testing.assert_allclose(alone.gradient, among.gradient[:, :3], rtol=1e-12)
+    for own, shared in zip(alone.of_parameters, among.of_parameters, strict=True):
+        np.testing.assert_allclose(own, shared[: len(own)], rtol=1e-12)
+
+
 @pytest.mark.parametrize(
     ("hidden", "curve"), [([], "sigmoid"), ([4, 3, 5], "sigmoid"), ([4, 3], "relu")]
 )

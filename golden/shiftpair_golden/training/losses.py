@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Floats
+from shiftpair_golden.ordinal.layout import Layout
 from shiftpair_golden.ordinal.thermometric import ThermometricCode, nested_sum
 from shiftpair_golden.training.sigmoid import on_levels, sigmoid
 
@@ -88,15 +89,10 @@ class Decoder:
         def loss(sums: Floats, targets: Array) -> Measured:
             smooth = sigmoid(sums)
             outputs, steps = on_levels(smooth, output_levels), np.exp(self._log_steps)
-            totals, brackets = nested_sum(self._layout, outputs, steps)
+            totals, brackets = _nested(self._layout, outputs, steps)
             value, of_means, _ = error(totals + self._first, targets)
-            carried = of_means.T.copy()
-            reaching, of_steps = np.empty_like(brackets.T), np.empty_like(steps)
-            for columns, quantities in self._layout.ranks:
-                reaching[columns] = here = carried[quantities]
-                carried[quantities] = onward = here * outputs.T[columns]
-                of_steps[columns] = onward.sum(axis=1)
-            gradient = reaching.T * brackets * smooth * (1 - smooth)
+            reaching, of_steps = _carried_up(self._layout, outputs, of_means)
+            gradient = reaching * brackets * smooth * (1 - smooth)
             if entropic:
                 entropy = _entropy(sums, smooth, *self._shares(targets, steps))
                 value, gradient = value + entropic * entropy.value, gradient + entropic * entropy[1]
@@ -111,6 +107,36 @@ class Decoder:
         below = np.cumsum(steps) - steps
         below += (self._first - below[layout.starts])[layout.owner]
         above = ((truth.T[layout.owner] - below[:, None]) / steps[:, None]).clip(0, 1)
-        cared = np.roll(above, 1, axis=0)
+        cared = np.empty_like(above)
+        cared[1:] = above[:-1]
         cared[layout.starts] = 1
         return above.T, cared.T
+
+
+# A lone quantity is the usual case. Picking its rows by index would take half of a training step,
+# so both passes take them in order, with the same arithmetic.
+
+
+def _nested(layout: Layout, outputs: Floats, steps: Floats) -> tuple[Floats, Floats]:
+    if len(layout.sizes) > 1:
+        return nested_sum(layout, outputs, steps)
+    brackets = np.empty(outputs.T.shape, np.result_type(outputs, steps))
+    total = np.zeros(len(outputs), brackets.dtype)
+    for bracket, output, step in zip(brackets[::-1], outputs.T[::-1], steps[::-1], strict=True):
+        np.multiply(output, np.add(total, step, out=bracket), out=total)
+    return total[:, None], brackets.T
+
+
+def _carried_up(layout: Layout, outputs: Floats, of_means: Floats) -> tuple[Floats, Floats]:
+    """The gradient that reaches each output's product, and the gradient at each step."""
+    if len(layout.sizes) == 1:
+        chain = np.cumprod(np.concatenate([of_means.T, outputs.T]), axis=0)
+        return chain[:-1].T, chain[1:].sum(axis=1)
+    carried = of_means.T.copy()
+    reaching = np.empty(outputs.T.shape, carried.dtype)
+    of_steps = np.empty(len(reaching), carried.dtype)
+    for columns, quantities in layout.ranks:
+        reaching[columns] = here = carried[quantities]
+        carried[quantities] = onward = here * outputs.T[columns]
+        of_steps[columns] = onward.sum(axis=1)
+    return reaching.T, of_steps
