@@ -31,7 +31,8 @@ def verilog(folder: Path | str, *, progress: Progress = silent, **options: Any) 
         chosen = CoreOptions(**project.inherited("verilog") | options)
         progress(_TASK, 0, 1)
         model = IntegerModel.load(project / MODEL)
-        made = generate(model, chosen)
+        fit = fitted(model, chosen)
+        made = generate(model, chosen, fit)
         manifest = Manifest.model_validate_json(made[MANIFEST])
         samples = load_samples(project / VECTORS).inputs(model.input)
         subject = Subject(project / RTL, manifest, model, samples, made.get(IMAGE))
@@ -41,7 +42,7 @@ def verilog(folder: Path | str, *, progress: Progress = silent, **options: Any) 
         progress(_TASK, 1, 1)
         files = {f"{RTL}/{name}": content for name, content in made.items()}
         result = manifest.model_dump(include=_SHOWN) | {"files": list(files)}
-        if fit := fitted(model, chosen):
+        if fit:
             result["estimate"] = asdict(fit)
         inputs = project.hashes([MODEL, VECTORS])
         return project.save("verilog", files, options=asdict(chosen), inputs=inputs, result=result)

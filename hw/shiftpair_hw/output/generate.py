@@ -1,9 +1,11 @@
 # amaranth: UnusedElaboratable=no
 """From an integer model to the files of an `rtl/` folder."""
 
+import gc
 import hashlib
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,8 +78,11 @@ def fitted(model: IntegerModel, options: CoreOptions) -> Estimate | None:
     )
 
 
-def folded_core(model: IntegerModel, options: CoreOptions) -> FoldedCore:
-    fit = fitted(model, options)
+def _core(
+    model: IntegerModel, options: CoreOptions, fit: Estimate | None
+) -> FoldedCore | UnrolledCore:
+    if options.unrolled:
+        return UnrolledCore(model, bus_bits=options.bus_bits)
     return FoldedCore(
         model,
         lanes=fit.lanes if fit else options.lanes or DEFAULT_LANES,
@@ -88,12 +93,32 @@ def folded_core(model: IntegerModel, options: CoreOptions) -> FoldedCore:
     )
 
 
-def generate(model: IntegerModel, options: CoreOptions) -> dict[str, bytes]:
-    """The Verilog, the manifest, the data sheet and any weight image, by file name."""
-    core = _core(model, options)
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A netlist is millions of live objects, and searching them for garbage takes a quarter of
+    the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collection()
+def generate(
+    model: IntegerModel, options: CoreOptions, fit: Estimate | None = None
+) -> dict[str, bytes]:
+    """The Verilog, the manifest, the data sheet and any weight image, by file name.
+
+    A caller that has the result of `fitted` gives it as `fit`, which saves the search.
+    """
+    core = _core(model, options, fit or fitted(model, options))
+    image = core.image() if isinstance(core, FoldedCore) and core.plan.loadable else None
     top = AxiCore(core, aresetn=options.aresetn)
     verilog = to_verilog(top, options.name)
-    manifest = _manifest(model, core, top, options)
+    manifest = _manifest(model, core, top, options, image)
     templates = templates_of(__package__, text=_markdown_text)
     texts = {
         manifest.files[0]: verilog,
@@ -101,15 +126,7 @@ def generate(model: IntegerModel, options: CoreOptions) -> dict[str, bytes]:
         "datasheet.md": templates.get_template("datasheet.md.j2").render(core=manifest),
     }
     files = {name: text.encode() for name, text in texts.items()}
-    return files | (
-        {IMAGE: core.image()} if isinstance(core, FoldedCore) and manifest.loader else {}
-    )
-
-
-def _core(model: IntegerModel, options: CoreOptions) -> FoldedCore | UnrolledCore:
-    if options.unrolled:
-        return UnrolledCore(model, bus_bits=options.bus_bits)
-    return folded_core(model, options)
+    return files | ({IMAGE: image} if image else {})
 
 
 def _markdown_text(text: str) -> str:
@@ -118,7 +135,11 @@ def _markdown_text(text: str) -> str:
 
 
 def _manifest(
-    model: IntegerModel, core: FoldedCore | UnrolledCore, top: AxiCore, options: CoreOptions
+    model: IntegerModel,
+    core: FoldedCore | UnrolledCore,
+    top: AxiCore,
+    options: CoreOptions,
+    image: bytes | None,
 ) -> Manifest:
     bus_bits = core.sample.bus_bits
     beat_bytes = bus_bits // 8
@@ -147,11 +168,11 @@ def _manifest(
         worst_latency_cycles=core.timing.latency,
         worst_interval_cycles=core.timing.interval,
         device=options.device,
-        **_structure(core),
+        **_structure(core, image),
     )
 
 
-def _structure(core: FoldedCore | UnrolledCore) -> dict[str, Any]:
+def _structure(core: FoldedCore | UnrolledCore, image: bytes | None) -> dict[str, Any]:
     if isinstance(core, UnrolledCore):
         return {"unrolled": True, "lanes": 0, "weight_rows": 0, "weight_row_bits": 0}
     plan = core.plan
@@ -164,12 +185,12 @@ def _structure(core: FoldedCore | UnrolledCore) -> dict[str, Any]:
             sum_signed=plan.sum_shape.signed,
             unit_orders=tuple(tuple(layer.order) for layer in plan.layers),
         ),
-        "loader": _loader(core) if plan.loadable else None,
+        "loader": _loader(core, image) if image else None,
     }
 
 
-def _loader(core: FoldedCore) -> Load:
-    return Load(image=IMAGE, image_bytes=len(core.image()), signature=core.image_signature.hex())
+def _loader(core: FoldedCore, image: bytes) -> Load:
+    return Load(image=IMAGE, image_bytes=len(image), signature=core.image_signature.hex())
 
 
 def _result_fields(frame: ResultFrame) -> Iterator[ResultField]:
