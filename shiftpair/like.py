@@ -11,6 +11,7 @@ from shiftpair_golden.archive import require
 from shiftpair_golden.data.loading import Samples, load_samples
 from shiftpair_golden.data.request import Request
 from shiftpair_golden.model.fixed_parts import fixed_parts
+from shiftpair_golden.training.trained import TrainedNetwork
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Pattern:
         trained, exported, core = (project.need(step) for step in ("train", "export", "verilog"))
         found = trained.options["kind"]
         require(found == kind, f"{folder} holds a model of the kind '{found}', not '{kind}'")
-        for_area = "'area':" in trained.options.get("settings", "")
+        model = load_trained(project)
+        for_area = isinstance(model, TrainedNetwork) and model.is_for_area
         require(
             not for_area, f"{folder} was trained for area, so its shape suits its own weights alone"
         )
@@ -42,7 +44,7 @@ class Pattern:
         }
         options = {"like": trained.outputs[NETWORK], "inherited": inherited}
         vectors = load_samples(project / VECTORS)
-        return cls(load_trained(project), vectors, trained.result["preset"], options)
+        return cls(model, vectors, trained.result["preset"], options)
 
     def check(self, request: Request, choices: Choices, preset: str | None) -> None:
         """Naming the same target or preset again is harmless, so that a command can be repeated."""

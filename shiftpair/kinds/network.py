@@ -116,7 +116,6 @@ class Ordinal(NetworkKind):
         network, quantities = settings.network, settings.quantities
         if like:
             assert isinstance(like.head, ThermometricHead)
-            require(not like.is_for_area, "--like cannot follow a model that was trained for area")
             shape = Shape.of(like.network, like.hidden_bits, like.head.output_levels)
             network, quantities = replace(network, shape=shape), list(like.head.quantities)
         return recipe.train(rows, quantities, network, seed=seed, progress=progress, like=like)

@@ -47,3 +47,12 @@ def test_a_retrained_model_needs_no_new_verilog(tmp_path, mnist, name):
             shiftpair.verify(b, sim="icarus", samples=5)
         with pytest.raises(shiftpair.InputError, match="--hidden does not apply to --like"):
             shiftpair.train(kind, tmp_path / "1-csv", b, like=a, hidden=9)
+
+
+def test_a_model_trained_for_area_is_no_pattern(tmp_path):
+    data, first = tmp_path / "pumps.csv", tmp_path / "a"
+    pumps(60).to_csv(data, index=False)
+    options = {"target": "strain", "ignore": "wear", "hidden": 2, "epochs": 1, "area": 5}
+    shiftpair.build("ordinal", data, first, until="verilog", **options)
+    with pytest.raises(shiftpair.InputError, match="was trained for area"):
+        shiftpair.train("ordinal", data, tmp_path / "b", like=first)
