@@ -7,7 +7,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint const
 PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
 
 # Recipes read "$$DIR" from the environment, so that a folder's name is never shell text.
-export DIR DATA DEVICE
+export DIR DATA DEVICE PARTS
 # Runs a command with $$dir set to DIR or, without one, to each of the two digit projects.
 each = set -e; if [ -n "$$DIR" ]; then set -- "$$DIR"; else set -- build/kl build/mixture; fi; \
 	for dir; do echo "== $$dir"; $(1); done
@@ -51,16 +51,15 @@ synth: simulators verilog $(VENV)/.synth ## Fit rtl/ to DEVICE (up5k), verify it
 route: verilog $(VENV)/.synth ## Place and route rtl/, as it is, on an ECP5 25F
 	@$(call each,$(BIN)/shiftpair synth "$$dir" --device ecp5-25f --seeds 3)
 
-bench: verilog $(VENV)/.bench ## Time evaluation and Verilog output, and EM beside StepMix
-	@$(call each,$(BIN)/python bench/speed.py "$$dir")
-	@$(BIN)/python bench/em_step.py
+bench: simulators $(VENV)/.bench ## Measure time and memory beside the peers; PARTS="costa em" picks some
+	@$(BIN)/python -m bench.speed $$PARTS
 
-accuracy: $(VENV)/.bench ## Compare tables and imports with float models, on the files in DATA=folder
-	@$(BIN)/python bench/tables.py "$${DATA:?give DATA=folder, as docs/results.md describes}"
-	@$(BIN)/python bench/imports.py "$$DATA"
+accuracy: $(VENV)/.accuracy ## Compare tables and imports with float models, on the files in DATA=folder
+	@$(BIN)/python -m bench.accuracy.tables "$${DATA:?give DATA=folder, as docs/results.md describes}"
+	@$(BIN)/python -m bench.accuracy.imports "$$DATA"
 
 peer: simulators $(VENV)/.synth ## Count unrolled Fireman cores beside HGQ2 + alkaid, on DATA=folder
-	@$(BIN)/python bench/unrolled_peer.py "$${DATA:?give DATA=folder, as docs/results.md describes}"
+	@$(BIN)/python -m bench.unrolled_peer "$${DATA:?give DATA=folder, as docs/results.md describes}"
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
@@ -76,7 +75,7 @@ $(VENV)/.base: pyproject.toml constraints.txt
 	@$(PIP) --editable .
 	@touch $@
 
-$(VENV)/.dev $(VENV)/.synth $(VENV)/.bench: $(VENV)/.%: $(VENV)/.base
+$(VENV)/.dev $(VENV)/.synth $(VENV)/.bench $(VENV)/.accuracy: $(VENV)/.%: $(VENV)/.base
 	@echo "Installing the $* extra into $(VENV)"
 	@$(PIP) --editable '.[$*]'
 	@touch $@

@@ -1,0 +1,1 @@
+"""Errors beside those of float models, on files that the repository does not hold."""

@@ -1,0 +1,26 @@
+"""Wall-clock times. Both sides of a comparison use these, so they need only Python itself."""
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import TypeVar
+
+Returned = TypeVar("Returned")
+_FEW_STEPS, _MANY_STEPS = 2, 7
+
+
+def timed(work: Callable[[], Returned]) -> tuple[float, Returned]:
+    started = perf_counter()
+    returned = work()
+    return perf_counter() - started, returned
+
+
+def best_seconds(work: Callable[[], object], runs: int = 3) -> float:
+    """The least of some runs, since all noise adds time."""
+    return min(timed(work)[0] for _ in range(runs))
+
+
+def seconds_per_step(fit: Callable[[int], object]) -> float:
+    """The slope between a short fit and a long one, which leaves out the set-up."""
+    few = best_seconds(lambda: fit(_FEW_STEPS), runs=2)
+    many = best_seconds(lambda: fit(_MANY_STEPS), runs=2)
+    return (many - few) / (_MANY_STEPS - _FEW_STEPS)
