@@ -1,4 +1,4 @@
-"""An integer model with a thermometric head, as alkaid compiles and emulates it."""
+"""An integer model's layers, as alkaid compiles and emulates them. It is spared the head."""
 
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
@@ -14,20 +14,19 @@ QUICKEST = {"search_all_decompose_dc": False, "decompose_dc": -1}
 
 @dataclass(frozen=True)
 class Model:
-    """Each layer is its weights, bias and activation. That and `head` are their `model_dump()`."""
+    """Each layer is its weights, its bias, and its activation's `model_dump()`."""
 
     codes: range
     layers: list[tuple[Any, Any, dict[str, Any]]]
-    head: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`results` holds each sample's means, and then its levels."""
+    """`codes` are the last layer's, for each sample."""
 
     verilog_seconds: float
     emulator_seconds: float
-    results: Any
+    codes: Any
 
 
 def compile_and_emulate(model: Model, inputs: Any, *, stages: int, quickest: bool) -> Outcome:
@@ -41,7 +40,7 @@ def compile_and_emulate(model: Model, inputs: Any, *, stages: int, quickest: boo
         first = codes = FVArray.from_lhs(*ends, solver_options=QUICKEST if quickest else {})
         for weights, bias, activation in model.layers:
             codes = _activated(codes @ weights.astype(float) + bias.astype(float), activation)
-        design = trace(first, _decoded(codes, model.head), optimize=not quickest)
+        design = trace(first, codes, optimize=not quickest)
         RTLModel(design, folder, "peer", n_stages=stages, ternary_fuse=not quickest).write()
         return design
 
@@ -64,20 +63,3 @@ def _activated(sums: Any, activation: dict[str, Any]) -> Any:
     if (entries == np.arange(len(entries))).all():
         return index
     return index.apply(lambda at: entries.take(at.astype(int), mode="clip")).quantize()
-
-
-def _decoded(codes: Any, head: dict[str, Any]) -> list[Any]:
-    """Eq. (4), as `ThermometricHead` defines it."""
-    means, levels, start = [], [], 0
-    for quantity in head["quantities"]:
-        points = np.array(quantity["levels"]) << head["fraction_bits"]
-        mean = 0.0
-        for rank, step in reversed(list(enumerate(np.diff(points).tolist()))):
-            code = codes[start + rank : start + rank + 1]
-            mean = np.floor(code * (mean + step) * 2.0 ** -head["probability_bits"])
-        mean += int(points[0])
-        midpoints = (points[1:] + points[:-1] + 1 >> 1).tolist()
-        means.append(mean)
-        levels.append(sum(mean >= midpoint for midpoint in midpoints))
-        start += len(midpoints)
-    return list(np.concatenate([*means, *levels]))

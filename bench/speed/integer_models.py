@@ -13,7 +13,7 @@ from shiftpair import OrdinalRegressor
 from shiftpair.project import MODEL, VECTORS
 from shiftpair_golden.arrays import Array
 from shiftpair_golden.data.loading import load_samples
-from shiftpair_golden.model.evaluate import evaluate
+from shiftpair_golden.model.evaluate import evaluate, trace
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.output.generate import CoreOptions, generate
 from shiftpair_hw.output.manifest import MANIFEST, Manifest
@@ -26,12 +26,11 @@ def _by_alkaid(
     bench: Bench, model: IntegerModel, inputs: Array, *, stages: int, quickest: bool
 ) -> alkaid_side.Outcome:
     layers = [(x.weights, x.bias, x.activation.model_dump()) for x in model.layers if x.activation]
-    plain = alkaid_side.Model(model.input.codes, layers, model.head.model_dump())
+    plain = alkaid_side.Model(model.input.codes, layers)
     outcome = bench.peers.call(
         alkaid_side.compile_and_emulate, plain, inputs, stages=stages, quickest=quickest
     )
-    fields = evaluate(model, inputs)
-    if not np.array_equal(outcome.results, np.hstack([fields["mean"], fields["level"]])):
+    if not np.array_equal(outcome.codes, trace(model, inputs).codes[-1]):
         raise SystemExit(f"alkaid's results for {model.shape} differ, so the work is not the same")
     return outcome
 
@@ -46,9 +45,10 @@ def costa(bench: Bench) -> Findings:
     verilog = best_seconds(partial(generate, model, CoreOptions()))
     ratios = peer.emulator_seconds / evaluation, peer.verilog_seconds / verilog
     table = Table(
-        method="The trained `kl` model with its decoder. Both sides give the same bits. Evaluation "
-        "is on one thread, the best of 5 runs of alkaid's and of 50 of ours, which take less time "
-        "in all. alkaid has its quickest options, and can only unroll; we fold onto 64 lanes.",
+        method="The trained `kl` model. Both sides give the same codes, and ours also decodes "
+        "them. Evaluation is on one thread: the best of 5 runs of alkaid's emulator, and of 50 of "
+        "ours, which take less time in all. alkaid has its quickest options, and can only unroll. "
+        "We fold onto 64 lanes.",
         columns={"Costa's network": "{}", "alkaid, s": "{:.3g}", "Ours, s": "{:.3g}"}
         | {"Ratio": "{:.1f}x"},
         rows=[
@@ -66,8 +66,8 @@ def costa(bench: Bench) -> Findings:
 def unrolled(bench: Bench) -> Findings:
     table = Table(
         method="Seconds from a trained model to pipelined Verilog of as many stages, without "
-        "imports. Ours also has its streams, manifest and data sheet. alkaid's quickest options "
-        "skip its search and its optimiser.",
+        "imports. Ours also has its decoder, streams, manifest and data sheet. alkaid's quickest "
+        "options skip its search and its optimiser.",
         columns={"Unrolled": "{}", "Weights": "{:,}", "alkaid, default": "{:.2f}"}
         | {"alkaid, quickest": "{:.2f}", "Ours": "{:.2f}", "Ratio to the quickest": "{:.2f}x"},
         rows=[],
