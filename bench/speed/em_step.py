@@ -7,11 +7,10 @@ from threadpoolctl import threadpool_limits
 
 from bench.peers import stepmix_side
 from bench.speed.findings import Findings, Table
-from bench.speed.setting import Bench
+from bench.speed.setting import Bench, training_digits
 from bench.timing import seconds_per_step
 from shiftpair_golden.arrays import Bits
 from shiftpair_golden.data.digits import NORMALISED_RASTER
-from shiftpair_golden.data.sources import Source
 from shiftpair_golden.mixture.em import StructuralEm
 
 _SIZES = [(3_000, 10), (6_000, 36), (9_000, 100)]
@@ -31,9 +30,8 @@ def em_step(bench: Bench) -> Findings:
         | {"Ours, float64": "{:.1f}", "Ours, float32": "{:.1f}", "Ratio in float32": "{:.1f}x"},
         rows=[],
     )
-    digits = Source("digits").split(None, seed=0).train
     for count, components in _SIZES:
-        inputs = digits[:count].inputs(NORMALISED_RASTER)
+        inputs = training_digits(count).inputs(NORMALISED_RASTER)
         peer = 1000 * bench.peers.call(stepmix_side.step_seconds, inputs, components)
         with threadpool_limits(1):
             wide, narrow = (

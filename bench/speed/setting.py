@@ -12,6 +12,8 @@ from bench.calling import Python
 from bench.peers.environment import peers
 from bench.peers.regression import Examples
 from shiftpair.project import NETWORK
+from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.data.sources import EMBEDDED, Source
 
 FOLDER = Path("build/bench")
 FIGURES = FOLDER / "figures.json"
@@ -30,9 +32,13 @@ class Bench:
         """The project that the part `make` left. It is trained now if there is none."""
         folder = FOLDER / kind
         if not (folder / NETWORK).exists():
-            shiftpair.train(kind, "digits", folder)
+            shiftpair.train(kind, EMBEDDED, folder)
         shiftpair.update(folder, until="verilog")
         return folder
+
+
+def training_digits(count: int) -> Digits:
+    return Source(EMBEDDED).split(None, seed=0).train[:count]
 
 
 def friedman(rows: int, columns: int, seed: int = 0) -> Examples:

@@ -11,10 +11,9 @@ import numpy as np
 from bench.peers import hgq_side, sklearn_side
 from bench.peers.regression import Examples, Run, quickest
 from bench.speed.findings import Findings, Table, Verdict
-from bench.speed.setting import Bench, friedman
+from bench.speed.setting import Bench, friedman, training_digits
 from bench.timing import timed
 from shiftpair import OrdinalRegressor
-from shiftpair_golden.data.sources import Source
 from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
 from shiftpair_golden.training.fit import fit
 from shiftpair_golden.training.losses import squared_error
@@ -71,7 +70,7 @@ def _table() -> tuple[Examples, Examples]:
 
 def _digits() -> tuple[Examples, Examples]:
     """Costa's task by least squares: from a digit's pixels to its 64 coefficients."""
-    digits = Source("digits").split(None, seed=0).train[: _TRAINING_ROWS + _VALIDATION_ROWS]
+    digits = training_digits(_TRAINING_ROWS + _VALIDATION_ROWS)
     parts = np.split(digits.pixels, [_TRAINING_ROWS])
     expansion = KarhunenLoeve.fit(parts[0], 64)
     train, valid = (Examples(x.astype(np.float32), expansion.coefficients(x)) for x in parts)
