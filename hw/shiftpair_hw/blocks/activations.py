@@ -26,6 +26,8 @@ from shiftpair_hw.logic import (
 class ActivationUnit(wiring.Component):
     """A flow of sums in, and a flow of their codes out, in the same order."""
 
+    latency: int
+
     def __init__(self, top: int, sum_shape: Shape, contents: Contents | None = None) -> None:
         self.contents = contents or Contents((), sum_shape, loadable=False)
         ports = {"i": In(flow(sum_shape)), "o": Out(flow(shape_for([top])))}

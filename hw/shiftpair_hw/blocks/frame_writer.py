@@ -23,7 +23,11 @@ class FrameWriter(wiring.Component):
     latency = 2
 
     def __init__(self, frame: ResultFrame, *, early: dict[str, int]) -> None:
-        self._frame, self._early = frame, early
+        self._frame = frame
+        self.depths = {
+            name: section.count * (self.frames + early.get(name, 0))
+            for name, section in frame.sections.items()
+        }
         super().__init__(
             {name: In(flow(section.record)) for name, section in frame.sections.items()}
             | {"room": Out(1), "claim": In(1), "o": Out(beats(frame.bus_bits))}
@@ -40,9 +44,8 @@ class FrameWriter(wiring.Component):
 
         offers, record_ends, section_ends = [], [], []
         for number, (name, section) in enumerate(frame.sections.items()):
-            depth = section.count * (self.frames + self._early.get(name, 0))
             # One entry more than is needed, since the queue's output register counts as one.
-            queue = fifo.SyncFIFOBuffered(width=section.record.size, depth=depth + 1)
+            queue = fifo.SyncFIFOBuffered(width=section.record.size, depth=self.depths[name] + 1)
             m.submodules[name] = queue
             source, mine = getattr(self, name), turn == number
             last_beat = named(

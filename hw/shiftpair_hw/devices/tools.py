@@ -34,14 +34,17 @@ def tool_versions(device: Device) -> dict[str, str]:
         return {tool: version(f"yowasp-{tool}") for tool in tools}
 
 
-def run_tool(tool: str, arguments: Sequence[str], folder: Path) -> None:
+def run_tool(
+    tool: str, arguments: Sequence[str], folder: Path, seconds: float | None = None
+) -> None:
+    """Raises `subprocess.TimeoutExpired` after `seconds`."""
     (entry,) = entry_points(group="console_scripts", name=f"yowasp-{tool}")
     code = f"import sys, {entry.module} as tool; sys.exit(tool.{entry.attr}())"
     command = [sys.executable, "-P", "-c", code, *arguments]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=seconds)
     if done.returncode:
         lines = (done.stderr + done.stdout).strip().splitlines()
-        errors = [line for line in lines if "ERROR" in line] or lines[-8:]
+        errors = [line for line in lines if "ERROR" in line or ": error: " in line] or lines[-8:]
         raise ToolError(f"{tool} failed:\n" + "\n".join(errors))
 
 

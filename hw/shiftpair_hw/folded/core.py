@@ -52,7 +52,7 @@ class FoldedCore(wiring.Component):
         ram_style: str | None = None,
     ) -> None:
         check_latency(store_latency)
-        self._store_latency, self._ram_style = store_latency, ram_style
+        self.store_latency, self._ram_style = store_latency, ram_style
         self.sample = InputFrame(model.input, bus_bits)
         self.head = head_unit(
             model, sum_shape=sum_shapes(model, loadable)[1], bus_bits=bus_bits, loadable=loadable
@@ -60,34 +60,42 @@ class FoldedCore(wiring.Component):
         sections = {f"head_{name}": output.section for name, output in self.head.outputs.items()}
         self.result = ResultFrame(sections | {"status": STATUS}, bus_bits)
         self.plan = plan = Plan(model, lanes, self.head.order, loadable)
-        self._router = Router(plan)
+        self.router = Router(plan)
         self.bias = BiasAdder(
             biases=plan.biases(),
             total_shape=plan.total_shape,
             sum_shape=plan.sum_shape,
             loadable=loadable,
         )
-        self._array = MacArray(
+        self.array = MacArray(
             lanes=plan.lanes,
             x_shape=plan.x_shape,
             decoder=plan.decoder,
             total_shape=plan.total_shape,
         )
+        # A frame is claimed in its last layer. Before that, one can be in the earlier layers, and
+        # one in each input bank.
+        layers, taps = len(plan.layers), self.head.taps
+        early = {
+            f"head_{name}": int(taps[output.tap].layer % layers < layers - 1)
+            for name, output in self.head.outputs.items()
+        }
+        self.writer = FrameWriter(self.result, early=early | {"status": NonZeroList.banks + 1})
         self.timing = worst_case(
             plan.layers,
-            self._router.activations,
+            self.router.activations,
             self.head,
             self.sample,
             self.result,
             flush_to_sum=store_latency
-            + sum(b.latency for b in (Sequencer, self._array, BiasAdder)),
+            + sum(b.latency for b in (Sequencer, self.array, BiasAdder)),
         )
         super().__init__(
             {
                 "i": In(beats(bus_bits)),
                 "o": Out(beats(bus_bits)),
                 "sums": Out(flow(plan.sum_shape)),
-                "codes": Out(flow(self._router.codes.payload.shape())),
+                "codes": Out(flow(self.router.codes.payload.shape())),
             }
             | ({"load": In(beats(8)), "loaded": Out(1)} if loadable else {})
         )
@@ -99,7 +107,7 @@ class FoldedCore(wiring.Component):
 
     @property
     def _small_parts(self) -> dict[str, Contents]:
-        blocks: dict[str, Any] = {"biases": self.bias, **self._router.loaded, "limits": self.head}
+        blocks: dict[str, Any] = {"biases": self.bias, **self.router.loaded, "limits": self.head}
         return {name: block.contents for name, block in blocks.items() if block.contents.loadable}
 
     @property
@@ -129,20 +137,11 @@ class FoldedCore(wiring.Component):
         m.submodules.reader = reader = FrameReader(sample)
         m.submodules.inputs = inputs = NonZeroList(size=sample.format.size, shape=sample.shape)
         m.submodules.sequencer = sequencer = Sequencer(plan, input_shape=sample.shape)
-        m.submodules.mac = array = self._array
+        m.submodules.mac = array = self.array
         m.submodules.bias = bias = self.bias
-        m.submodules.router = router = self._router
+        m.submodules.router = router = self.router
         m.submodules.head = head = self.head
-        # A frame is claimed in its last layer. Before that, one can be in the earlier layers, and
-        # one in each input bank.
-        early = {
-            f"head_{name}": int(
-                head.taps[output.tap].layer % len(plan.layers) < len(plan.layers) - 1
-            )
-            for name, output in head.outputs.items()
-        }
-        writer = FrameWriter(self.result, early=early | {"status": inputs.banks + 1})
-        m.submodules.writer = writer
+        m.submodules.writer = writer = self.writer
         m.submodules.outlet = outlet = RegisterSlice(self.o.payload.shape())
 
         connect(m, flipped(self.i), inlet.i)
@@ -169,14 +168,14 @@ class FoldedCore(wiring.Component):
         for name, tap in head.taps.items():
             port, (source, layers) = getattr(head, name), values[tap.values]
             m.d.comb += [port.payload.eq(source.payload), port.valid.eq(layers[tap.layer])]
-        options = {"latency": self._store_latency, "style": self._ram_style}
+        options = {"latency": self.store_latency, "style": self._ram_style}
         m.d.comb += [
             array.codes.eq(
                 self._weights.stored(
                     m, loader and loader.weights, "weights", sequencer.row, **options
                 )
             ),
-            array.i.eq(delayed(m, sequencer.o, "operation", self._store_latency, reset=True)),
+            array.i.eq(delayed(m, sequencer.o, "operation", self.store_latency, reset=True)),
             writer.status.payload.eq(reader.status),
             writer.status.valid.eq(reader.o.valid & reader.o.ready & reader.o.payload.last),
             writer.claim.eq(sequencer.claim),
@@ -189,8 +188,8 @@ class FoldedCore(wiring.Component):
         m.submodules.loader = loader = Loader(self.image_signature, self.image_parts)
         connect(m, flipped(self.load), loader.i)
         connect(m, loader.biases, self.bias.load)
-        for name in self._router.loaded:
-            connect(m, getattr(loader, name), getattr(self._router, name))
+        for name in self.router.loaded:
+            connect(m, getattr(loader, name), getattr(self.router, name))
         if self.head.contents.loadable:
             connect(m, loader.limits, self.head.load)
         m.d.comb += [

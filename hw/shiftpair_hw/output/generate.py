@@ -78,7 +78,7 @@ def fitted(model: IntegerModel, options: CoreOptions) -> Estimate | None:
     )
 
 
-def _core(
+def core_for(
     model: IntegerModel, options: CoreOptions, fit: Estimate | None
 ) -> FoldedCore | UnrolledCore:
     if options.unrolled:
@@ -114,7 +114,7 @@ def generate(
 
     A caller that has the result of `fitted` gives it as `fit`, which saves the search.
     """
-    core = _core(model, options, fit or fitted(model, options))
+    core = core_for(model, options, fit or fitted(model, options))
     image = core.image() if isinstance(core, FoldedCore) and core.plan.loadable else None
     top = AxiCore(core, aresetn=options.aresetn)
     verilog = to_verilog(top, options.name)

@@ -81,13 +81,13 @@ def _add_module(
         stem = re.sub(r"_\d+$", "", instance)
         module = _add_module(block, child, f"{prefix}__{stem}", prefix, modules)
         connections = {"i_clk": ClockSignal(), "i_rst": ResetSignal()}
-        for port, is_input, signal in _ports(block):
+        for port, is_input, signal in ports_of(block):
             signal.name = f"{instance}_{port}"
             connections[f"{'i' if is_input else 'o'}_{port}"] = signal
         fragment.subfragments[position] = (Instance(module, **connections), instance, source)
 
     ports = []
-    for port, _, signal in _ports(component):
+    for port, _, signal in ports_of(component):
         signal.name = port
         ports.append(signal)
     text = _plain_names(rtlil.convert(fragment, name=name, ports=ports, emit_src=False))
@@ -100,7 +100,7 @@ def _add_module(
     return name
 
 
-def _ports(component: wiring.Component) -> Iterator[tuple[str, bool, Signal]]:
+def ports_of(component: wiring.Component) -> Iterator[tuple[str, bool, Signal]]:
     for path, member, value in component.signature.flatten(component):
         # An always-ready stream has a constant in place of its ready wire.
         if isinstance(signal := Value.cast(value), Signal):

@@ -1,0 +1,1 @@
+"""Formal proofs about the Verilog of one core, at its own widths."""
