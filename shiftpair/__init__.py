@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from shiftpair.steps.export import export
     from shiftpair.steps.import_onnx import import_onnx
     from shiftpair.steps.predict import predict
+    from shiftpair.steps.prove import prove
     from shiftpair.steps.report import report
     from shiftpair.steps.run import run
     from shiftpair.steps.synth import synth
@@ -45,6 +46,7 @@ __all__ = [
     "export",
     "import_onnx",
     "predict",
+    "prove",
     "report",
     "run",
     "synth",

@@ -28,7 +28,7 @@ VECTORS = "vectors.npz"
 MODEL = "model.npz"
 RTL = "rtl"
 
-Step = Literal["train", "export", "verilog", "verify", "synth", "board", "table", "report"]
+Step = Literal["train", "export", "verilog", "verify", "prove", "synth", "board", "table", "report"]
 Result = dict[str, Any]
 
 

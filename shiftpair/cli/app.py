@@ -129,10 +129,17 @@ def verilog(folder: o.Folder, **options: Any) -> None:
 
 
 @app.command()
-@o.taking(o.VERIFY, o.SEED)
+@o.taking(o.VERIFY, o.NETLIST, o.SEED)
 def verify(folder: o.Folder, **options: Any) -> None:
     """Simulate the files in DIR/rtl against the integer model, bit for bit."""
     _run("verify", folder=folder, **options)
+
+
+@app.command()
+@o.taking(o.PROVE)
+def prove(folder: o.Folder, **options: Any) -> None:
+    """Prove the arithmetic and the stream rules of DIR/rtl, for all inputs and all time."""
+    _run("prove", folder=folder, **options)
 
 
 @app.command()

@@ -156,6 +156,10 @@ VERIFY = _group(
     sim=(str, "NAME", "'icarus' or 'verilator'.", "both"),
     samples=(int, "N", "Test samples to simulate.", "all; 100 in Icarus"),
 )
+NETLIST = _group(
+    "Verification", netlist=(str, "DEVICE", "Synthesise for this FPGA, and simulate its cells.")
+)
+PROVE = _group(None, seconds=(float, "N", "The solver's time for each property.", "600"))
 SYNTH = _group(
     "Synthesis",
     device=(str, "NAME", _DEVICES, "the one that the core was written for"),

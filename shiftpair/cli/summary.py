@@ -143,16 +143,43 @@ def _run(result: Result, folder: Path) -> Lines:
         )
 
 
-def _verify(result: Result, folder: Path) -> Lines:
+def _edited(result: Result, folder: Path) -> Lines:
     for name in result["edited"]:
         yield _line("Edited", f"{folder / name} was checked as it now is", "yellow")
+
+
+def _prove(result: Result, folder: Path) -> Lines:
+    yield from _edited(result, folder)
+    for each in result["properties"]:
+        label, style = ("FAIL", "bold red") if each["failure"] else ("Proved", "")
+        yield _line(label, f"{each['name']:<17} {each['says']}", style)
+        if each["failure"]:
+            yield _line("", each["failure"])
+        if each["trace"]:
+            yield _line("", f"trace: {folder / each['trace']}")
+    for number, text in enumerate(result["not_proved"]):
+        yield _line("" if number else "Unproved", text, "yellow")
+    if result["passed"]:
+        text = f"all {len(result['proved'])} hold for all time, and each one's cover was reached"
+        yield _line("PASS", text, "green")
+
+
+def _verify(result: Result, folder: Path) -> Lines:
+    yield from _edited(result, folder)
     names = {"verilator": "Verilator", "icarus": "cocotb on Icarus"}
+    if result.get("netlist"):
+        names["verilator"] = f"the {result['netlist']} netlist in Verilator"
     for simulator, count in result["real_samples"].items():
         runs = [run for run in result["scenarios"] if run["simulator"] == simulator]
         differing = sum(run["bits_differing"] for run in runs)
         directed = sum(run["samples"] for run in runs) - count
         text = f"{differing:,} differing bits over {count:,} test samples and {directed:,} directed"
         yield _line("Simulated", f"{names[simulator]}: {text}")
+    if result.get("weights_compared"):
+        yield _line(
+            "Read back",
+            "{weights_differing:,} of {weights_compared:,} weights differ".format(**result),
+        )
     if result["passed"]:
         bits, cycles = result["bits_compared"], result["cycles_per_sample"]
         text = f"all {bits:,} bits match the golden model, at {cycles:,.1f} cycles a sample"
@@ -216,6 +243,7 @@ _STEPS: dict[str, Callable[[Result, Path], Lines]] = {
     "predict": _predict,
     "verilog": _verilog,
     "verify": _verify,
+    "prove": _prove,
     "synth": _synth,
     "board": _board,
     "run": _run,

@@ -2,13 +2,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from shiftpair.project import Project, Result
-from shiftpair.steps.synth import SYNTHESISING, core_for
+from shiftpair.steps.synth import core_for
 from shiftpair_golden.errors import CheckError
 from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.boards.catalogue import board_named
 from shiftpair_hw.boards.top import top_name, top_verilog
-from shiftpair_hw.devices.tools import bitstream, check_fit, synthesise, tool_versions
+from shiftpair_hw.devices.tools import SYNTHESISING, bitstream, check_fit, synthesise, tool_versions
 
 BOARD = "board"
 

@@ -19,6 +19,7 @@ def report(folder: Path | str, *, progress: Progress = silent) -> Result:
         trained, exported = project.need("train"), project.need("export")
         core = project.fresh("verilog")
         verified = core and project.fresh("verify")
+        proved = core and project.fresh("prove")
         routed = core and project.fresh("synth")
         table = project.fresh("table")
         progress("Drawing the report", 0, 1)
@@ -39,6 +40,7 @@ def report(folder: Path | str, *, progress: Progress = silent) -> Result:
             "export": exported.result,
             "verilog": _result_of(core),
             "verify": _result_of(verified),
+            "prove": _result_of(proved),
             "synth": _result_of(routed),
         }
         files = {
@@ -46,7 +48,9 @@ def report(folder: Path | str, *, progress: Progress = silent) -> Result:
             "report.json": json.dumps(result, indent=1).encode(),
         }
         progress("Drawing the report", 1, 1)
-        read = [name for record in (core, verified, routed) if record for name in record.outputs]
+        read = [
+            name for record in (core, verified, proved, routed) if record for name in record.outputs
+        ]
         inputs = project.hashes([NETWORK, VECTORS, MODEL, *read])
         project.save("report", files, options={}, inputs=inputs, result=own)
         return result

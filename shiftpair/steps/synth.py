@@ -15,12 +15,18 @@ from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.devices.bare import BareHarness
 from shiftpair_hw.devices.catalogue import Device, device_named
 from shiftpair_hw.devices.estimate import fastest_that_fits
-from shiftpair_hw.devices.tools import Routed, check_fit, route, synthesise, tool_versions
+from shiftpair_hw.devices.tools import (
+    SYNTHESISING,
+    Routed,
+    check_fit,
+    route,
+    synthesise,
+    tool_versions,
+)
 from shiftpair_hw.output.manifest import MANIFEST, Manifest
 from shiftpair_hw.output.verilog import to_verilog
 
 RESULT = "synth.json"
-SYNTHESISING = "Synthesising (a first run compiles Yosys for some 90 s)"
 
 
 def synth(

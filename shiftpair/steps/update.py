@@ -15,6 +15,7 @@ _STEPS: dict[Step, Callable[..., Result]] = {
     "verify": verify,
     "report": report,
 }
+_NARROWING = ("sim", "samples", "netlist")
 _HEADLINES = {
     "export": ["test"],
     "verify": ["passed", "samples", "bits_compared", "bits_differing", "cycles_per_sample"],
@@ -45,9 +46,7 @@ def run_steps(
         project = Project(folder)
         record = project.fresh(step)
         # A check of part of the test set, or in one simulator, does not stand for a whole one.
-        partial = (
-            step == "verify" and record and (record.options["sim"] or record.options["samples"])
-        )
+        partial = step == "verify" and record and any(map(record.options.get, _NARROWING))
         # The report is quick, and shows steps that did not exist when it was last drawn.
         if options is None and record and not partial and step != "report":
             results[step] = record.result

@@ -1,15 +1,21 @@
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from shiftpair.project import MODEL, RTL, VECTORS, Project, Result
-from shiftpair_golden.archive import Archive, StoredIntegers
+from shiftpair_golden.archive import Archive, StoredIntegers, require
 from shiftpair_golden.data.loading import load_samples
 from shiftpair_golden.errors import InputError, VerificationError, choose
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
+from shiftpair_hw.devices.catalogue import device_named
+from shiftpair_hw.devices.tools import tool_versions as synthesis_versions
 from shiftpair_hw.output.manifest import MANIFEST
 from shiftpair_sim import verify as simulation
+from shiftpair_sim.netlist import check_simulated
 from shiftpair_sim.scenarios import REAL
 from shiftpair_sim.scoreboard import Tally
 from shiftpair_sim.simulators.icarus import junit_xml
@@ -35,39 +41,35 @@ def verify(
     *,
     sim: str | None = None,
     samples: int | None = None,
+    netlist: str | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Result:
     """Simulate the files in `rtl/`, as they are, against the integer model.
 
+    With `netlist`, a device, they are synthesised first, and its cells are simulated.
     Raises `VerificationError` if they differ, once the findings are saved in `verify/`.
     """
     simulators = simulators_for(sim, samples, seed)
     tools = {"shiftpair": version("shiftpair"), **simulation.tool_versions(simulators)}
+    device = None if netlist is None else device_named(netlist)
+    if device:
+        require(sim != "icarus", "a netlist is simulated in Verilator, so leave out --sim")
+        check_simulated(device)
+        tools["yosys"] = synthesis_versions(device)["yosys"]
     with Project.locked(folder) as project:
-        written = project.need("train", "export", "verilog").outputs
+        project.need("train", "export", "verilog")
         project.check_free([RESULT, OUTPUTS, JUNIT, WAVEFORM])
-        model = IntegerModel.load(project / MODEL)
-        inputs = load_samples(project / VECTORS)[:samples].inputs(model.input)
-        subject = Subject.of(project / RTL, model, inputs)
-        image = [subject.manifest.loader.image] if subject.manifest.loader else []
-        rtl = [f"{RTL}/{name}" for name in (*subject.manifest.files, *image, MANIFEST)]
-        hashes = project.hashes([MODEL, VECTORS, *rtl])
-        found = simulation.verify(
-            subject,
-            simulators=simulators,
-            icarus_samples=samples if samples and sim == "icarus" else ICARUS_SAMPLES,
-            seed=seed,
-            progress=progress,
-        )
-        if project.hashes(hashes) != hashes:
-            raise InputError(f"a file in {project / RTL} changed during the run; verify again")
-        result = _summary(found) | {
-            "seed": seed,
-            "tools": tools,
-            "sha256": hashes,
-            "edited": [name for name in rtl if hashes[name] != written.get(name)],
-        }
+        with checking(project, samples) as (subject, checked):
+            given: dict[str, Any] = {"seed": seed, "progress": progress}
+            if device:
+                found = simulation.verify_netlist(subject, device, whole=bool(samples), **given)
+            else:
+                few = samples if samples and sim == "icarus" else ICARUS_SAMPLES
+                found = simulation.verify(
+                    subject, simulators=simulators, icarus_samples=few, **given
+                )
+        result = _summary(found) | {"netlist": netlist, "seed": seed, "tools": tools, **checked}
         files = {RESULT: json.dumps(result, indent=1).encode()}
         if found.outcomes:
             files[JUNIT] = junit_xml(subject.manifest.name, found.outcomes).encode()
@@ -75,11 +77,26 @@ def verify(
             files[OUTPUTS] = RtlOutputs(fields=found.outputs).to_bytes()
         if found.waveform:
             files[WAVEFORM] = found.waveform
-        options = {"sim": sim, "samples": samples, "seed": seed}
-        project.save("verify", files, options=options, inputs=hashes, result=result)
+        options = {"sim": sim, "samples": samples, "netlist": netlist, "seed": seed}
+        project.save("verify", files, options=options, inputs=checked["sha256"], result=result)
     if not result["passed"]:
         raise VerificationError(failure_message(result), result)
     return result
+
+
+@contextmanager
+def checking(project: Project, samples: int | None) -> Iterator[tuple[Subject, Result]]:
+    """The core with its first test `samples`, and the hashes of files that must not change."""
+    model = IntegerModel.load(project / MODEL)
+    inputs = load_samples(project / VECTORS)[:samples].inputs(model.input)
+    subject = Subject.of(project / RTL, model, inputs)
+    image = [subject.manifest.loader.image] if subject.manifest.loader else []
+    rtl = [f"{RTL}/{name}" for name in (*subject.manifest.files, *image, MANIFEST)]
+    hashes, written = project.hashes([MODEL, VECTORS, *rtl]), project.need("verilog").outputs
+    edited = [name for name in rtl if hashes.get(name) != written.get(name)]
+    yield subject, {"sha256": hashes, "edited": edited}
+    if project.hashes(hashes) != hashes:
+        raise InputError(f"a file in {project / RTL} changed during the run; run it again")
 
 
 def simulators_for(sim: str | None, samples: int | None, seed: int) -> tuple[Simulator, ...]:
@@ -111,6 +128,8 @@ def _summary(found: Findings) -> Result:
         "passed": found.passed,
         "samples": widest.samples if widest else 0,
         **{name: total.get(name, 0) for name in counts},
+        "weights_compared": found.weights_compared,
+        "weights_differing": found.weights_differing,
         "cycles_per_sample": widest and widest.cycles_per_sample,
         "real_samples": {tally.simulator: tally.samples for tally in real},
         "differing_by_field": total.get("differing_by_field", {}),

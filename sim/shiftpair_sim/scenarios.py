@@ -3,16 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Bits, Integers
+from shiftpair_sim.corners import corner_inputs
 from shiftpair_sim.packing import pack_samples
 from shiftpair_sim.subject import Subject
 
 FRAMES_TO_FILL = 8  # more than a core can hold, so that a stall reaches its input
+RESETS_IN_COCOTB = 5
 _PATTERN_CYCLES = 4099
+_RESET_CYCLES = 1_500_000
 
 
 def _never() -> Bits:
@@ -20,10 +24,20 @@ def _never() -> Bits:
 
 
 @dataclass(frozen=True)
+class Interruption:
+    """Frames that come to nothing: a reset falls `cycles` after their first beat."""
+
+    frames: list[bytes]
+    cycles: int
+    sink_is_blocked: bool
+
+
+@dataclass(frozen=True)
 class Scenario:
     """Frames to send, with the inputs and the status that each must be taken for.
 
-    A pause pattern says, cycle by cycle and then over again, when that side holds back.
+    A pause pattern says, cycle by cycle and then over again, when that side holds back. An
+    interruption comes before the frame of its number, once all earlier results are out.
     """
 
     frames: list[bytes]
@@ -31,6 +45,7 @@ class Scenario:
     statuses: Integers
     source_pauses: Bits = field(default_factory=_never)
     sink_pauses: Bits = field(default_factory=_never)
+    interruptions: dict[int, Interruption] = field(default_factory=dict)
     first_sample: int = 0
 
     @classmethod
@@ -41,17 +56,24 @@ class Scenario:
     @property
     def is_timed(self) -> bool:
         """Whether the manifest's worst-case timing applies."""
-        paused = self.source_pauses.any() or self.sink_pauses.any()
+        paused = self.source_pauses.any() or self.sink_pauses.any() or self.interruptions
         return not paused and len(set(map(len, self.frames))) == 1 and not self.statuses.any()
 
     def __getitem__(self, part: slice) -> Self:
+        kept = range(len(self.frames))[part]
         return replace(
             self,
             frames=self.frames[part],
             inputs=self.inputs[part],
             statuses=self.statuses[part],
-            first_sample=part.start or 0,
+            interruptions={n - kept.start: v for n, v in self.interruptions.items() if n in kept},
+            first_sample=self.first_sample + kept.start,
         )
+
+    def rounds(self) -> list[Self]:
+        """The scenario, cut before each interruption."""
+        cuts = sorted({0, *self.interruptions, len(self.frames)})
+        return [self[start:stop] for start, stop in pairwise(cuts)]
 
 
 def _real_samples(subject: Subject, rng: np.random.Generator) -> Scenario:
@@ -83,6 +105,17 @@ def _deep_extremes(subject: Subject, rng: np.random.Generator) -> Scenario:
     for layer in subject.model.layers[1:]:
         linear.append(linear[-1] @ layer.weights)
     return _pushing(subject, np.hstack(linear[1:]))
+
+
+def _lone_inputs(subject: Subject, rng: np.random.Generator) -> Scenario:
+    """Each input alone, so that no other can hide a fault in one that real data leaves at 0."""
+    form = subject.model.input
+    values = rng.choice([code for code in (form.codes[0], form.codes[-1]) if code], form.size)
+    return Scenario.of(subject, np.diag(values.astype(np.int32)))
+
+
+def _corners(subject: Subject, rng: np.random.Generator) -> Scenario:
+    return Scenario.of(subject, corner_inputs(subject.model, some_inputs(subject, rng, 512), rng))
 
 
 def some_inputs(subject: Subject, rng: np.random.Generator, count: int) -> Array:
@@ -129,20 +162,50 @@ def _wrong_lengths(subject: Subject, rng: np.random.Generator) -> Scenario:
     return Scenario(frames, inputs, statuses)
 
 
+def _resets(subject: Subject, rng: np.random.Generator) -> Scenario:
+    """A reset in each cycle of a sample's way through the core, or in as many as time allows.
+
+    The first few are far apart, since a slow simulator plays only those.
+    """
+    latency = subject.manifest.worst_latency_cycles
+    moments = 1 + rng.permutation(latency + 4)[: max(RESETS_IN_COCOTB, _RESET_CYCLES // latency)]
+    moments = np.concatenate([[3, latency - 1, latency, latency // 2], moments])
+    full = _stalls(subject, rng, 0, 0).frames
+    usual = Scenario.of(subject, some_inputs(subject, rng, 4)[::2]).frames
+    endless = [full[1] * 4]
+    interruptions = {
+        number: Interruption(usual, int(moment), sink_is_blocked=False)
+        for number, moment in enumerate(moments)
+    }
+    # Some find every queue full, and some a frame that is too long.
+    for number in range(2, len(moments), 16):
+        interruptions[number] = Interruption(full, int(moments[number] + 2 * latency), True)
+    for number in range(3, len(moments), 16):
+        interruptions[number] = Interruption(endless, int(moments[number]), False)
+    played = Scenario.of(subject, some_inputs(subject, rng, len(moments)))
+    return replace(played, interruptions=interruptions)
+
+
 REAL = "real_samples"
 DEEP = "deep_extremes"
+RESET = "reset_in_mid_frame"
 SCENARIOS: dict[str, Callable[[Subject, np.random.Generator], Scenario]] = {
     REAL: _real_samples,
     "blank_and_full": _blank_and_full,
     "accumulator_extremes": _accumulator_extremes,
     DEEP: _deep_extremes,
+    "lone_inputs": _lone_inputs,
+    "corners": _corners,
     "source_stalls": partial(_stalls, source=0.8, sink=0),
     "sink_stalls": partial(_stalls, source=0, sink=0.7),
     "both_stall": partial(_stalls, source=0.5, sink=0.5),
     "wrong_lengths": _wrong_lengths,
+    RESET: _resets,
 }
-RESET = "reset_in_mid_frame"
-"""A bench of its own, since it is more than a list of frames."""
+
+
+def scenarios_for(subject: Subject) -> list[str]:
+    return [name for name in SCENARIOS if name != DEEP or len(subject.model.layers) > 1]
 
 
 def scenario(name: str, subject: Subject, seed: int) -> Scenario:

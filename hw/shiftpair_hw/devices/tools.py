@@ -14,6 +14,7 @@ from shiftpair_golden.extras import needing_extra
 from shiftpair_hw.devices.catalogue import Device
 
 NETLIST = "netlist.json"
+SYNTHESISING = "Synthesising (a first run compiles Yosys for some 90 s)"
 _RESOURCES = ("luts", "flip_flops", "block_rams", "large_rams", "multipliers")
 _TIMING_FIRST = ("--placer-heap-timingweight", "40")
 _CELLS = ("ICESTORM_LC", "TRELLIS_COMB")
@@ -41,7 +42,9 @@ def run_tool(
     (entry,) = entry_points(group="console_scripts", name=f"yowasp-{tool}")
     code = f"import sys, {entry.module} as tool; sys.exit(tool.{entry.attr}())"
     command = [sys.executable, "-P", "-c", code, *arguments]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=seconds)
+    done = subprocess.run(
+        command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=seconds
+    )
     if done.returncode:
         lines = (done.stderr + done.stdout).strip().splitlines()
         errors = [line for line in lines if "ERROR" in line or ": error: " in line] or lines[-8:]
@@ -49,14 +52,14 @@ def run_tool(
 
 
 def synthesise(
-    sources: Mapping[str, bytes], top: str, device: Device, folder: Path
+    sources: Mapping[str, bytes], top: str, device: Device, folder: Path, then: str = ""
 ) -> dict[str, int]:
-    """Leave `NETLIST` in `folder`, and count what it uses."""
+    """Leave `NETLIST` in `folder`, and count what it uses. Yosys `then` runs more commands."""
     for name, content in sources.items():
         (folder / name).write_bytes(content)
     script = (
         f"read_verilog {' '.join(sources)}; {device.family.synth} -top {top}; "
-        f"write_json {NETLIST}; tee -q -o cells.json stat -json"
+        f"write_json {NETLIST}; tee -q -o cells.json stat -json; {then}"
     )
     run_tool("yosys", ["-q", "-p", script], folder)
     cells = json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"]

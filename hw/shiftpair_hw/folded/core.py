@@ -87,8 +87,7 @@ class FoldedCore(wiring.Component):
             self.head,
             self.sample,
             self.result,
-            flush_to_sum=store_latency
-            + sum(b.latency for b in (Sequencer, self.array, BiasAdder)),
+            flush_to_sum=store_latency + sum(b.latency for b in (Sequencer, self.array, BiasAdder)),
         )
         super().__init__(
             {

@@ -1,8 +1,7 @@
 """The bench for whole cores: one or several in one design, driven through cocotbext-axi."""
 
 import logging
-from collections.abc import Awaitable, Callable
-from itertools import cycle
+from itertools import cycle, starmap
 from typing import Any
 
 import cocotb
@@ -15,7 +14,14 @@ from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 
 from shiftpair_sim.benches.job import CoreJob
 from shiftpair_sim.harness import Verdict
-from shiftpair_sim.scenarios import RESET, SCENARIOS, Scenario, scenario, some_inputs
+from shiftpair_sim.scenarios import (
+    RESET,
+    RESETS_IN_COCOTB,
+    SCENARIOS,
+    Interruption,
+    Scenario,
+    scenario,
+)
 from shiftpair_sim.scoreboard import Observation, Tally, judge
 from shiftpair_sim.simulators.icarus import current_job
 from shiftpair_sim.subject import Subject
@@ -48,17 +54,32 @@ class CoreBench:
         self.port("rst").value = 0
         self._hold_drivers(False)
 
-    def send(self, played: Scenario) -> None:
+    async def run(self, name: str, played: Scenario) -> Tally:
+        return Tally.total([await self._round(name, each) for each in played.rounds()])
+
+    async def _interrupted(self, interruption: Interruption) -> None:
+        await self.reset()
+        self.sink.pause = interruption.sink_is_blocked
+        for frame in interruption.frames:
+            self.source.send_nowait(frame)
+
+        async def moment() -> None:
+            await RisingEdge(self.port("started"))
+            await ClockCycles(self.clock, interruption.cycles)
+
+        await select(moment(), self.port("verdict").value_change, self.unknown_output())
+        self.sink.pause = False
+
+    async def _round(self, name: str, played: Scenario) -> Tally:
+        """Reset, play the frames until the harness gives a verdict, and judge them."""
+        for interruption in played.interruptions.values():
+            await self._interrupted(interruption)
+        await self.reset()
         for side, pauses in ((self.source, played.source_pauses), (self.sink, played.sink_pauses)):
             if pauses.any():
                 side.set_pause_generator(cycle(pauses.tolist()))
         for frame in played.frames:
             self.source.send_nowait(frame)
-
-    async def run(self, name: str, played: Scenario) -> Tally:
-        """Reset, play the scenario until the harness gives a verdict, and judge it."""
-        await self.reset()
-        self.send(played)
         probes: list[int] = []
         start = 0
 
@@ -90,7 +111,9 @@ class CoreBench:
             probes=np.array(probes, np.uint64),
             verdict=verdict,
         )
-        return judge(self.subject, played, seen, simulator="icarus", name=name)
+        return judge(
+            self.subject, played, seen, simulator=cocotb.SIM_NAME.split()[0].lower(), name=name
+        )
 
     async def unknown_output(self) -> None:
         """Returns at an X, and stops the drivers half a cycle before they would trip over it."""
@@ -105,47 +128,20 @@ class CoreBench:
         self.sink.assert_reset(held)
 
 
-async def _on_every_core(dut: Any, test: Callable[[CoreBench, CoreJob], Awaitable[Tally]]) -> None:
+@cocotb.test()
+@cocotb.parametrize(name=[cocotb.Param(value=name, name=name) for name in SCENARIOS])
+async def play(dut: Any, name: str) -> None:
     job: CoreJob = current_job()
-    benches = [CoreBench(dut, number, subject) for number, subject in enumerate(job.subjects)]
+
+    async def on_core(number: int, subject: Subject) -> Tally:
+        played = scenario(name, subject, job.seed)[job.frames]
+        few = played[:RESETS_IN_COCOTB] if name == RESET and job.frames.start is None else played
+        return await CoreBench(dut, number, subject).run(name, few)
+
     Clock(dut.clk, _PERIOD_NS, unit="ns", impl="gpi").start()
-    tallies = await gather(*(test(bench, job) for bench in benches))
+    tallies = await gather(*starmap(on_core, enumerate(job.subjects)))
     with job.tallies.open("a") as file:
         file.writelines(tally.model_dump_json() + "\n" for tally in tallies)
     for tally in tallies:
         if tally.fault:
             raise AssertionError(f"sample {tally.fault.sample}: {tally.fault.message}")
-
-
-@cocotb.test()
-@cocotb.parametrize(name=[cocotb.Param(value=name, name=name) for name in SCENARIOS])
-async def play(dut: Any, name: str) -> None:
-    async def test(bench: CoreBench, job: CoreJob) -> Tally:
-        played = scenario(name, bench.subject, job.seed)
-        return await bench.run(name, played[job.frames])
-
-    await _on_every_core(dut, test)
-
-
-@cocotb.test(name=RESET)
-async def reset_in_mid_frame(dut: Any) -> None:
-    """Reset while a frame comes in, while it is worked on, and while its result goes out."""
-
-    async def test(bench: CoreBench, job: CoreJob) -> Tally:
-        subject, rng = bench.subject, np.random.default_rng(job.seed)
-        latency = subject.manifest.worst_latency_cycles
-        moments = [ClockCycles(dut.clk, int(n)) for n in (3, *rng.integers(4, max(5, latency), 3))]
-        first_result = select(
-            RisingEdge(bench.port("m_axis_tvalid")), ClockCycles(dut.clk, latency)
-        )
-        tallies = []
-        for moment in [*moments, first_result]:
-            await bench.reset()
-            bench.send(Scenario.of(subject, some_inputs(subject, rng, 3)))
-            await select(moment, bench.unknown_output())
-            tallies.append(
-                await bench.run(RESET, Scenario.of(subject, some_inputs(subject, rng, 2)))
-            )
-        return Tally.total(tallies)
-
-    await _on_every_core(dut, test)

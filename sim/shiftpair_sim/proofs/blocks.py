@@ -33,7 +33,8 @@ def block_claim(
     **fields: Any,
 ) -> Claim:
     """The template drives the inputs in `made` itself, from `extra` free ones."""
-    free, wires = dict(extra or {}), {}
+    free = dict(extra or {})
+    wires: dict[str, Shape] = {}
     for name, is_input, signal in ports_of(block):
         (free if is_input and name not in made else wires)[name] = Value.cast(signal).shape()
     return Claim(free=free, wires=wires, **fields)

@@ -45,6 +45,7 @@ def bounds(core: FoldedCore, subject: Subject, folder: Path) -> list[Outcome]:
     """`folder` holds the Verilog, and is scratch space."""
     files, top = " ".join(subject.manifest.files), subject.manifest.name
     script = f"{READ} {files} --top {top}; memory_collect; json -o bounds.json {_WANTED}"
+    checked: list[tuple[str | None, str | None]]
     try:
         run_tool("yosys", ["-q", "-p", script], folder)
         (found,) = json.loads((folder / "bounds.json").read_text())["modules"].values()

@@ -23,8 +23,8 @@ class Claim:
 
     The wires must be inductive together, given that they held for the last `depth` cycles. `free`
     are the inputs of the proof, and `wires` the other ports of `module`. The signals in `cuts` are
-    made free as well, as are the outputs of the Yosys selection `cut_cells`. That can only make the claim
-    harder to meet. The claim that it `rests_on` is taken as true, and is proved by itself.
+    made free as well, as are the outputs of the Yosys selection `cut_cells`. That can only make
+    the claim harder to meet. The claim that it `rests_on` is granted, and is proved by itself.
     """
 
     name: str

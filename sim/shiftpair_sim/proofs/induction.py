@@ -9,7 +9,8 @@ from pathlib import Path
 from shiftpair_golden.errors import ToolError
 from shiftpair_hw.devices.tools import run_tool
 from shiftpair_sim.proofs.claim import Claim, Outcome
-from shiftpair_sim.simulators.tools import first_lines
+from shiftpair_sim.simulators.icarus import run_plain
+from shiftpair_sim.simulators.tools import BuildError, first_lines
 
 READ = "read_slang --threads 1 --unroll-limit 100000"
 
@@ -25,7 +26,9 @@ def decide(claim: Claim, sources: Sequence[str], folder: Path, seconds: float) -
         failure = f"The solver did not decide it in {seconds:g} s. Give it more with --seconds."
     trace = folder / f"{claim.name}.vcd"
     if failure is None and (cover := _cover(claim, sources, folder)) is None:
-        failure = f"It may be vacuous: {claim.cover_cycles:,} random cycles did not reach its cover."
+        failure = (
+            f"It may be vacuous: {claim.cover_cycles:,} random cycles did not reach its cover."
+        )
     elif failure and trace.exists():
         files[trace.name] = trace.read_bytes()
     method = f"induction over {claim.depth} cycle{'s' * (claim.depth > 1)}"
@@ -81,11 +84,9 @@ def _counterexample(
 
 
 def _cover(claim: Claim, sources: Sequence[str], folder: Path) -> str | None:
-    program = f"{claim.name}.vvp"
-    build = ["iverilog", "-g2012", "-s", "cover_bench", "-o", program, f"{claim.name}.sv", *sources]
-    for command in (build, ["vvp", "-n", program]):
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-        if done.returncode:
-            raise ToolError(f"Icarus cannot run the cover:\n{first_lines(done.stderr)}")
-    found = re.search(r"^covered in cycle (\d+)", done.stdout, re.MULTILINE)
+    try:
+        said = run_plain([f"{claim.name}.sv", *sources], f"cover_{claim.name}", folder)
+    except BuildError as error:
+        raise ToolError(str(error)) from None
+    found = re.search(r"^covered in cycle (\d+)", said, re.MULTILINE)
     return found and f"reached in cycle {found[1]}"

@@ -97,7 +97,8 @@ def stream_claims(core: FoldedCore, manifest: Manifest) -> Iterator[Claim]:
 
 def _core_claim(manifest: Manifest, **fields: Any) -> Claim:
     ports = [port for port in manifest.ports if port.name not in ("clk", "rst")]
-    free, wires = {}, {}
+    free: dict[str, Shape] = {}
+    wires: dict[str, Shape] = {}
     for port in ports:
         is_free = port.direction == "input" and port.name != manifest.reset.name
         (free if is_free else wires)[port.name] = Shape(port.bits)

@@ -4,6 +4,7 @@ import logging
 import os
 import pickle
 import re
+import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from xml.etree import ElementTree
 from cocotb_tools.runner import get_runner
 
 from shiftpair_golden.errors import ToolError
-from shiftpair_sim.simulators.tools import BuildError, first_lines, version_of
+from shiftpair_sim.simulators.tools import LENIENT, BuildError, check_room, first_lines, version_of
 
 _JOB = "SHIFTPAIR_BENCH_JOB"
 
@@ -33,6 +34,18 @@ def version() -> str:
     return version_of("iverilog", "-V")
 
 
+def run_plain(sources: Sequence[Path | str], top: str, folder: Path) -> str:
+    """What a bench with no Python in it prints. `folder` is scratch space."""
+    program = f"{top}.vvp"
+    build = ["iverilog", "-g2012", "-s", top, "-o", program, *map(str, sources)]
+    for command in (build, ["vvp", "-n", program]):
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            check_room(folder)
+            raise BuildError(f"Icarus cannot compile the Verilog:\n{first_lines(done.stderr)}")
+    return done.stdout
+
+
 def run_bench(
     sources: Sequence[Path],
     *,
@@ -42,6 +55,7 @@ def run_bench(
     job: object,
     folder: Path,
     waves: bool = False,
+    simulator: str = "icarus",
 ) -> list[Outcome]:
     """Run the named `tests` of the module `bench`, which gets `job` from `current_job`.
 
@@ -51,7 +65,7 @@ def run_bench(
     folder.mkdir(parents=True, exist_ok=True)
     log, results, job_file = (folder.resolve() / name for name in ("log", "results.xml", "job"))
     job_file.write_bytes(pickle.dumps(job))
-    runner = get_runner("icarus")
+    runner = get_runner(simulator)
     runner.log.setLevel(logging.CRITICAL)
     try:
         runner.build(
@@ -59,12 +73,15 @@ def run_bench(
             hdl_toplevel=top,
             build_dir=folder,
             always=True,
+            build_args=LENIENT if simulator == "verilator" else [],
             timescale=("1ns", "1ps"),
             waves=waves,
             log_file=log,
         )
     except RuntimeError:
-        raise BuildError(f"Icarus cannot compile the Verilog:\n{_text_of(log)}") from None
+        check_room(folder)
+        said = _text_of(log)
+        raise BuildError(f"{simulator.title()} cannot compile the Verilog:\n{said}") from None
     except ValueError as error:
         raise ToolError(f"cocotb cannot start: {error} (on Debian, python3-dev)") from None
     # The runner may raise, exit or return after a failure. Only the results file is to be trusted.

@@ -5,6 +5,7 @@ import os
 import platform
 import shutil
 import subprocess
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,10 +17,10 @@ from shiftpair_golden.errors import ToolError
 from shiftpair_sim.harness import TOP, Verdict, harness, write_images
 from shiftpair_sim.scenarios import Scenario
 from shiftpair_sim.scoreboard import Observation
-from shiftpair_sim.simulators.tools import BuildError, first_lines, version_of
+from shiftpair_sim.simulators.tools import LENIENT, BuildError, check_room, first_lines, version_of
 from shiftpair_sim.subject import Subject
 
-_TRANSLATE = ["--cc", "--exe", "-O3", "-Wno-fatal", "-Wno-lint", "-Wno-style", "--no-timing"]
+_TRANSLATE = ["--cc", "--exe", "-O3", *LENIENT]
 _COMPILE = ["OPT_FAST=-O1", "OPT_GLOBAL=-O0"]
 
 
@@ -28,6 +29,11 @@ def version() -> str:
     for program in ("make", "c++"):
         version_of(program, "--version")
     return version_of("verilator", "--version")
+
+
+def runs_cocotb() -> bool:
+    """cocotb 2 needs Verilator 5.036, which is later than Debian 12's."""
+    return float(version().split()[1]) >= 5.036
 
 
 def cache_folder() -> Path:
@@ -55,6 +61,7 @@ def compiled(subject: Subject, holder: str, top: str, driver: str) -> Path:
             Path(scratch, name).write_bytes(content)
         names = ["--top-module", top, "--prefix", "Vharness", *sources]
         if errors := _errors_of(["verilator", *_TRANSLATE, *names], scratch):
+            check_room(scratch)
             raise BuildError(f"Verilator cannot compile the Verilog:\n{errors}")
         make = ["make", "-s", "-C", "obj_dir", "-f", "Vharness.mk", f"-j{os.cpu_count()}"]
         if errors := _errors_of([*make, *_COMPILE], scratch):
@@ -65,20 +72,34 @@ def compiled(subject: Subject, holder: str, top: str, driver: str) -> Path:
     return program
 
 
-def run(program: Path, subject: Subject, scenario: Scenario) -> Observation:
+def run(
+    program: Path, subject: Subject, scenario: Scenario, arguments: Sequence[str] = ()
+) -> Observation:
+    """`arguments` are for the Verilog's `$value$plusargs`."""
     width = subject.manifest.bus_bits // 8
-    beats = np.frombuffer(b"".join(scenario.frames), np.uint8).reshape(-1, width)
-    beats = np.pad(beats, ((0, 0), (0, 1)))
-    beats[np.cumsum([len(frame) // width for frame in scenario.frames]) - 1, -1] = 1
+    frames: list[bytes] = []
+    rounds = []
+    # A last layer's codes can follow the result that its sums gave.
+    linger = subject.model.layers[-1].units + 8
+    for each in scenario.rounds():
+        for cut in each.interruptions.values():
+            frames += cut.frames
+            rounds.append((sum(map(len, cut.frames)) // width, 0, cut.cycles, cut.sink_is_blocked))
+        frames += each.frames
+        rounds.append((sum(map(len, each.frames)) // width, len(each.frames), linger, False))
+    beats = np.pad(np.frombuffer(b"".join(frames), np.uint8).reshape(-1, width), ((0, 0), (0, 1)))
+    beats[np.cumsum([len(frame) // width for frame in frames]) - 1, -1] = 1
     with TemporaryDirectory(prefix="shiftpair-") as scratch:
         folder = Path(scratch)
         beats.tofile(folder / "beats")
+        np.array(rounds, np.uint64).tofile(folder / "rounds")
         scenario.source_pauses.tofile(folder / "source_pauses")
         scenario.sink_pauses.tofile(folder / "sink_pauses")
         write_images([subject], folder)
-        command = [str(program), scratch, str(width)]
+        command = [str(program), scratch, str(width), *arguments]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if done.returncode not in set(Verdict) - {Verdict.RUNNING}:
+            check_room(folder)
             said = first_lines(done.stdout + done.stderr)
             raise BuildError(
                 f"The simulation stopped early, with status {done.returncode}.\n{said}"
