@@ -10,7 +10,7 @@ from shiftpair_golden.archive import require
 from shiftpair_golden.errors import CheckError
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
-from shiftpair_hw.output.generate import CoreOptions, core_for, generate
+from shiftpair_hw.output.generate import CoreOptions, core_for, fitted, generate
 from shiftpair_sim.proofs import prove as proofs
 from shiftpair_sim.proofs.claim import Outcome
 
@@ -31,7 +31,7 @@ def prove(
         model, options = IntegerModel.load(project / MODEL), CoreOptions(**written.options)
         if written.shiftpair != tools["shiftpair"]:
             _check_same_design(project, written, model, options)
-        core = core_for(model, options)
+        core = core_for(model, options, fitted(model, options))
         with checking(project, samples=1) as (subject, checked):
             outcomes = proofs.prove(core, subject, seconds=seconds, progress=progress)
         result = {

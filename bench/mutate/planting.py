@@ -1,0 +1,96 @@
+"""Seeded faults in a core's netlist, all in one design, and chosen by a number at run time."""
+
+import json
+import random
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from shiftpair_hw.devices.tools import run_tool
+from shiftpair_sim.subject import Subject
+
+NETLIST = "netlist.il"
+_REGIONS = {
+    "MAC array": ("mac", "lane", "bias", "biases", "weights"),
+    "activations": ("activation",),
+    "heads": ("head", "steps", "levels", "classes", "variance", "limits"),
+}
+REGIONS = (*_REGIONS, "control")
+_CANDIDATES = 20_000
+
+
+@dataclass(frozen=True)
+class Fault:
+    """`command` is Yosys's. `line` is the statement of the Verilog that the cell came from."""
+
+    region: str
+    module: str
+    line: str
+    command: str
+
+    def __str__(self) -> str:
+        given = dict(re.findall(r"-(\w+) (\S+)", self.command))
+        by = f" by bit {given['ctrlbit']}" if "ctrlbit" in given else ""
+        port = f"{given['port']}[{given['portbit']}]"
+        return f"{self.module}, {self.line}: {given['mode']} on {port}{by}"
+
+
+def draw_faults(subject: Subject, count: int, seed: int, folder: Path) -> list[Fault]:
+    """An equal share from each region, of those that Yosys lists. Leaves `NETLIST` in `folder`."""
+    (source,) = subject.sources
+    (folder / "core.v").write_bytes(source.read_bytes())
+    script = (
+        f"read_verilog core.v; hierarchy -top {subject.manifest.name}; "
+        "setattr -set keep 1 w:probe_*; prep -flatten; opt -fine -nosdff -nodffe -keepdc; "
+        f"wreduce; opt_clean; rename -enumerate -pattern cell%; write_rtlil {NETLIST}; "
+        f"json -o cells.json t:*; mutate -list {_CANDIDATES} -seed {seed + 1} -o listed"
+    )
+    run_tool("yosys", ["-q", "-p", script], folder)
+    (found,) = json.loads((folder / "cells.json").read_text())["modules"].values()
+    places = _places(source.read_text())
+    by_region: dict[str, list[Fault]] = {region: [] for region in REGIONS}
+    for command in dict.fromkeys((folder / "listed").read_text().splitlines()):
+        command = re.sub(r" -(src|wire|wirebit) \S+", "", command)
+        given = dict(re.findall(r"-(\w+) (\S+)", command))
+        # A simulator that works cycle by cycle cannot show what a fault in the clock would do.
+        if "CLK" in given["port"]:
+            continue
+        lines = re.findall(r"core\.v:(\d+)", found["cells"][given["cell"]]["attributes"].get("src", ""))
+        module, line = _innermost([places[int(n) - 1] for n in lines])
+        stem = module.partition("__")[2].rstrip("0123456789x")
+        region = next((name for name, stems in _REGIONS.items() if stem in stems), "control")
+        by_region[region].append(Fault(region, stem or "top", line, command))
+    rng, drawn = random.Random(seed), []
+    for done, listed in enumerate(sorted(by_region.values(), key=len)):
+        drawn += rng.sample(listed, min(len(listed), (count - len(drawn)) // (len(REGIONS) - done)))
+    return drawn
+
+
+def _places(verilog: str) -> list[tuple[str, str]]:
+    """For each line, its module and its text."""
+    module, places = "", []
+    lines = verilog.splitlines()
+    for number, text in enumerate(lines, 1):
+        module = header[1] if (header := re.match(r"module (\w+)", text)) else module
+        shown = lines[number] if text.strip().startswith("always") else text
+        places.append((module, f"line {number} `{shown.strip()[:60]}`"))
+    return places
+
+
+def _innermost(places: list[tuple[str, str]]) -> tuple[str, str]:
+    """A flattened cell also names the lines that instantiate its module."""
+    return next((each for each in places if not each[1].endswith("(`")), ("", "an unknown line"))
+
+
+def with_faults(subject: Subject, faults: list[Fault], folder: Path) -> Subject:
+    """The design in which `+fault=N` turns on the N-th of `faults`, counted from 1."""
+    commands = [f"{each.command} -ctrl fault 16 {n}" for n, each in enumerate(faults, 1)]
+    script = [f"read_rtlil {NETLIST}", *commands, "opt_clean", "write_verilog -noattr faulty.v"]
+    (folder / "plant.ys").write_text("\n".join(script))
+    run_tool("yosys", ["-q", "plant.ys"], folder)
+    text = (folder / "faulty.v").read_text().replace(", fault);", ");", 1)
+    chosen = 'reg [15:0] fault = 0;\n  initial if ($value$plusargs("fault=%d", fault));'
+    text = text.replace("input [15:0] fault;\n  wire [15:0] fault;", chosen)
+    (folder / "faulty.v").write_text(text)
+    manifest = subject.manifest.model_copy(update={"files": ("faulty.v",)})
+    return replace(subject, rtl=folder, manifest=manifest)
