@@ -31,8 +31,6 @@ def shared_folder(tmp_path_factory):
 @pytest.fixture(scope="session", autouse=True)
 def _environment(shared_folder):
     os.environ["SHIFTPAIR_CACHE"] = str(shared_folder / "our cache")
-    # cocotb would rewrite the assertions of every library, which is most of a short run's time.
-    os.environ["COCOTB_REWRITE_ASSERTION_FILES"] = ""
 
 
 @pytest.fixture

@@ -7,14 +7,13 @@ from pathlib import Path
 from bench.mutate.planting import NETLIST, Fault
 from shiftpair_hw.devices.tools import run_tool
 
-_SECONDS = 120
+_SECONDS = 30
 _LARGE = "t:$mem_v2 r:WR_PORTS>0 %i r:MEMID=*weights* %u"
 # ABC is reached through the pass that maps gates, so it is given one, and hands it back.
 _ABC = """&get -n
 read_aiger miter.aig
-scleanup; lcorr; scorr; dc2; scorr -F 4; dc2; scorr -F 10
-print_stats
-pdr -T 15
+scleanup; write_aiger s0.aig; lcorr; write_aiger s1.aig; scorr; write_aiger s2.aig
+pdr -T 10
 write_status status
 &put
 """
@@ -33,7 +32,7 @@ def is_equivalent(fault: Fault, top: str, folder: Path) -> bool:
         miter -equiv -flatten gold faulty miter
         hierarchy -top miter
         opt_merge; opt_clean
-        setundef -zero -undriven
+        setundef -zero -undriven -init
         techmap; dffunmap; aigmap; opt_clean
         write_aiger -zinit miter.aig
         design -reset

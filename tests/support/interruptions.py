@@ -8,12 +8,14 @@ import sys
 import warnings
 from itertools import count
 
+from shiftpair_golden.errors import ToolError
+
 _CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir"}
 DONE, REFUSED, KILLED = 0, 2, -signal.SIGKILL
 
 
 def in_a_child(work, prepare):
-    """`DONE`, `REFUSED` after an `OSError`, or minus the signal that ended it."""
+    """`DONE`, `REFUSED` after a system's or a tool's error, or minus the signal that ended it."""
     with warnings.catch_warnings(action="ignore"):
         child = os.fork()
     if not child:
@@ -22,7 +24,7 @@ def in_a_child(work, prepare):
             prepare()
             work()
             status = DONE
-        except OSError:
+        except (OSError, ToolError):
             status = REFUSED
         finally:
             os._exit(status)

@@ -16,9 +16,11 @@ from xml.etree import ElementTree
 from cocotb_tools.runner import get_runner
 
 from shiftpair_golden.errors import ToolError
-from shiftpair_sim.simulators.tools import LENIENT, BuildError, check_room, first_lines, version_of
+from shiftpair_sim.simulators.tools import LENIENT, broke_down, compile_error, first_lines, version_of
 
 _JOB = "SHIFTPAIR_BENCH_JOB"
+# cocotb would rewrite the assertions of every library, which is most of a short run's time.
+_NO_REWRITING = {"COCOTB_REWRITE_ASSERTION_FILES": ""}
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,7 @@ def run_plain(sources: Sequence[Path | str], top: str, folder: Path) -> str:
     for command in (build, ["vvp", "-n", program]):
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
         if done.returncode:
-            check_room(folder)
-            raise BuildError(f"Icarus cannot compile the Verilog:\n{first_lines(done.stderr)}")
+            raise compile_error("Icarus", first_lines(done.stderr))
     return done.stdout
 
 
@@ -79,9 +80,7 @@ def run_bench(
             log_file=log,
         )
     except RuntimeError:
-        check_room(folder)
-        said = _text_of(log)
-        raise BuildError(f"{simulator.title()} cannot compile the Verilog:\n{said}") from None
+        raise compile_error(simulator.title(), _text_of(log)) from None
     except ValueError as error:
         raise ToolError(f"cocotb cannot start: {error} (on Debian, python3-dev)") from None
     # The runner may raise, exit or return after a failure. Only the results file is to be trusted.
@@ -90,17 +89,21 @@ def run_bench(
             test_module=bench,
             hdl_toplevel=top,
             test_filter=rf"[.=]({'|'.join(map(re.escape, tests))})$",
-            extra_env={_JOB: str(job_file), "OPENBLAS_NUM_THREADS": "1"},
+            extra_env={_JOB: str(job_file), "OPENBLAS_NUM_THREADS": "1", **_NO_REWRITING},
             results_xml=str(results),
             seed=0,
             waves=waves,
             log_file=log,
         )
-    cases = ElementTree.parse(results).iter("testcase") if results.exists() else ()
-    outcomes = [_outcome(case) for case in cases]
+    outcomes = []
+    with suppress(FileNotFoundError, ElementTree.ParseError):
+        outcomes = [_outcome(case) for case in ElementTree.parse(results).iter("testcase")]
     if not tests or sorted(outcome.name for outcome in outcomes) != sorted(tests):
         said = "\n".join(log.read_text(errors="replace").splitlines()[-12:])
-        raise ToolError(f"cocotb ran {len(outcomes)} of {len(tests)} tests. It said:\n{said}")
+        raise broke_down(f"cocotb ran {len(outcomes)} of {len(tests)} tests", said)
+    for outcome in outcomes:
+        if outcome.failure and outcome.failure.startswith("[Errno"):
+            raise broke_down(f"The bench {outcome.name} could not use its files", outcome.failure)
     return outcomes
 
 

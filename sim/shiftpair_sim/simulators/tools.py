@@ -1,8 +1,9 @@
 """Finding the outside programs."""
 
+import re
 import shutil
 import subprocess
-from pathlib import Path
+from tempfile import gettempdir
 
 from shiftpair_golden.errors import ToolError
 
@@ -12,11 +13,22 @@ _INSTALL = (
 )
 LENIENT = ["-Wno-fatal", "-Wno-lint", "-Wno-style", "--no-timing"]
 """Verilator is here to run a design, not to judge its style."""
-_ROOM_BYTES = 32 << 20
 
 
 class BuildError(Exception):
     """The Verilog under test does not compile. That is a failed check, not a missing tool."""
+
+
+def broke_down(what: str, said: str = "") -> ToolError:
+    """For a failure that says nothing about the Verilog."""
+    return ToolError(f"{what}. Is there room in {gettempdir()}?\n{said}".rstrip())
+
+
+def compile_error(simulator: str, said: str) -> BuildError | ToolError:
+    """Only a message that names a line of Verilog is a verdict on it."""
+    if re.search(r"\.s?vh?:\d", said):
+        return BuildError(f"{simulator} cannot compile the Verilog:\n{said}")
+    return broke_down(f"{simulator} failed", said)
 
 
 def version_of(program: str, flag: str) -> str:
@@ -25,14 +37,6 @@ def version_of(program: str, flag: str) -> str:
         raise ToolError(f"{program} is not on PATH. {_INSTALL}")
     done = subprocess.run([program, flag], capture_output=True, text=True, errors="replace")
     return (done.stdout or done.stderr).partition("\n")[0].removesuffix("()").strip()
-
-
-def check_room(folder: Path | str) -> None:
-    """Call it when a tool has failed, so that a full disk is not blamed on the Verilog."""
-    if shutil.disk_usage(folder).free < _ROOM_BYTES:
-        raise ToolError(
-            f"the disk that holds {Path(folder).parent} is full. Make room, or set TMPDIR"
-        )
 
 
 def first_lines(text: str, count: int = 12) -> str:

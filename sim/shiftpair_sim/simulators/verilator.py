@@ -13,15 +13,23 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from platformdirs import user_cache_path
 
-from shiftpair_golden.errors import ToolError
 from shiftpair_sim.harness import TOP, Verdict, harness, write_images
 from shiftpair_sim.scenarios import Scenario
 from shiftpair_sim.scoreboard import Observation
-from shiftpair_sim.simulators.tools import LENIENT, BuildError, check_room, first_lines, version_of
+from shiftpair_sim.simulators.tools import (
+    LENIENT,
+    BuildError,
+    broke_down,
+    compile_error,
+    first_lines,
+    version_of,
+)
 from shiftpair_sim.subject import Subject
 
 _TRANSLATE = ["--cc", "--exe", "-O3", *LENIENT]
-_COMPILE = ["OPT_FAST=-O1", "OPT_GLOBAL=-O0"]
+# Verilator's makefiles refuse a CURDIR with spaces, though only relative paths are used here.
+_COMPILE = ["OPT_FAST=-O1", "OPT_GLOBAL=-O0", "CURDIR=."]
+_CANNOT_WRITE = 255  # the driver's status
 
 
 def version() -> str:
@@ -61,11 +69,10 @@ def compiled(subject: Subject, holder: str, top: str, driver: str) -> Path:
             Path(scratch, name).write_bytes(content)
         names = ["--top-module", top, "--prefix", "Vharness", *sources]
         if errors := _errors_of(["verilator", *_TRANSLATE, *names], scratch):
-            check_room(scratch)
-            raise BuildError(f"Verilator cannot compile the Verilog:\n{errors}")
+            raise compile_error("Verilator", errors)
         make = ["make", "-s", "-C", "obj_dir", "-f", "Vharness.mk", f"-j{os.cpu_count()}"]
         if errors := _errors_of([*make, *_COMPILE], scratch):
-            raise ToolError(f"Verilator's C++ could not be built:\n{errors}")
+            raise broke_down("Verilator's C++ could not be built", errors)
         program.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=program.parent) as staging:
             Path(shutil.copy(Path(scratch, "obj_dir", "Vharness"), staging)).replace(program)
@@ -98,8 +105,9 @@ def run(
         write_images([subject], folder)
         command = [str(program), scratch, str(width), *arguments]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        if done.returncode == _CANNOT_WRITE:
+            raise broke_down("Verilator's results could not be written")
         if done.returncode not in set(Verdict) - {Verdict.RUNNING}:
-            check_room(folder)
             said = first_lines(done.stdout + done.stderr)
             raise BuildError(
                 f"The simulation stopped early, with status {done.returncode}.\n{said}"
