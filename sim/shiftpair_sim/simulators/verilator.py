@@ -58,8 +58,8 @@ def compiled(subject: Subject, holder: str, top: str, driver: str) -> Path:
     sources = {f"rtl_{path.name}": path.read_bytes() for path in subject.sources}
     sources["harness.v"] = holder.encode()
     sources["driver.cpp"] = (files(__package__) / driver).read_bytes()
-    key = repr((sources, version(), platform.machine(), _TRANSLATE, _COMPILE))
-    program = cache_folder().resolve() / hashlib.sha256(key.encode()).hexdigest()
+    tools = version(), version_of("c++", "--version"), platform.machine(), _TRANSLATE, _COMPILE
+    program, runtime = _place_for((sources, tools)), _place_for(tools)
     if program.exists():
         return program
 
@@ -70,13 +70,27 @@ def compiled(subject: Subject, holder: str, top: str, driver: str) -> Path:
         names = ["--top-module", top, "--prefix", "Vharness", *sources]
         if errors := _errors_of(["verilator", *_TRANSLATE, *names], scratch):
             raise compile_error("Verilator", errors)
+        # Verilator's own library is the same for every core, and most of a small one's build.
+        built = Path(scratch, "obj_dir")
+        for part in runtime.glob("*.o"):
+            shutil.copy(part, built)
         make = ["make", "-s", "-C", "obj_dir", "-f", "Vharness.mk", f"-j{os.cpu_count()}"]
         if errors := _errors_of([*make, *_COMPILE], scratch):
             raise broke_down("Verilator's C++ could not be built", errors)
-        program.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=program.parent) as staging:
-            Path(shutil.copy(Path(scratch, "obj_dir", "Vharness"), staging)).replace(program)
+        for part in built.glob("verilated*.o"):
+            _keep(part, runtime / part.name)
+        _keep(built / "Vharness", program)
     return program
+
+
+def _place_for(key: object) -> Path:
+    return cache_folder().resolve() / hashlib.sha256(repr(key).encode()).hexdigest()
+
+
+def _keep(file: Path, place: Path) -> None:
+    place.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=place.parent) as staging:
+        Path(shutil.copy(file, staging)).replace(place)
 
 
 def run(
