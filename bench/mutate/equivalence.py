@@ -1,49 +1,55 @@
 """Whether a fault provably changes nothing at the core's ports, by ABC's sequential checker."""
 
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from bench.mutate.planting import NETLIST, Fault
+from bench.mutate.planting import FAULT_BITS, NETLIST, Fault, planted
 from shiftpair_hw.devices.tools import run_tool
+from shiftpair_hw.output.manifest import Manifest
 
-_SECONDS = 30
-_LARGE = "t:$mem_v2 r:WR_PORTS>0 %i r:MEMID=*weights* %u"
-# ABC is reached through the pass that maps gates, so it is given one, and hands it back.
-_ABC = """&get -n
-read_aiger miter.aig
-scleanup; write_aiger s0.aig; lcorr; write_aiger s1.aig; scorr; write_aiger s2.aig
-pdr -T 10
-write_status status
-&put
-"""
+_SECONDS = 20
+_MOST_ROM_BITS = 1 << 17
+_GATE = "module gate(input a, output y); assign y = ~a; endmodule"
 
 
-def is_equivalent(fault: Fault, top: str, folder: Path) -> bool:
-    """For all time, from power-up. Both sides must also treat their RAMs and weights alike."""
+def write_miter(faults: Sequence[Fault], core: Manifest, folder: Path) -> None:
+    """The core beside its faulty twin. Both must treat their RAMs, and any large ROM, alike."""
+    top, is_large = core.name, core.weight_rows * core.weight_row_bits > _MOST_ROM_BITS
     script = f"""
         read_rtlil {NETLIST}
         setattr -unset keep
         copy {top} gold
-        {fault.command}
-        rename {top} faulty
-        expose -evert {_LARGE}
+        add -input fault {FAULT_BITS} gold
+        {planted(faults)}
+        expose -evert r:WR_PORTS>0 {"r:MEMID=*weights*" * is_large}
         memory_map
-        miter -equiv -flatten gold faulty miter
+        miter -equiv -flatten gold {top} miter
         hierarchy -top miter
-        opt_merge; opt_clean
         setundef -zero -undriven -init
         techmap; dffunmap; aigmap; opt_clean
-        write_aiger -zinit miter.aig
-        design -reset
-        read_verilog gate.v; techmap
-        abc -script ./equivalence.abc
+        write_aiger -zinit -symbols miter.aig
     """
-    (folder / "gate.v").write_text("module gate(input a, output y); assign y = ~a; endmodule")
-    (folder / "equivalence.abc").write_text(_ABC)
-    (folder / "equivalence.ys").write_text(script)
-    status = folder / "status"
-    status.unlink(missing_ok=True)
+    (folder / "miter.ys").write_text(script)
+    run_tool("yosys", ["-q", "miter.ys"], folder)
+
+
+def is_equivalent(number: int, folder: Path) -> bool:
+    """Of the fault with this number in the miter, from 1: for all time, from power-up."""
+    chosen = "; ".join(f"cof in_fault[{bit}] {number >> bit & 1}" for bit in range(FAULT_BITS))
+    # Yosys reaches ABC only to map gates, so it is given one, and gets it back.
+    script = f"""
+        &get -n
+        read_aiger miter.aig; logic; {chosen}; strash
+        scleanup; lcorr; dprove -r -j -k -F 8
+        write_status status{number}
+        &put
+    """
+    (folder / "gate.v").write_text(_GATE)
+    (folder / f"prove{number}.abc").write_text(script)
     with suppress(subprocess.TimeoutExpired):
-        run_tool("yosys", ["-q", "-l", "equivalence.log", "equivalence.ys"], folder, _SECONDS)
+        commands = f"read_verilog gate.v; techmap; abc -script ./prove{number}.abc"
+        run_tool("yosys", ["-q", "-p", commands], folder, _SECONDS)
+    status = folder / f"status{number}"
     return status.exists() and status.read_text().startswith("snl_UNSAT")

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from shiftpair_hw.devices.tools import run_tool
 from shiftpair_sim.subject import Subject
 
 NETLIST = "netlist.il"
+FAULT_BITS = 16
 _REGIONS = {
     "MAC array": ("mac", "lane", "bias", "biases", "weights"),
     "activations": ("activation",),
@@ -55,7 +57,9 @@ def draw_faults(subject: Subject, count: int, seed: int, folder: Path) -> list[F
         # A simulator that works cycle by cycle cannot show what a fault in the clock would do.
         if "CLK" in given["port"]:
             continue
-        lines = re.findall(r"core\.v:(\d+)", found["cells"][given["cell"]]["attributes"].get("src", ""))
+        lines = re.findall(
+            r"core\.v:(\d+)", found["cells"][given["cell"]]["attributes"].get("src", "")
+        )
         module, line = _innermost([places[int(n) - 1] for n in lines])
         stem = module.partition("__")[2].rstrip("0123456789x")
         region = next((name for name, stems in _REGIONS.items() if stem in stems), "control")
@@ -82,10 +86,19 @@ def _innermost(places: list[tuple[str, str]]) -> tuple[str, str]:
     return next((each for each in places if not each[1].endswith("(`")), ("", "an unknown line"))
 
 
+def planted(faults: Sequence[Fault]) -> str:
+    """Yosys's commands. The input `fault` then turns on the N-th of `faults`, counted from 1."""
+    return "\n".join(f"{f.command} -ctrl fault {FAULT_BITS} {n}" for n, f in enumerate(faults, 1))
+
+
 def with_faults(subject: Subject, faults: list[Fault], folder: Path) -> Subject:
-    """The design in which `+fault=N` turns on the N-th of `faults`, counted from 1."""
-    commands = [f"{each.command} -ctrl fault 16 {n}" for n, each in enumerate(faults, 1)]
-    script = [f"read_rtlil {NETLIST}", *commands, "opt_clean", "write_verilog -noattr faulty.v"]
+    """The design in which `+fault=N` turns on the N-th of `faults`."""
+    script = [
+        f"read_rtlil {NETLIST}",
+        planted(faults),
+        "opt_clean",
+        "write_verilog -noattr faulty.v",
+    ]
     (folder / "plant.ys").write_text("\n".join(script))
     run_tool("yosys", ["-q", "plant.ys"], folder)
     text = (folder / "faulty.v").read_text().replace(", fault);", ");", 1)

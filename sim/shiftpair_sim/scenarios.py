@@ -16,6 +16,7 @@ from shiftpair_sim.subject import Subject
 FRAMES_TO_FILL = 8  # more than a core can hold, so that a stall reaches its input
 RESETS_IN_COCOTB = 5
 _PATTERN_CYCLES = 4099
+_MIXED_FRAMES = 300
 _RESET_CYCLES = 1_500_000
 
 
@@ -132,7 +133,9 @@ def _stalls(subject: Subject, rng: np.random.Generator, source: float, sink: flo
     # An unrolled core holds a frame in each of its stages.
     depth = core.worst_latency_cycles if core.unrolled else 1
     if sink:
-        blocked = np.ones(4 * depth * core.worst_interval_cycles, bool)
+        blocked = np.ones(
+            (6 * depth - 2) * core.worst_interval_cycles + core.worst_latency_cycles, bool
+        )
         sink_pauses = np.concatenate([blocked, sink_pauses])
     return replace(
         Scenario.of(subject, some_inputs(subject, rng, FRAMES_TO_FILL * depth)),
@@ -142,13 +145,39 @@ def _stalls(subject: Subject, rng: np.random.Generator, source: float, sink: flo
 
 
 def _wrong_lengths(subject: Subject, rng: np.random.Generator) -> Scenario:
-    """Short and long frames, each followed by a right one. Spare bits are set, to be ignored."""
-    manifest, form = subject.manifest, subject.manifest.sample
-    beat = manifest.bus_bits // 8
-    right = form.frame_bytes
+    """Short and long frames, each followed by a right one."""
+    beat, right = subject.manifest.bus_bits // 8, subject.manifest.sample.frame_bytes
     wrong = sorted({beat, right - beat, right + beat, 2 * right + beat} - {0, right})
     lengths = np.array([length for each in wrong for length in (each, right)])
-    inputs = some_inputs(subject, rng, len(lengths))
+    return _framed(subject, rng, some_inputs(subject, rng, len(lengths)), lengths)
+
+
+def _everything_at_once(subject: Subject, rng: np.random.Generator) -> Scenario:
+    """Frames of any length and density, under pauses from one cycle to several frames long."""
+    core, count = subject.manifest, _MIXED_FRAMES
+    beat, right = core.bus_bits // 8, core.sample.frame_bytes
+    inputs = some_inputs(subject, rng, count)
+    inputs *= rng.random(inputs.shape) < rng.choice([0, 0.02, 0.3, 1, 1], (count, 1))
+    lengths = beat * rng.integers(1, 2 * right // beat + 2, count)
+    lengths[rng.random(count) < 0.6] = right
+
+    def pauses(longest: int) -> Bits:
+        runs = np.exp(rng.uniform(0, np.log(longest), 1000)).astype(int)
+        return np.repeat(np.arange(len(runs)) % 2 == 1, runs)
+
+    return replace(
+        _framed(subject, rng, inputs, lengths),
+        source_pauses=pauses(core.worst_latency_cycles),
+        sink_pauses=pauses(6 * core.worst_latency_cycles),
+    )
+
+
+def _framed(
+    subject: Subject, rng: np.random.Generator, inputs: Array, lengths: Integers
+) -> Scenario:
+    """Frames cut or padded to `lengths` bytes. Spare bits are set, to be ignored."""
+    manifest, form = subject.manifest, subject.manifest.sample
+    right = form.frame_bytes
     spare = ~pack_samples(form, np.full((1, form.size), -1))
     frames = [
         (bytes(frame) + rng.bytes(length))[:length]
@@ -200,6 +229,7 @@ SCENARIOS: dict[str, Callable[[Subject, np.random.Generator], Scenario]] = {
     "sink_stalls": partial(_stalls, source=0, sink=0.7),
     "both_stall": partial(_stalls, source=0.5, sink=0.5),
     "wrong_lengths": _wrong_lengths,
+    "everything_at_once": _everything_at_once,
     RESET: _resets,
 }
 

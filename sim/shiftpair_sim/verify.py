@@ -34,7 +34,8 @@ ICARUS_SAMPLES = 100
 _ICARUS_CYCLES = 150_000  # about half a minute
 _ALL = slice(None)
 _NETLIST_CYCLES = 1_000_000
-_LONG = (DEEP, "lone_inputs", "corners")  # hundreds of frames each, so left to Verilator
+# These are hundreds of frames each, so they are left to Verilator.
+_LONG = (DEEP, "lone_inputs", "corners", "everything_at_once")
 COCOTB_TESTS = [name for name in SCENARIOS if name not in _LONG]
 
 

@@ -16,7 +16,13 @@ from xml.etree import ElementTree
 from cocotb_tools.runner import get_runner
 
 from shiftpair_golden.errors import ToolError
-from shiftpair_sim.simulators.tools import LENIENT, broke_down, compile_error, first_lines, version_of
+from shiftpair_sim.simulators.tools import (
+    LENIENT,
+    broke_down,
+    compile_error,
+    first_lines,
+    version_of,
+)
 
 _JOB = "SHIFTPAIR_BENCH_JOB"
 # cocotb would rewrite the assertions of every library, which is most of a short run's time.
