@@ -8,23 +8,30 @@ PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
 
 # Recipes read "$$DIR" from the environment, so that a folder's name is never shell text.
 export DIR DATA DEVICE PARTS
-# Runs a command with $$dir set to DIR or, without one, to each of the two digit projects.
-each = set -e; if [ -n "$$DIR" ]; then set -- "$$DIR"; else set -- build/kl build/mixture; fi; \
-	for dir; do echo "== $$dir"; $(1); done
+# The arguments become DIR or, without one, the two digit projects.
+folders = set -e; if [ -n "$$DIR" ]; then set -- "$$DIR"; else set -- build/kl build/mixture; fi
+# Runs a command with $$dir set to each of those.
+each = $(folders); for dir; do echo "== $$dir"; $(1); done
 # Trains a kind on the digits, unless the folder already holds a model.
 train = test -e $(2)/network.npz || $(BIN)/shiftpair train $(1) digits -o $(2) >/dev/null
 trained = kind=kl; [ "$$dir" != build/mixture ] || kind=mixture; $(call train,$$kind,"$$dir")
 
-.PHONY: all verilog regress report table test acceptance lint synth route bench accuracy peer help simulators
+.PHONY: all verilog regress prove mutate report table test acceptance lint synth route bench accuracy peer help simulators
 
 all: report ## Train both networks, write Verilog, verify it and report (the default)
 
 verilog: $(VENV)/.base ## Write rtl/
 	@$(call each,$(trained); $(BIN)/shiftpair update "$$dir" --until verilog)
 
-regress: simulators verilog $(VENV)/.dev ## Verify rtl/ afresh, and run every block's bench
+regress: simulators verilog $(VENV)/.dev ## Verify rtl/ afresh; run every bench, 500 random designs and two netlists
 	@$(call each,$(BIN)/shiftpair verify "$$dir")
-	$(PYTEST) tests/hw tests/sim --junit-xml build/regress.xml
+	$(PYTEST) -m "not full_size" tests/hw tests/sim --junit-xml build/regress.xml
+
+prove: simulators verilog $(VENV)/.synth ## Prove the arithmetic and the stream rules of rtl/
+	@$(call each,$(BIN)/shiftpair prove "$$dir")
+
+mutate: simulators verilog $(VENV)/.synth ## Plant 400 faults in rtl/, and count those that verify catches
+	@$(folders); $(BIN)/python -m bench.mutate "$$@"
 
 report: simulators ## Write report.html, verifying first if need be
 	@$(call each,$(trained); $(BIN)/shiftpair update "$$dir" --until report)

@@ -8,6 +8,7 @@ import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -15,16 +16,18 @@ from typing import Annotated
 import typer
 
 from bench.mutate.equivalence import is_equivalent, write_miter
-from bench.mutate.planting import REGIONS, draw_faults, with_faults
+from bench.mutate.planting import REGIONS, Fault, draw_faults, with_faults
 from bench.mutate.weight_bits import flip_weight_bits
 from shiftpair.project import Project
 from shiftpair.steps.verify import checking
-from shiftpair_sim.scenarios import FRAMES_TO_FILL, scenario, scenarios_for
+from shiftpair_sim.scenarios import Scenario, scenario, scenarios_for
 from shiftpair_sim.scoreboard import judge
 from shiftpair_sim.simulators import verilator
 from shiftpair_sim.subject import Subject
 
 TARGET = 0.97
+_SHORT_RUNS = (4, 40)  # frames of each scenario
+Runs = list[tuple[str, Scenario]]
 
 
 def logic_faults(subject: Subject, count: int, seed: int, folder: Path) -> Counter[tuple[str, str]]:
@@ -33,33 +36,33 @@ def logic_faults(subject: Subject, count: int, seed: int, folder: Path) -> Count
     faulty = with_faults(subject, faults, folder)
     program = verilator.build(faulty)
     whole = {name: scenario(name, subject, 0) for name in scenarios_for(subject)}
+    short = [(name, each[:count]) for count in _SHORT_RUNS for name, each in whole.items()]
     long = sorted(whole.items(), key=lambda each: len(each[1].frames))
-    runs = [(name, each[:FRAMES_TO_FILL]) for name, each in whole.items()]
-    runs += [(name, each) for name, each in long if len(each.frames) > FRAMES_TO_FILL]
+    numbers = {fault: number for number, fault in enumerate(faults, 1)}
 
-    def is_caught(number: int) -> bool:
-        seen = partial(verilator.run, program, faulty, arguments=[f"+fault={number}"])
-        return any(
+    def survives(runs: Runs, fault: Fault | None) -> bool:
+        chosen = [f"+fault={numbers[fault] if fault else 0}"]
+        seen = partial(verilator.run, program, faulty, arguments=chosen)
+        return not any(
             judge(faulty, each, seen(each), simulator="verilator", name=name).fault
             for name, each in runs
         )
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        false_alarm, *caught = pool.map(is_caught, range(len(faults) + 1))
-        if false_alarm:
+        is_sound = pool.submit(survives, long, None)
+        left = list(compress(faults, pool.map(partial(survives, short), faults)))
+        if not is_sound.result():
             raise SystemExit("The netlist fails with no fault in it. Run: shiftpair verify")
-        survivors = [fault for fault, seen in zip(faults, caught, strict=True) if not seen]
-        counts = Counter(
-            (f.region, "caught") for f, seen in zip(faults, caught, strict=True) if seen
-        )
-        if survivors:
-            write_miter(survivors, subject.manifest, folder)
-        proofs = pool.map(partial(is_equivalent, folder=folder), range(1, len(survivors) + 1))
-        for fault, is_proved in zip(survivors, proofs, strict=True):
-            fate = "equivalent" if is_proved else "MISSED"
-            counts[fault.region, fate] += 1
-            print(f"{fate:<11}{fault}", flush=True)
-    return counts
+        # A proof takes less time than the whole test set.
+        if left:
+            write_miter(left, subject.manifest, folder)
+        proofs = pool.map(partial(is_equivalent, folder=folder), range(1, len(left) + 1))
+        fates = dict.fromkeys(compress(left, proofs), "equivalent")
+        left = [fault for fault in left if fault not in fates]
+        fates |= dict.fromkeys(compress(left, pool.map(partial(survives, long), left)), "MISSED")
+    for fault, fate in fates.items():
+        print(f"{fate:<11}{fault}", flush=True)
+    return Counter((fault.region, fates.get(fault, "caught")) for fault in faults)
 
 
 def main(

@@ -9,13 +9,13 @@ from bench.mutate.planting import FAULT_BITS, NETLIST, Fault, planted
 from shiftpair_hw.devices.tools import run_tool
 from shiftpair_hw.output.manifest import Manifest
 
-_SECONDS = 20
+_SECONDS = 45
 _MOST_ROM_BITS = 1 << 17
 _GATE = "module gate(input a, output y); assign y = ~a; endmodule"
 
 
 def write_miter(faults: Sequence[Fault], core: Manifest, folder: Path) -> None:
-    """The core beside its faulty twin. Both must treat their RAMs, and any large ROM, alike."""
+    """The core beside its faulty twin. Both must treat their large memories alike."""
     top, is_large = core.name, core.weight_rows * core.weight_row_bits > _MOST_ROM_BITS
     script = f"""
         read_rtlil {NETLIST}
@@ -23,7 +23,7 @@ def write_miter(faults: Sequence[Fault], core: Manifest, folder: Path) -> None:
         copy {top} gold
         add -input fault {FAULT_BITS} gold
         {planted(faults)}
-        expose -evert r:WR_PORTS>0 {"r:MEMID=*weights*" * is_large}
+        expose -evert r:WR_PORTS>0 r:SIZE>16 %i {"r:MEMID=*weights*" * is_large}
         memory_map
         miter -equiv -flatten gold {top} miter
         hierarchy -top miter

@@ -10,27 +10,13 @@ from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_sim.scenarios import REAL, RESET
 from shiftpair_sim.simulators.icarus import run_bench
 from shiftpair_sim.verify import run_cocotb, verify
-from tests.support.files import subject_in
+from tests.support.files import edit, flip, subject_in
 from tests.support.models import random_model
 
 
 @pytest.fixture
 def subject(tmp_path):
     return subject_in(tmp_path, random_model(), name="dut", lanes=4)
-
-
-def edit(subject, module, pattern, replacement):
-    """Replace the first match within one module."""
-    text = subject.sources[0].read_text()
-    start = text.index(f"module {module}(")
-    stop = text.index("endmodule", start)
-    body, count = re.subn(pattern, replacement, text[start:stop], count=1)
-    assert count == 1, text[start:stop]
-    subject.sources[0].write_text(text[:start] + body + text[stop:])
-
-
-def flip(mask):
-    return lambda match: f"{match[1]}{int(match[2], 16) ^ mask:x}"
 
 
 def fault_in(subject, test=REAL):

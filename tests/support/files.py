@@ -1,3 +1,4 @@
+import re
 import struct
 
 import numpy as np
@@ -29,3 +30,17 @@ def subject_in(folder, model, samples=30, **options):
     for name, text in generate(model, CoreOptions(**options)).items():
         (folder / name).write_bytes(text)
     return Subject.of(folder, model, random_inputs(model.input, np.random.default_rng(1), samples))
+
+
+def edit(subject, module, pattern, replacement):
+    """Replace the first match within one module."""
+    text = subject.sources[0].read_text()
+    start = text.index(f"module {module}(")
+    stop = text.index("endmodule", start)
+    body, count = re.subn(pattern, replacement, text[start:stop], count=1)
+    assert count == 1, text[start:stop]
+    subject.sources[0].write_text(text[:start] + body + text[stop:])
+
+
+def flip(mask):
+    return lambda match: f"{match[1]}{int(match[2], 16) ^ mask:x}"

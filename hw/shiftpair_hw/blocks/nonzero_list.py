@@ -49,6 +49,8 @@ class NonZeroList(wiring.Component):
 
     def __init__(self, *, size: int, shape: Shape) -> None:
         self._size, self._shape = size, shape
+        # Entries count from 1, so a list's length is the place of its last. The place may wrap.
+        self.slots = min(size + 1, 1 << shape_for([size - 1]).width)
         super().__init__({"i": In(entries(size, shape)), "o": Out(replay(size, shape))})
 
     def elaborate(self, platform: Any) -> Module:
@@ -57,10 +59,8 @@ class NonZeroList(wiring.Component):
         # A single bit that is not 0 need not be stored.
         binary = self._shape == unsigned(1)
         entry = i.payload.index if binary else Cat(i.payload.index, i.payload.value)
-        # Entries count from 1, so a list's length is the place of its last. The place may wrap.
-        slots = min(self._size + 1, 1 << shape_for([self._size - 1]).width)
         m.submodules.entries = store = memory.Memory(
-            shape=len(entry), depth=self.banks * slots, init=[], attrs={"no_rw_check": 1}
+            shape=len(entry), depth=self.banks * self.slots, init=[], attrs={"no_rw_check": 1}
         )
         write = store.write_port()
         read = store.read_port()

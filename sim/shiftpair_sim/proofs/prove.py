@@ -17,6 +17,7 @@ from shiftpair_sim.proofs.blocks import arithmetic_claims
 from shiftpair_sim.proofs.bounds import bounds
 from shiftpair_sim.proofs.claim import Claim, Outcome
 from shiftpair_sim.proofs.induction import decide
+from shiftpair_sim.proofs.operands import operand_claims
 from shiftpair_sim.proofs.streams import stream_claims, unrolled_claims
 from shiftpair_sim.simulators import icarus
 from shiftpair_sim.subject import Subject
@@ -35,7 +36,9 @@ def tool_versions() -> dict[str, str]:
 def claims_for(core: FoldedCore | UnrolledCore, subject: Subject) -> list[Claim]:
     if isinstance(core, UnrolledCore):
         return list(unrolled_claims(subject.manifest))
-    return [*arithmetic_claims(core, subject.manifest.name), *stream_claims(core, subject.manifest)]
+    name = subject.manifest.name
+    blocks = [*arithmetic_claims(core, name), *operand_claims(core, name)]
+    return [*blocks, *stream_claims(core, subject.manifest)]
 
 
 def prove(
@@ -79,8 +82,7 @@ def not_proved(core: FoldedCore | UnrolledCore) -> list[str]:
     if isinstance(core, UnrolledCore):
         return ["the adders, activations and head between the stages"]
     return [
-        "that the reader and the lists pair each non-zero input, once, with its own row of weights",
-        "the wires that carry values from one block to the next, and each result's status",
+        "that each memory gives the word that was stored at the address",
         "the worst-case latency and interval",
         *["the loader"] * core.plan.loadable,
     ]

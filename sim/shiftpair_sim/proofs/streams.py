@@ -58,7 +58,7 @@ def stream_claims(core: FoldedCore, manifest: Manifest) -> Iterator[Claim]:
         cuts=("folded.outlet.i_payload", "folded.outlet.i_valid"),
     )
     facts = _journey(core)
-    cuts = ["inputs.o_available"]
+    cuts = ["inputs.o_available", "reader.pending", "reader.scanned"]
     cuts += ["hidden.o_available", "router.codes_payload"] if core.plan.hidden_size else []
     cuts += ["loader_open"] if core.plan.loadable else []
     schedule = _core_claim(
@@ -79,6 +79,18 @@ def stream_claims(core: FoldedCore, manifest: Manifest) -> Iterator[Claim]:
         facts=facts | {"patience": _PATIENCE},
         depth=_PATIENCE,
         cut_cells=RAMS,
+        rests_on=schedule,
+    )
+    kept = [cut for cut in schedule.cuts if "codes_payload" not in cut]
+    yield replace(
+        schedule,
+        name="wiring",
+        says="Each value goes to the right block, and each input meets its own row of weights.",
+        template="wiring",
+        facts=facts | _wires(core),
+        depth=Sequencer.latency + core.store_latency + 1,
+        cuts=(*kept, "folded.bias.o_payload"),
+        cut_cells=f"{RAMS} r:MEMID=*.weights.*",
         rests_on=schedule,
     )
     yield block_claim(
@@ -104,6 +116,20 @@ def _core_claim(manifest: Manifest, **fields: Any) -> Claim:
         (free if is_free else wires)[port.name] = Shape(port.bits)
     cycles = 1000 + 8 * manifest.worst_latency_cycles
     return Claim(module=manifest.name, free=free, wires=wires, cover_cycles=cycles, **fields)
+
+
+def _wires(core: FoldedCore) -> dict[str, Any]:
+    rows = (layer.inputs * len(layer.passes) for layer in core.plan.layers)
+    return {
+        "sequencer": "dut.folded.sequencer",
+        "first_rows": list(accumulate(rows, initial=0)),
+        "store_latency": core.store_latency,
+        "input_shape": core.sample.shape,
+        "operation": core.array.i.shape(),
+        "field": field_of,
+        "taps": core.head.taps,
+        "tap_bits": {name: Shape.cast(tap.shape).width for name, tap in core.head.taps.items()},
+    }
 
 
 def _journey(core: FoldedCore) -> dict[str, Any]:
