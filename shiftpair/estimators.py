@@ -13,10 +13,10 @@ from shiftpair.kinds.choices import Choices, given
 from shiftpair.project import NETWORK, VECTORS, Project, Result
 from shiftpair.steps.export import export
 from shiftpair.steps.train import save_trained
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Array, Fields, Floats
 from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.rows import Column, Rows, columns_of
+from shiftpair_golden.errors import require
 from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.heads import ThermometricHead

@@ -7,9 +7,9 @@ from typing import Any, Self
 from shiftpair.kinds import load_trained
 from shiftpair.kinds.choices import Choices, refuse
 from shiftpair.project import NETWORK, VECTORS, Project
-from shiftpair_golden.archive import require
 from shiftpair_golden.data.loading import Samples, load_samples
 from shiftpair_golden.data.request import Request
+from shiftpair_golden.errors import require
 from shiftpair_golden.model.fixed_parts import fixed_parts
 from shiftpair_golden.training.trained import TrainedNetwork
 
@@ -25,7 +25,12 @@ class Pattern:
 
     @classmethod
     def of(cls, folder: Path | str, kind: str) -> Self:
-        project = Project(folder)
+        with Project.reading(folder) as project:
+            return cls._read(project, kind)
+
+    @classmethod
+    def _read(cls, project: Project, kind: str) -> Self:
+        folder = project.folder
         trained, exported, core = (project.need(step) for step in ("train", "export", "verilog"))
         found = trained.options["kind"]
         require(found == kind, f"{folder} holds a model of the kind '{found}', not '{kind}'")

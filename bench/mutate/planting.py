@@ -64,7 +64,8 @@ def draw_faults(subject: Subject, count: int, seed: int, folder: Path) -> list[F
         stem = module.partition("__")[2].rstrip("0123456789x")
         region = next((name for name, stems in _REGIONS.items() if stem in stems), "control")
         by_region[region].append(Fault(region, stem or "top", line, command))
-    rng, drawn = random.Random(seed), []
+    rng = random.Random(seed)
+    drawn: list[Fault] = []
     for done, listed in enumerate(sorted(by_region.values(), key=len)):
         drawn += rng.sample(listed, min(len(listed), (count - len(drawn)) // (len(REGIONS) - done)))
     return drawn

@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from shiftpair_golden.arrays import Array, Floats, Integers
-from shiftpair_golden.errors import InputError
+from shiftpair_golden.errors import InputError, require
 
 FORMAT_VERSION = 1
 _MOST_GIB = 2
@@ -149,9 +149,3 @@ def first_fault(error: ValidationError) -> str:
     place = ".".join(map(str, fault["loc"]))
     message = fault["msg"].removeprefix("Value error, ")
     return f"{place}: {message}" if place else message
-
-
-def require(condition: object, message: str) -> None:
-    """Fail the validation of a record unless `condition` holds."""
-    if not condition:
-        raise InputError(message)

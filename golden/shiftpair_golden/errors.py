@@ -30,6 +30,11 @@ class VerificationError(CheckError):
     """The Verilog does not do what the model does."""
 
 
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise InputError(message)
+
+
 def listed(names: Iterable[str], most: int = 20) -> str:
     """Users' words for a message, quoted, and no more of them than can be read."""
     shown = [repr(str(name)[:60]) for name in names]

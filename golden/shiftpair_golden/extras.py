@@ -14,5 +14,5 @@ def needing_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise ToolError(
             f"this needs the '{extra}' extra, and {error.name} is not installed. "
-            f"In shiftpair's folder, run: pip install '.[{extra}]'"
+            f"Install shiftpair again with it. In a clone, that is: pip install '.[{extra}]'"
         ) from None

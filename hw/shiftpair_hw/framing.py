@@ -1,4 +1,4 @@
-"""How samples and results lie in the beats of an AXI4-Stream frame."""
+"""How samples and results lie in the beats of an AXI4-Stream frame, and when they come."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -103,3 +103,15 @@ class ResultFrame:
     @property
     def beats(self) -> int:
         return sum(each.count * self.beats_per_record(each) for each in self.sections.values())
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Cycles, with a source and a sink that never stall.
+
+    From an idle core, frame n of a run, counted from 0, has its last result beat taken at most
+    `latency + n * interval` cycles after the run's first input beat.
+    """
+
+    latency: int
+    interval: int

@@ -149,7 +149,12 @@ CORE = _group(
     bus_bits=(int, "N", "Width of both streams: whole bytes, up to 512.", "32"),
     store_latency=(int, "N", "Cycles to read a row of weights.", "1"),
     aresetn=(bool, "--aresetn", "An active-low reset in place of rst."),
-    clock=(float, "MHZ", "The clock that the constraint files ask for.", "48"),
+    clock=(
+        float,
+        "MHZ",
+        "The clock that the constraint files ask for.",
+        "what the core should reach",
+    ),
 )
 VERIFY = _group(
     "Verification",

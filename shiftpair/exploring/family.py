@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from shiftpair.kinds.choices import given, widths_in
-from shiftpair_golden.archive import require
 from shiftpair_golden.data.loading import Samples
 from shiftpair_golden.data.rows import Rows
+from shiftpair_golden.errors import require
 
 Member = dict[str, Any]
 """Options of `train`."""

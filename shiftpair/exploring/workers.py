@@ -17,9 +17,8 @@ from joblib import Parallel, cpu_count, delayed
 from joblib.externals.loky import BrokenProcessPool
 
 from shiftpair.kinds import TRAINERS
-from shiftpair_golden.archive import require
 from shiftpair_golden.data.loading import Samples
-from shiftpair_golden.errors import InputError, ShiftpairError, ToolError
+from shiftpair_golden.errors import InputError, ShiftpairError, ToolError, require
 from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.progress import silent
 

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.data.request import names_in
-from shiftpair_golden.errors import InputError
+from shiftpair_golden.errors import InputError, require
 from shiftpair_golden.model.shift_pairs import check_weight_bits
 from shiftpair_golden.ordinal.targets import check_spacing
 from shiftpair_golden.training.hidden import curve_named

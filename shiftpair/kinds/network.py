@@ -7,13 +7,12 @@ import numpy as np
 
 from shiftpair.kinds.choices import SHAPE, Choices, given, refuse
 from shiftpair.kinds.kind import Evidence, Section
-from shiftpair_golden.archive import require
 from shiftpair_golden.area import recipe as area_recipe
 from shiftpair_golden.arrays import Array, Fields
 from shiftpair_golden.data.loading import Reading
 from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.rows import Rows
-from shiftpair_golden.errors import choose
+from shiftpair_golden.errors import choose, require
 from shiftpair_golden.model.confidence import check_reject_pct
 from shiftpair_golden.model.heads import Quantity, ThermometricHead, ValueHead
 from shiftpair_golden.model.integer_model import IntegerModel

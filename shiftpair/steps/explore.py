@@ -19,11 +19,10 @@ from shiftpair.steps.export import export, measure_in
 from shiftpair.steps.train import check_seed, save_trained, training_options
 from shiftpair.steps.verilog import verilog
 from shiftpair.transaction import lock_on
-from shiftpair_golden.archive import require
 from shiftpair_golden.data.loading import Samples
 from shiftpair_golden.data.request import Names, Request
 from shiftpair_golden.data.splitting import held_out
-from shiftpair_golden.errors import InputError, choose
+from shiftpair_golden.errors import InputError, choose, require
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.devices.catalogue import device_named
 from shiftpair_hw.devices.estimate import likely_mhz

@@ -6,8 +6,7 @@ from pathlib import Path
 from shiftpair.files import digest
 from shiftpair.project import MODEL, RTL, Project, Record, Result
 from shiftpair.steps.verify import checking
-from shiftpair_golden.archive import require
-from shiftpair_golden.errors import CheckError
+from shiftpair_golden.errors import CheckError, require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.output.generate import CoreOptions, core_for, fitted, generate
@@ -29,11 +28,11 @@ def prove(
     with Project.locked(folder) as project:
         written = project.need("train", "export", "verilog")
         model, options = IntegerModel.load(project / MODEL), CoreOptions(**written.options)
-        if written.shiftpair != tools["shiftpair"]:
-            _check_same_design(project, written, model, options)
         core = core_for(model, options, fitted(model, options))
         with checking(project, samples=1) as (subject, checked):
             outcomes = proofs.prove(core, subject, seconds=seconds, progress=progress)
+        if written.shiftpair != tools["shiftpair"] and any(each.failure for each in outcomes):
+            _check_same_design(project, written, model, options)
         result = {
             "passed": not any(each.failure for each in outcomes),
             "proved": [each.name for each in outcomes if not each.failure],
@@ -56,7 +55,7 @@ def prove(
 def _check_same_design(
     project: Project, written: Record, model: IntegerModel, options: CoreOptions
 ) -> None:
-    """The proofs watch signals inside the core, so they suit only this release's design."""
+    """The proofs watch signals inside the core, so an earlier design may fail them and be right."""
     name = f"{options.name}.v"
     require(
         digest(generate(model, options)[name]) == written.outputs[f"{RTL}/{name}"],

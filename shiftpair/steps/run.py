@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from shiftpair.project import MODEL, RTL, VECTORS, Project, Result
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Array
 from shiftpair_golden.data.loading import load_samples, samples_for
-from shiftpair_golden.errors import ToolError, VerificationError
+from shiftpair_golden.errors import ToolError, VerificationError, require
 from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel

@@ -8,8 +8,7 @@ from tempfile import TemporaryDirectory
 from shiftpair.project import MODEL, RTL, Project, Result
 from shiftpair.steps.update import update
 from shiftpair.steps.verilog import verilog
-from shiftpair_golden.archive import require
-from shiftpair_golden.errors import CheckError, InputError
+from shiftpair_golden.errors import CheckError, InputError, require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.devices.bare import BareHarness
@@ -108,7 +107,7 @@ def core_for(folder: Path | str, device: Device, refit: bool, progress: Progress
         {name: (project / RTL / name).read_bytes() for name in core.files},
         project.hashes([MODEL, *(f"{RTL}/{name}" for name in (*core.files, MANIFEST))]),
         _checked_estimate(project, core, device),
-        written.options.get("clock"),
+        written.result.get("clock_mhz", written.options.get("clock")),
         refitted,
     )
 

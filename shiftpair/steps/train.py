@@ -8,11 +8,11 @@ from shiftpair.kinds import TRAINERS
 from shiftpair.kinds.choices import Choices
 from shiftpair.like import Pattern
 from shiftpair.project import NETWORK, VECTORS, Project, Result
-from shiftpair_golden.archive import Archive, require
+from shiftpair_golden.archive import Archive
 from shiftpair_golden.data.loading import Samples
 from shiftpair_golden.data.request import Names, Request
 from shiftpair_golden.data.rows import Rows
-from shiftpair_golden.errors import choose
+from shiftpair_golden.errors import choose, require
 from shiftpair_golden.progress import Progress, silent
 
 

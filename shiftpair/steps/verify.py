@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from shiftpair.project import MODEL, RTL, VECTORS, Project, Result
-from shiftpair_golden.archive import Archive, StoredIntegers, require
+from shiftpair_golden.archive import Archive, StoredIntegers
 from shiftpair_golden.data.loading import load_samples
-from shiftpair_golden.errors import InputError, VerificationError, choose
+from shiftpair_golden.errors import InputError, VerificationError, choose, require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.devices.catalogue import device_named
@@ -18,7 +18,7 @@ from shiftpair_sim import verify as simulation
 from shiftpair_sim.netlist import check_simulated
 from shiftpair_sim.scenarios import REAL
 from shiftpair_sim.scoreboard import Tally
-from shiftpair_sim.simulators.icarus import junit_xml
+from shiftpair_sim.simulators.cocotb_runs import junit_xml
 from shiftpair_sim.subject import Subject
 from shiftpair_sim.verify import ICARUS_SAMPLES, SIMULATORS, Findings, Simulator
 

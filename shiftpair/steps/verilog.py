@@ -7,7 +7,7 @@ from shiftpair.project import MODEL, RTL, VECTORS, Project, Result
 from shiftpair_golden.data.loading import load_samples
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
-from shiftpair_hw.output.generate import CoreOptions, fitted, generate
+from shiftpair_hw.output.generate import CoreOptions, constraint_mhz, fitted, generate
 from shiftpair_hw.output.manifest import IMAGE, MANIFEST, Manifest
 from shiftpair_sim.subject import Subject
 
@@ -36,12 +36,11 @@ def verilog(folder: Path | str, *, progress: Progress = silent, **options: Any) 
         manifest = Manifest.model_validate_json(made[MANIFEST])
         samples = load_samples(project / VECTORS).inputs(model.input)
         subject = Subject(project / RTL, manifest, model, samples, made.get(IMAGE))
-        made |= {
-            name: text.encode() for name, text in hand_over_files(subject, chosen.clock).items()
-        }
+        clock = constraint_mhz(model, chosen)
+        made |= {name: text.encode() for name, text in hand_over_files(subject, clock).items()}
         progress(_TASK, 1, 1)
         files = {f"{RTL}/{name}": content for name, content in made.items()}
-        result = manifest.model_dump(include=_SHOWN) | {"files": list(files)}
+        result = manifest.model_dump(include=_SHOWN) | {"files": list(files), "clock_mhz": clock}
         if fit:
             result["estimate"] = asdict(fit)
         inputs = project.hashes([MODEL, VECTORS])

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import serial
 
-from shiftpair_golden.archive import require
-from shiftpair_golden.errors import InputError, ToolError
+from shiftpair_golden.errors import InputError, ToolError, require
 from shiftpair_hw.boards import protocol
 from shiftpair_hw.output.manifest import Manifest
 

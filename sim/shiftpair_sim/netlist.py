@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
-from shiftpair_golden.archive import require
+from shiftpair_golden.errors import require
 from shiftpair_golden.extras import needing_extra
 from shiftpair_hw.devices.catalogue import Device
 from shiftpair_hw.devices.tools import synthesise

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Array
+from shiftpair_golden.errors import require
+from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.output.manifest import Manifest
 
@@ -26,6 +27,12 @@ class Subject:
     @classmethod
     def of(cls, rtl: Path, model: IntegerModel, inputs: Array) -> Self:
         manifest = Manifest.load(rtl)
+        fields = {field.name for field in manifest.result.fields}
+        require(
+            (manifest.sample.size, manifest.sample.bits) == (model.input.size, model.input.bits)
+            and fields == {*evaluate(model, inputs[:0]), "status"},
+            f"the manifest in {rtl} describes another model's samples or results",
+        )
         image = (rtl / manifest.loader.image).read_bytes() if manifest.loader else None
         require(image != b"", f"the weight image in {rtl} is empty")
         return cls(rtl.resolve(), manifest, model, inputs, image)

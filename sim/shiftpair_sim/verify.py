@@ -23,7 +23,7 @@ from shiftpair_sim.read_back import stored_rows
 from shiftpair_sim.scenarios import DEEP, FRAMES_TO_FILL, REAL, SCENARIOS, scenario, scenarios_for
 from shiftpair_sim.scoreboard import Tally, judge, whole_frames
 from shiftpair_sim.simulators import icarus, verilator
-from shiftpair_sim.simulators.icarus import Outcome
+from shiftpair_sim.simulators.cocotb_runs import Outcome, run_bench
 from shiftpair_sim.simulators.tools import BuildError
 from shiftpair_sim.stored_weights import wrong_weights
 from shiftpair_sim.subject import Subject
@@ -203,7 +203,7 @@ def run_cocotb(
         tallies.touch()
         write_images(subjects, folder)
         try:
-            outcomes = icarus.run_bench(
+            outcomes = run_bench(
                 [top, *(source for subject in subjects for source in subject.sources)],
                 top=TOP,
                 bench="shiftpair_sim.benches.core",

@@ -23,7 +23,10 @@ def test_prove_saves_its_findings_and_exits_1_on_a_fault(cli, small):
     assert (small / "prove/output_steady.vcd").exists()
 
 
-def test_a_core_of_an_earlier_design_is_refused(cli, small):
+def test_a_core_of_an_earlier_design_is_not_said_to_be_wrong(cli, small):
+    shiftpair.verilog(small, unrolled=True, name="dut")
+    source = small / "rtl/dut.v"
+    source.write_text(source.read_text().replace("advance", "moving"))
     ledger = json.loads((small / "shiftpair.json").read_text())
     record = ledger["steps"]["verilog"]
     record |= {"shiftpair": "0.1.0", "outputs": dict.fromkeys(record["outputs"], "0")}

@@ -7,7 +7,7 @@ from cocotb.clock import Clock
 from cocotb.triggers import FallingEdge, ReadOnly
 
 from shiftpair_hw.output.verilog import to_verilog
-from shiftpair_sim.simulators.icarus import current_job, run_bench
+from shiftpair_sim.simulators.cocotb_runs import current_job, run_bench
 
 
 def simulate(block, folder, test, bench=__name__, **job):

@@ -6,7 +6,6 @@ from functools import cache
 
 import numpy as np
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.area.cost import TERM_LUTS, live_units, live_weights, luts
 from shiftpair_golden.area.scorer import Examples, Scorer
 from shiftpair_golden.area.surgery import Surgeon, clear_dead_units
@@ -15,6 +14,7 @@ from shiftpair_golden.area.widths import as_network, choose_steps
 from shiftpair_golden.arrays import Bits, Floats
 from shiftpair_golden.data.formats import check_input_bits, format_of, scaled_format
 from shiftpair_golden.data.rows import Rows
+from shiftpair_golden.errors import require
 from shiftpair_golden.model.heads import Quantity, ThermometricHead
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import check_weights

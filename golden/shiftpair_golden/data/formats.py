@@ -5,11 +5,11 @@ from statistics import NormalDist
 
 import numpy as np
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Floats
 from shiftpair_golden.data.digits import RASTER
 from shiftpair_golden.data.limits import MOST_INPUTS, check_inputs
 from shiftpair_golden.data.rows import Rows
+from shiftpair_golden.errors import require
 from shiftpair_golden.model.input_format import InputFormat, OneHot, Rule, Scaled, Thermometer
 
 PIXEL = "pixel"

@@ -1,6 +1,6 @@
 """The most that a training run takes. Each is checked before the work that it would make long."""
 
-from shiftpair_golden.archive import require
+from shiftpair_golden.errors import require
 
 MOST_ROWS = 2_000_000
 MOST_INPUTS = 4_096

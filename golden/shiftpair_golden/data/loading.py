@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from shiftpair_golden.archive import load_any, require
+from shiftpair_golden.archive import load_any
 from shiftpair_golden.data.array_files import LABEL, table_of
 from shiftpair_golden.data.digits import MOST_DIGITS, Digits
 from shiftpair_golden.data.images import ImageArray, Images
@@ -16,7 +16,7 @@ from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.rows import Column, Rows, columns_of
 from shiftpair_golden.data.sources import Part, Source
 from shiftpair_golden.data.splitting import held_out
-from shiftpair_golden.errors import InputError
+from shiftpair_golden.errors import InputError, require
 from shiftpair_golden.model.input_format import InputFormat, Picture
 
 if TYPE_CHECKING:

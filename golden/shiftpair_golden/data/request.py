@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.data.digits import Digits
 from shiftpair_golden.data.rows import Rows
-from shiftpair_golden.errors import InputError, choose, listed
+from shiftpair_golden.errors import InputError, choose, listed, require
 
 USUAL_TARGETS = ("target", "label", "class")
 EVERY_TARGET = ""
@@ -67,7 +66,8 @@ class Request:
     def target_names(self, source: str, header: Sequence[str]) -> tuple[str, ...]:
         usual = tuple(name for name in header if name.lower() in USUAL_TARGETS)
         if not self.targets and len(usual) != 1:
-            raise InputError(f"say with --target what to predict. {source} has {listed(header)}")
+            named = listed(filter(None, header))
+            raise InputError(f"say with --target what to predict. {source} has {named}")
         return columns_in(self.targets, header) or usual
 
     def levels_of(self, target: str) -> Levels:

@@ -4,8 +4,8 @@ from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Integers
+from shiftpair_golden.errors import require
 
 
 class _Indexed(Protocol):

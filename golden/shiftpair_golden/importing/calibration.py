@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Array, Floats
 from shiftpair_golden.data.digits import RASTER
 from shiftpair_golden.data.formats import format_of, scaled_format
 from shiftpair_golden.data.rows import Rows
-from shiftpair_golden.errors import listed
+from shiftpair_golden.errors import listed, require
 from shiftpair_golden.importing.chain import Affine, Chain, unclipped
 from shiftpair_golden.model.input_format import InputFormat, Scaled
 from shiftpair_golden.training.hidden import CEILING

@@ -11,10 +11,9 @@ import onnx
 from google.protobuf.message import DecodeError
 from onnx.reference import ReferenceEvaluator
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Array
 from shiftpair_golden.data.limits import MOST_BYTES
-from shiftpair_golden.errors import InputError, listed
+from shiftpair_golden.errors import InputError, listed, require
 from shiftpair_golden.importing.chain import Affine, Chain
 from shiftpair_golden.model.integer_model import check_weights
 

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Array, Floats
 from shiftpair_golden.data.digits import RASTER
 from shiftpair_golden.data.formats import check_input_bits
 from shiftpair_golden.data.images import Rasters
 from shiftpair_golden.data.loading import Reading
 from shiftpair_golden.data.rows import Rows
-from shiftpair_golden.errors import InputError, listed
+from shiftpair_golden.errors import InputError, listed, require
 from shiftpair_golden.importing.calibration import fitted_network, on_codes
 from shiftpair_golden.importing.chain import Affine
 from shiftpair_golden.importing.graph import Graph, read_graph

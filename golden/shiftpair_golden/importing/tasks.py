@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Array, Floats
 from shiftpair_golden.data.rows import Column, Rows
-from shiftpair_golden.errors import InputError, choose, listed
+from shiftpair_golden.errors import InputError, choose, listed, require
 from shiftpair_golden.importing.chain import Affine, Chain
 from shiftpair_golden.importing.graph import Graph
 from shiftpair_golden.model.heads import ClassHead, Head, Scale, ThermometricHead, ValueHead

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Array, Bits, Floats, Integers
 from shiftpair_golden.data.digits import (
     MOST_DIGITS,
@@ -17,7 +16,7 @@ from shiftpair_golden.data.digits import (
 from shiftpair_golden.data.loading import Samples
 from shiftpair_golden.data.rows import Rows
 from shiftpair_golden.data.splitting import held_out
-from shiftpair_golden.errors import InputError, listed
+from shiftpair_golden.errors import InputError, listed, require
 from shiftpair_golden.mixture.em import StructuralEm
 from shiftpair_golden.mixture.export import decision_head, score_layer
 from shiftpair_golden.mixture.features import PAPER_THRESHOLD, binary, feature_classifier

@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Bits, Floats, Integers
 from shiftpair_golden.data.formats import binary_format
 from shiftpair_golden.data.rows import Rows
+from shiftpair_golden.errors import require
 from shiftpair_golden.mixture.em import StructuralEm
 from shiftpair_golden.mixture.margin_loss import MarginLoss
 from shiftpair_golden.mixture.recipes import (

@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from shiftpair_golden.archive import Value, require
+from shiftpair_golden.archive import Value
+from shiftpair_golden.errors import require
 
 SUM_BITS = 48
 """The widest sum, sign included. Float64 holds it exactly."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Array
+from shiftpair_golden.errors import require
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.heads import ClassHead, DecisionHead, Head, ThermometricHead, ValueHead
 from shiftpair_golden.model.integer_model import IntegerModel

@@ -6,8 +6,9 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, FiniteFloat, model_validator
 
-from shiftpair_golden.archive import Value, optional, require
+from shiftpair_golden.archive import Value, optional
 from shiftpair_golden.arrays import Array, Floats, Integers
+from shiftpair_golden.errors import require
 
 MOST_LEVELS = 256
 

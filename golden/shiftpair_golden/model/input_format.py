@@ -5,7 +5,8 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
-from shiftpair_golden.archive import Value, optional, require
+from shiftpair_golden.archive import Value, optional
+from shiftpair_golden.errors import require
 
 
 class Scaled(Value):

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from shiftpair_golden.archive import Archive, StoredIntegers, Value, require
+from shiftpair_golden.archive import Archive, StoredIntegers, Value
 from shiftpair_golden.arrays import Integers
+from shiftpair_golden.errors import require
 from shiftpair_golden.model.activations import SUM_BITS, Activation, NearBest
 from shiftpair_golden.model.heads import DecisionHead, Head, ThermometricHead
 from shiftpair_golden.model.input_format import InputFormat

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from shiftpair_golden.archive import StoredIntegers, Value, require
+from shiftpair_golden.archive import StoredIntegers, Value
 from shiftpair_golden.arrays import Floats, Integers
+from shiftpair_golden.errors import require
 
 EXPONENTS = range(-64, 64)
 WIDEST_WINDOW = 15

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Floats
 from shiftpair_golden.data.formats import dense_tails, evened, is_heavy_tailed
 from shiftpair_golden.data.request import Levels
 from shiftpair_golden.data.rows import Column
-from shiftpair_golden.errors import choose
+from shiftpair_golden.errors import choose, require
 from shiftpair_golden.model.heads import Quantity
 from shiftpair_golden.training.export import quantity_near
 

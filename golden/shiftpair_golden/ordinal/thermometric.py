@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from shiftpair_golden.archive import StoredFloats, Value, require
+from shiftpair_golden.archive import StoredFloats, Value
 from shiftpair_golden.arrays import Bits, Floats, Integers
+from shiftpair_golden.errors import require
 from shiftpair_golden.ordinal.layout import Layout
 
 
@@ -63,6 +64,11 @@ def nested_sum(layout: Layout, outputs: Floats, steps: Floats) -> tuple[Floats, 
     dtype = np.result_type(outputs, steps)
     totals = np.zeros((len(layout.sizes), len(outputs)), dtype)
     brackets = np.empty(outputs.T.shape, dtype)
+    if len(layout.sizes) == 1:
+        # The same arithmetic with no gathering of columns, which would take most of the time.
+        for row, output, step in zip(brackets[::-1], outputs.T[::-1], steps[::-1], strict=True):
+            np.multiply(output, np.add(totals[0], step, out=row), out=totals[0])
+        return totals.T, brackets.T
     for columns, quantities in reversed(layout.ranks):
         brackets[columns] = bracket = totals[quantities] + steps[columns, None]
         totals[quantities] = outputs.T[columns] * bracket

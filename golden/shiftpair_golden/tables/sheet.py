@@ -55,9 +55,8 @@ class Sheet:
             n for n, name in enumerate(self.header) if _same_name(name, column)
         ]
         if not found:
-            raise InputError(
-                f"{self.name} has no column {column!r}. Its columns are {listed(self.header)}"
-            )
+            named = listed(filter(None, self.header))
+            raise InputError(f"{self.name} has no column {column!r}. Its columns are {named}")
         if len(found) > 1:
             raise InputError(f"{self.name} has {len(found)} columns named {column!r}. Rename one")
         return found[0]

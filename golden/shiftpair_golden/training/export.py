@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Floats
+from shiftpair_golden.errors import require
 from shiftpair_golden.model.activations import Activation, Comparators, Table
 from shiftpair_golden.model.heads import Head, Quantity, ThermometricHead, ValueHead
 from shiftpair_golden.model.input_format import InputFormat

@@ -4,9 +4,8 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Array, Floats
-from shiftpair_golden.errors import choose
+from shiftpair_golden.errors import choose, require
 from shiftpair_golden.training.sigmoid import level_boundaries, on_levels, sigmoid
 
 Curve = Literal["sigmoid", "relu"]

@@ -89,7 +89,7 @@ class Decoder:
         def loss(sums: Floats, targets: Array) -> Measured:
             smooth = sigmoid(sums)
             outputs, steps = on_levels(smooth, output_levels), np.exp(self._log_steps)
-            totals, brackets = _nested(self._layout, outputs, steps)
+            totals, brackets = nested_sum(self._layout, outputs, steps)
             value, of_means, _ = error(totals + self._first, targets)
             reaching, of_steps = _carried_up(self._layout, outputs, of_means)
             gradient = reaching * brackets * smooth * (1 - smooth)
@@ -113,23 +113,10 @@ class Decoder:
         return above.T, cared.T
 
 
-# A lone quantity is the usual case. Picking its rows by index would take half of a training step,
-# so both passes take them in order, with the same arithmetic.
-
-
-def _nested(layout: Layout, outputs: Floats, steps: Floats) -> tuple[Floats, Floats]:
-    if len(layout.sizes) > 1:
-        return nested_sum(layout, outputs, steps)
-    brackets = np.empty(outputs.T.shape, np.result_type(outputs, steps))
-    total = np.zeros(len(outputs), brackets.dtype)
-    for bracket, output, step in zip(brackets[::-1], outputs.T[::-1], steps[::-1], strict=True):
-        np.multiply(output, np.add(total, step, out=bracket), out=total)
-    return total[:, None], brackets.T
-
-
 def _carried_up(layout: Layout, outputs: Floats, of_means: Floats) -> tuple[Floats, Floats]:
     """The gradient that reaches each output's product, and the gradient at each step."""
     if len(layout.sizes) == 1:
+        # The usual case. Picking its rows by index would take half of a training step.
         chain = np.cumprod(np.concatenate([of_means.T, outputs.T]), axis=0)
         return chain[:-1].T, chain[1:].sum(axis=1)
     carried = of_means.T.copy()

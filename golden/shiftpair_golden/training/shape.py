@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
-from shiftpair_golden.archive import require
+from shiftpair_golden.errors import require
 from shiftpair_golden.model.integer_model import check_weights
 from shiftpair_golden.model.shift_pairs import check_weight_bits
 from shiftpair_golden.training.export import check_output_levels

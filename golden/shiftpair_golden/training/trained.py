@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from shiftpair_golden.archive import Archive, StoredArray, optional, require
+from shiftpair_golden.archive import Archive, StoredArray, optional
 from shiftpair_golden.arrays import Array, Fields, Floats
 from shiftpair_golden.data.rows import Rows
+from shiftpair_golden.errors import require
 from shiftpair_golden.model.confidence import with_confidence
 from shiftpair_golden.model.evaluate import evaluate, traces
 from shiftpair_golden.model.heads import Head, Quantity, ThermometricHead, ValueHead

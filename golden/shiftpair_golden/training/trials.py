@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from shiftpair_golden.archive import require
 from shiftpair_golden.arrays import Integers
+from shiftpair_golden.errors import require
 from shiftpair_golden.progress import Progress
 from shiftpair_golden.training.search import FEWEST_ROWS, Climb
 

@@ -20,13 +20,14 @@ from shiftpair_hw.blocks.mac_array import MacArray
 from shiftpair_hw.blocks.nonzero_list import NonZeroList
 from shiftpair_hw.blocks.register_slice import RegisterSlice
 from shiftpair_hw.blocks.store import check_latency
-from shiftpair_hw.folded.plan import DEFAULT_LANES, Plan, sum_shapes
+from shiftpair_hw.folded.plan import DEFAULT_LANES, Plan
 from shiftpair_hw.folded.router import Router
 from shiftpair_hw.folded.sequencer import Sequencer
 from shiftpair_hw.folded.timing import worst_case
 from shiftpair_hw.framing import STATUS, InputFrame, ResultFrame, beats
 from shiftpair_hw.heads import head_unit
 from shiftpair_hw.logic import delayed, flow
+from shiftpair_hw.widths import sum_shapes
 
 
 class FoldedCore(wiring.Component):

@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-from amaranth import Shape, signed
-
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.integer_model import IntegerModel
-from shiftpair_hw.blocks.bias_adder import bias_shape
 from shiftpair_hw.blocks.pair_decoder import PairDecoder
 from shiftpair_hw.logic import pack, shape_for
+from shiftpair_hw.widths import sum_shapes
 
 DEFAULT_LANES = 64
 MOST_LANES = 1024
@@ -19,25 +16,6 @@ MOST_LANES = 1024
 def check_lanes(lanes: int) -> None:
     if not 1 <= lanes <= MOST_LANES:
         raise InputError(f"a core has 1 to {MOST_LANES} lanes, not {lanes}")
-
-
-def sum_shapes(model: IntegerModel, loadable: bool) -> tuple[Shape, Shape]:
-    """What holds any unit's total for any legal input, before its bias and after.
-
-    If `loadable`, that is for any weights of the same codebooks, and any biases that can be loaded.
-    """
-    layers = list(zip(model.layers, model.input_ranges, strict=True))
-    biases = np.concatenate([layer.bias for layer in model.layers])
-    if loadable:
-        total = shape_for(
-            sign * layer.inputs * int(np.abs(layer.codebook.values).max()) * max(-x[0], x[-1])
-            for layer, x in layers
-            for sign in (-1, 1)
-        )
-        return total, signed(bias_shape(biases.tolist(), total, loadable).width + 1)
-    totals = np.hstack([np.stack(layer.reach(inputs)) for layer, inputs in layers])
-    sums = totals + biases
-    return shape_for([totals.min(), totals.max()]), shape_for([sums.min(), sums.max()])
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The worst-case timing of a folded core, which it meets when no input or hidden code is 0."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from shiftpair_hw.blocks.activations import ActivationUnit
 from shiftpair_hw.blocks.frame_reader import FrameReader
@@ -10,20 +9,8 @@ from shiftpair_hw.blocks.nonzero_list import NonZeroList
 from shiftpair_hw.blocks.register_slice import RegisterSlice
 from shiftpair_hw.folded.plan import FoldedLayer
 from shiftpair_hw.folded.router import Router
-from shiftpair_hw.framing import InputFrame, ResultFrame, whole
+from shiftpair_hw.framing import InputFrame, ResultFrame, Timing, whole
 from shiftpair_hw.heads.head import HeadUnit
-
-
-@dataclass(frozen=True)
-class Timing:
-    """Cycles, with a source and a sink that never stall.
-
-    From an idle core, frame n of a run, counted from 0, has its last result beat taken at most
-    `latency + n * interval` cycles after the run's first input beat.
-    """
-
-    latency: int
-    interval: int
 
 
 def worst_case(

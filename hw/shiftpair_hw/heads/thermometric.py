@@ -15,9 +15,9 @@ from shiftpair_hw.heads.variance import VarianceUnit, by_fraction
 from shiftpair_hw.logic import count_reached, counter, delayed, exceeds, named, shape_for, step
 
 _MEANINGS = {
-    "variance": "The variance of eq. (5), in the square of the quantity's integer levels.",
+    "variance": "The estimate's variance, in the square of the quantity's integer levels.",
     "reject": "1 when the variance is over the quantity's `reject_above`.",
-    "mean": "The mean of eq. (4), in the quantity's integer levels.",
+    "mean": "The estimate, as a mean in the quantity's integer levels.",
     "level": "The index, from 0, of the level nearest the mean. A tie goes up.",
 }
 _SCHEDULE_LATENCY, _MEAN_LATENCY = 2, 7

@@ -12,12 +12,12 @@ from typing import Any
 from amaranth import Shape
 from amaranth.lib.wiring import In
 
-from shiftpair_golden.archive import require
+from shiftpair_golden.errors import require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.axi import AxiCore
 from shiftpair_hw.blocks.store import check_latency
 from shiftpair_hw.devices.catalogue import device_named
-from shiftpair_hw.devices.estimate import Estimate, fastest_that_fits
+from shiftpair_hw.devices.estimate import Estimate, fastest_that_fits, likely_mhz
 from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.folded.plan import DEFAULT_LANES, check_lanes
 from shiftpair_hw.framing import ResultFrame, Status, check_bus, whole
@@ -51,7 +51,7 @@ class CoreOptions:
     bus_bits: int = 32
     aresetn: bool = False
     store_latency: int = 1
-    clock: float = 48.0
+    clock: float | None = None
     unrolled: bool = False
 
     def __post_init__(self) -> None:
@@ -62,7 +62,8 @@ class CoreOptions:
             device_named(self.device)
         check_bus(self.bus_bits)
         check_latency(self.store_latency)
-        require(0.001 <= self.clock <= 2000, f"the clock is 0.001 to 2000 MHz, not {self.clock}")
+        possible = self.clock is None or 0.001 <= self.clock <= 2000
+        require(possible, f"the clock is 0.001 to 2000 MHz, not {self.clock}")
         for name in _FOLDED_ONLY if self.unrolled else ():
             unchanged = getattr(self, name) in (False, getattr(CoreOptions, name))
             require(unchanged, f"--{name.replace('_', '-')} does not apply to an unrolled core")
@@ -76,6 +77,11 @@ def fitted(model: IntegerModel, options: CoreOptions) -> Estimate | None:
     return fastest_that_fits(
         model, device_named(options.device), loadable=options.loadable, **given
     )
+
+
+def constraint_mhz(model: IntegerModel, options: CoreOptions) -> float:
+    """With no device, the clock that the slowest one is likely to reach."""
+    return options.clock or likely_mhz(model, device_named(options.device or "up5k"))
 
 
 def core_for(
@@ -131,7 +137,9 @@ def generate(
 
 def _markdown_text(text: str) -> str:
     """A user's words, on one line, with nothing in them that Markdown or HTML would act on."""
-    return re.sub(r"[^\w .,:%/()-]|_", lambda mark: f"&#{ord(mark[0])};", text)
+    return re.sub(
+        r"[^\w .,:%/()-]|(?<![^\W_])_|_(?![^\W_])", lambda mark: f"&#{ord(mark[0])};", text
+    )
 
 
 def _manifest(

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from shiftpair_golden.archive import Value, first_fault, optional, require
-from shiftpair_golden.errors import InputError
+from shiftpair_golden.archive import Value, first_fault, optional
+from shiftpair_golden.errors import InputError, require
 from shiftpair_golden.model.heads import Quantity, Scale
 from shiftpair_golden.model.input_format import Picture, Rule
 from shiftpair_hw.framing import Status

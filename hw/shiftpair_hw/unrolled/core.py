@@ -12,14 +12,13 @@ from amaranth.lib.wiring import In, Out
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_golden.model.integer_model import IntegerModel
-from shiftpair_hw.folded.plan import sum_shapes
-from shiftpair_hw.folded.timing import Timing
-from shiftpair_hw.framing import STATUS, InputFrame, ResultFrame, Status, beats, whole
+from shiftpair_hw.framing import STATUS, InputFrame, ResultFrame, Status, Timing, beats, whole
 from shiftpair_hw.heads import head_unit
 from shiftpair_hw.logic import named
 from shiftpair_hw.unrolled.adders import Feed
 from shiftpair_hw.unrolled.network import results
 from shiftpair_hw.unrolled.pipeline import Pipeline, Staged
+from shiftpair_hw.widths import sum_shapes
 
 MOST_WEIGHTS = 8_000
 MOST_OUTPUTS = 256

@@ -23,7 +23,7 @@ from shiftpair_sim.scenarios import (
     scenario,
 )
 from shiftpair_sim.scoreboard import Observation, Tally, judge
-from shiftpair_sim.simulators.icarus import current_job
+from shiftpair_sim.simulators.cocotb_runs import current_job
 from shiftpair_sim.subject import Subject
 
 _PERIOD_NS = 10
