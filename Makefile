@@ -44,7 +44,7 @@ test: simulators $(VENV)/.dev ## Run the tests
 	$(PYTEST)
 
 acceptance: simulators $(VENV)/.dev ## Install the wheel elsewhere, and hold full builds to their targets
-	$(BIN)/pytest -m full_size
+	$(PYTEST) -m full_size --dist loadfile
 
 lint: $(VENV)/.dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .

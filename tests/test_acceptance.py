@@ -65,7 +65,7 @@ def test_the_tutorial_runs_as_written(from_git, tmp_path):
     for block in blocks("docs/tutorial.md", ""):
         for line in block.splitlines():
             assert re.sub(r"\d[\d,.]*", "0", line) in seen
-    assert len(re.findall(r"(?m)^PASS", shown)) == 4
+    assert len(re.findall(r"(?m)^PASS", shown)) == 5
     assert "On the up5k" in (tmp_path / "pump/report.html").read_text()
     bitstream = (tmp_path / "pump/board/shiftpair_core_board.bin").read_bytes()
     assert b"\x7e\xaa\x99\x7e" in bitstream[:64]
@@ -81,6 +81,7 @@ def test_costas_network(installed):
     suite = ElementTree.parse(installed.home / "kl/verify/junit.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("8", "0")
     assert installed("update kl")["verify"] == built["verify"]
+    assert {"lane", "no_overflow", "decoder", "frames_kept"} <= set(installed("prove kl")["proved"])
 
     assert installed("verilog kl --device up5k")["loader"]
     assert installed("verify kl --sim verilator --samples 2000")["bits_differing"] == 0
@@ -109,6 +110,7 @@ def test_grims_network_under_both_rules(installed):
     assert best["test"]["error_pct"] <= 2.0
     by_features = installed("build mixture digits -o mixture --rule features --features")
     assert by_features["train"]["reused"]
+    assert {"activation_1", "decoder", "frames_kept"} <= set(installed("prove mixture")["proved"])
     assert by_features["export"]["shape"] == "640-100-10"
     for built in (best, by_features):
         assert 4 <= built["test"]["rejected_pct"] <= 6

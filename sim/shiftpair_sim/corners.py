@@ -7,10 +7,12 @@ import numpy as np
 from shiftpair_golden.arrays import Array, Integers
 from shiftpair_golden.model.activations import Activation, Comparators, NearBest
 from shiftpair_golden.model.evaluate import Trace, trace
+from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_golden.model.integer_model import IntegerModel
 
 _ROUNDS, _TRIES = 24, 512
 _MOST_FOUND = 1_500
+_MEANS = 512
 _FIELDS = ("level", "class", "component", "reject")
 
 
@@ -65,6 +67,11 @@ def _events(model: IntegerModel, values: Trace) -> Iterator[tuple[Integers, int]
     for name in _FIELDS:
         if name in values.fields:
             yield _by_column(values.fields[name], max(256, model.layers[0].units))
+    if isinstance(head := model.head, ThermometricHead):
+        # Half a level tells the sides of a midpoint apart, unless the levels are very many.
+        firsts, spans = np.array([(q.levels[0], sum(q.steps)) for q in head.quantities]).T
+        halves = (values.fields["mean"].astype(np.int64) << 1 >> head.fraction_bits) - 2 * firsts
+        yield _by_column(halves // (1 + 2 * spans // _MEANS), _MEANS)
     for distances in _calls(model, values):
         yield np.where((distances == 0).any(axis=1, keepdims=True), 0, 1), 1
 
