@@ -20,9 +20,10 @@ from bench.mutate.planting import REGIONS, Fault, draw_faults, with_faults
 from bench.mutate.weight_bits import flip_weight_bits
 from shiftpair.project import Project
 from shiftpair.steps.verify import checking
-from shiftpair_sim.scenarios import Scenario, scenario, scenarios_for
 from shiftpair_sim.scoreboard import judge
 from shiftpair_sim.simulators import verilator
+from shiftpair_sim.stimulus.scenario import Scenario
+from shiftpair_sim.stimulus.scenarios import scenario, scenarios_for
 from shiftpair_sim.subject import Subject
 
 TARGET = 0.97

@@ -5,8 +5,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from shiftpair_sim.runs import read_back
 from shiftpair_sim.subject import Subject
-from shiftpair_sim.verify import read_back
 
 
 def flip_weight_bits(subject: Subject, count: int, seed: int, folder: Path) -> tuple[int, int, int]:

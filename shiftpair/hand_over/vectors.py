@@ -7,7 +7,7 @@ import numpy as np
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_hw.output.manifest import Manifest
 from shiftpair_sim.packing import pack_results
-from shiftpair_sim.scenarios import REAL, scenario
+from shiftpair_sim.stimulus.scenarios import REAL, scenario
 from shiftpair_sim.subject import Subject
 
 _SCENARIOS = (REAL, "blank_and_full", "accumulator_extremes", "wrong_lengths")

@@ -16,11 +16,12 @@ from shiftpair_hw.devices.tools import tool_versions as synthesis_versions
 from shiftpair_hw.output.manifest import MANIFEST
 from shiftpair_sim import verify as simulation
 from shiftpair_sim.netlist import check_simulated
-from shiftpair_sim.scenarios import REAL
+from shiftpair_sim.runs import Findings, Simulator
 from shiftpair_sim.scoreboard import Tally
 from shiftpair_sim.simulators.cocotb_runs import junit_xml
+from shiftpair_sim.stimulus.scenarios import REAL
 from shiftpair_sim.subject import Subject
-from shiftpair_sim.verify import ICARUS_SAMPLES, SIMULATORS, Findings, Simulator
+from shiftpair_sim.verify import ICARUS_SAMPLES, SIMULATORS
 
 RESULT = "verify/result.json"
 OUTPUTS = "verify/outputs.npz"

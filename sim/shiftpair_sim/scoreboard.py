@@ -12,7 +12,7 @@ from shiftpair_golden.model.evaluate import Trace, trace
 from shiftpair_hw.output.manifest import ResultFormat
 from shiftpair_sim.harness import Verdict, split_probes
 from shiftpair_sim.packing import byte_positions, pack_results, unpack_results
-from shiftpair_sim.scenarios import Scenario
+from shiftpair_sim.stimulus.scenario import Scenario
 from shiftpair_sim.subject import Subject
 
 _BROKEN_RULE = {

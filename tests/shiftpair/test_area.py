@@ -7,8 +7,8 @@ from shiftpair import OrdinalRegressor
 from shiftpair_golden.area.cost import terms_in
 from shiftpair_golden.area.scorer import Examples, Scorer
 from shiftpair_golden.errors import InputError
-from shiftpair_sim.scenarios import REAL
-from shiftpair_sim.verify import run_cocotb
+from shiftpair_sim.runs import run_cocotb
+from shiftpair_sim.stimulus.scenarios import REAL
 from tests.support.files import subject_in
 
 X = np.random.default_rng(0).random((900, 6))

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from shiftpair_sim.packing import pack_results, pack_samples, unpack_results
-from shiftpair_sim.scenarios import REAL, RESET
+from shiftpair_sim.runs import COCOTB_TESTS, run_cocotb, run_verilator
 from shiftpair_sim.simulators import verilator
-from shiftpair_sim.verify import COCOTB_TESTS, run_cocotb, run_verilator
+from shiftpair_sim.stimulus.scenarios import REAL, RESET
 from tests.support.files import subject_in
 from tests.support.models import random_decision_model, random_model, random_plain_model
 

@@ -7,9 +7,10 @@ import pytest
 
 from shiftpair_golden.errors import ToolError
 from shiftpair_golden.model.evaluate import evaluate
-from shiftpair_sim.scenarios import REAL, RESET
+from shiftpair_sim.runs import run_cocotb
 from shiftpair_sim.simulators.cocotb_runs import run_bench
-from shiftpair_sim.verify import run_cocotb, verify
+from shiftpair_sim.stimulus.scenarios import REAL, RESET
+from shiftpair_sim.verify import verify
 from tests.support.files import edit, flip, subject_in
 from tests.support.models import random_model
 

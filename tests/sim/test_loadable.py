@@ -10,8 +10,8 @@ from amaranth.sim import Simulator
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.folded.core import FoldedCore
-from shiftpair_sim.scenarios import REAL
-from shiftpair_sim.verify import run_cocotb
+from shiftpair_sim.runs import run_cocotb
+from shiftpair_sim.stimulus.scenarios import REAL
 from tests.support.damage import damaged
 from tests.support.files import subject_in
 from tests.support.models import random_decision_model, random_model, random_plain_model

@@ -4,8 +4,8 @@ import pytest
 
 from shiftpair_hw.devices.catalogue import DEVICES
 from shiftpair_sim.netlist import synthesised
+from shiftpair_sim.runs import COCOTB_TESTS, run_cocotb, run_verilator
 from shiftpair_sim.simulators import verilator
-from shiftpair_sim.verify import COCOTB_TESTS, run_cocotb, run_verilator
 from tests.support.files import subject_in
 from tests.support.models import random_decision_model, random_model
 

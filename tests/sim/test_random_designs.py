@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 
 from shiftpair_golden.model.evaluate import evaluate, trace
-from shiftpair_sim.scenarios import REAL, scenario
-from shiftpair_sim.verify import COCOTB_TESTS, run_cocotb
+from shiftpair_sim.runs import COCOTB_TESTS, run_cocotb
+from shiftpair_sim.stimulus.scenarios import REAL, scenario
 from tests.support import reference
 from tests.support.designs import designs, seeded_designs
 from tests.support.models import random_inputs

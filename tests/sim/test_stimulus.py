@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from shiftpair_golden.model.evaluate import trace
-from shiftpair_sim.corners import corner_inputs
-from shiftpair_sim.scenarios import Interruption, Scenario
-from shiftpair_sim.verify import read_back
+from shiftpair_sim.runs import read_back
+from shiftpair_sim.stimulus.corners import corner_inputs
+from shiftpair_sim.stimulus.scenario import Interruption, Scenario
 from tests.support.files import edit, flip, subject_in
 from tests.support.models import random_model, random_plain_model
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from shiftpair_golden.errors import ToolError
-from shiftpair_sim import verify
+from shiftpair_sim import runs
 from shiftpair_sim.benches.job import CoreJob
-from shiftpair_sim.scenarios import REAL
+from shiftpair_sim.stimulus.scenarios import REAL
 from tests.support.files import subject_in
 from tests.support.interruptions import REFUSED, files_of_at_most, in_a_child
 from tests.support.models import random_model
@@ -30,18 +30,18 @@ def _scratch_with_a_space(tmp_path, monkeypatch):
 
 
 def test_verilator_needs_room_and_minds_no_spaces(subject):
-    assert verify.run_verilator(subject, seed=0).passed
-    assert in_a_child(lambda: verify.run_verilator(subject, 0), files_of_at_most(9000)) == REFUSED
+    assert runs.run_verilator(subject, seed=0).passed
+    assert in_a_child(lambda: runs.run_verilator(subject, 0), files_of_at_most(9000)) == REFUSED
 
 
 def test_icarus_needs_room_and_minds_no_spaces(subject, monkeypatch):
     def run():
-        return verify.run_cocotb([replace(subject, inputs=subject.inputs[:2])], [REAL])
+        return runs.run_cocotb([replace(subject, inputs=subject.inputs[:2])], [REAL])
 
     assert run().passed
     assert in_a_child(run, files_of_at_most(50_000)) == REFUSED
     monkeypatch.setattr(
-        verify, "CoreJob", lambda *job: replace(CoreJob(*job), tallies=Path("no folder/tallies"))
+        runs, "CoreJob", lambda *job: replace(CoreJob(*job), tallies=Path("no folder/tallies"))
     )
     with pytest.raises(ToolError, match="could not use its files"):
         run()
@@ -52,4 +52,4 @@ def test_a_compiler_that_fails_without_a_word_blames_no_verilog(subject, tmp_pat
     (tmp_path / "iverilog").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     with pytest.raises(ToolError, match=r"Is there room in .*my scratch"):
-        verify.run_cocotb([subject], [REAL])
+        runs.run_cocotb([subject], [REAL])

@@ -7,8 +7,8 @@ from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.shift_pairs import window_codebook
 from shiftpair_hw.output.generate import CoreOptions, generate
 from shiftpair_hw.unrolled.sharing import share, terms_of
-from shiftpair_sim.scenarios import REAL, RESET
-from shiftpair_sim.verify import COCOTB_TESTS, run_cocotb
+from shiftpair_sim.runs import COCOTB_TESTS, run_cocotb
+from shiftpair_sim.stimulus.scenarios import REAL, RESET
 from tests.support.files import subject_in
 from tests.support.models import random_decision_model, random_model, random_plain_model
 

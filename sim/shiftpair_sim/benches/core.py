@@ -14,16 +14,10 @@ from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 
 from shiftpair_sim.benches.job import CoreJob
 from shiftpair_sim.harness import Verdict
-from shiftpair_sim.scenarios import (
-    RESET,
-    RESETS_IN_COCOTB,
-    SCENARIOS,
-    Interruption,
-    Scenario,
-    scenario,
-)
 from shiftpair_sim.scoreboard import Observation, Tally, judge
 from shiftpair_sim.simulators.cocotb_runs import current_job
+from shiftpair_sim.stimulus.scenario import Interruption, Scenario
+from shiftpair_sim.stimulus.scenarios import RESET, RESETS_IN_COCOTB, SCENARIOS, scenario
 from shiftpair_sim.subject import Subject
 
 _PERIOD_NS = 10

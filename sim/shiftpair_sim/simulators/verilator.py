@@ -14,7 +14,6 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from shiftpair_sim.harness import TOP, Verdict, harness, write_images
-from shiftpair_sim.scenarios import Scenario
 from shiftpair_sim.scoreboard import Observation
 from shiftpair_sim.simulators.tools import (
     LENIENT,
@@ -24,6 +23,7 @@ from shiftpair_sim.simulators.tools import (
     first_lines,
     version_of,
 )
+from shiftpair_sim.stimulus.scenario import Scenario
 from shiftpair_sim.subject import Subject
 
 _TRANSLATE = ["--cc", "--exe", "-O3", *LENIENT]

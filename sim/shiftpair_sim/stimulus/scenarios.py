@@ -1,16 +1,15 @@
 """The stimulus. Both simulators run these scenarios, and one scoreboard judges them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
-from itertools import pairwise
-from typing import Self
 
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Bits, Integers
-from shiftpair_sim.corners import corner_inputs
 from shiftpair_sim.packing import pack_samples
+from shiftpair_sim.stimulus.corners import corner_inputs
+from shiftpair_sim.stimulus.scenario import Interruption, Scenario
 from shiftpair_sim.subject import Subject
 
 FRAMES_TO_FILL = 8  # more than a core can hold, so that a stall reaches its input
@@ -18,63 +17,6 @@ RESETS_IN_COCOTB = 5
 _PATTERN_CYCLES = 4099
 _MIXED_FRAMES = 300
 _RESET_CYCLES = 1_500_000
-
-
-def _never() -> Bits:
-    return np.zeros(1, bool)
-
-
-@dataclass(frozen=True)
-class Interruption:
-    """Frames that come to nothing: a reset falls `cycles` after their first beat."""
-
-    frames: list[bytes]
-    cycles: int
-    sink_is_blocked: bool
-
-
-@dataclass(frozen=True)
-class Scenario:
-    """Frames to send, with the inputs and the status that each must be taken for.
-
-    A pause pattern says, cycle by cycle and then over again, when that side holds back. An
-    interruption comes before the frame of its number, once all earlier results are out.
-    """
-
-    frames: list[bytes]
-    inputs: Array
-    statuses: Integers
-    source_pauses: Bits = field(default_factory=_never)
-    sink_pauses: Bits = field(default_factory=_never)
-    interruptions: dict[int, Interruption] = field(default_factory=dict)
-    first_sample: int = 0
-
-    @classmethod
-    def of(cls, subject: Subject, inputs: Array) -> Self:
-        frames = list(map(bytes, pack_samples(subject.manifest.sample, inputs)))
-        return cls(frames, inputs, np.full(len(inputs), subject.manifest.result.status_codes["ok"]))
-
-    @property
-    def is_timed(self) -> bool:
-        """Whether the manifest's worst-case timing applies."""
-        paused = self.source_pauses.any() or self.sink_pauses.any() or self.interruptions
-        return not paused and len(set(map(len, self.frames))) == 1 and not self.statuses.any()
-
-    def __getitem__(self, part: slice) -> Self:
-        kept = range(len(self.frames))[part]
-        return replace(
-            self,
-            frames=self.frames[part],
-            inputs=self.inputs[part],
-            statuses=self.statuses[part],
-            interruptions={n - kept.start: v for n, v in self.interruptions.items() if n in kept},
-            first_sample=self.first_sample + kept.start,
-        )
-
-    def rounds(self) -> list[Self]:
-        """The scenario, cut before each interruption."""
-        cuts = sorted({0, *self.interruptions, len(self.frames)})
-        return [self[start:stop] for start, stop in pairwise(cuts)]
 
 
 def _real_samples(subject: Subject, rng: np.random.Generator) -> Scenario:

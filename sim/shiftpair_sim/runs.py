@@ -1,0 +1,124 @@
+"""One run of each sort: the scenarios in Verilator, the cocotb benches, and the read-back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+from shiftpair_golden.arrays import Fields
+from shiftpair_sim.benches.job import CoreJob
+from shiftpair_sim.harness import TOP, harness, write_images
+from shiftpair_sim.packing import unpack_results
+from shiftpair_sim.read_back import stored_rows
+from shiftpair_sim.scoreboard import Tally, judge, whole_frames
+from shiftpair_sim.simulators import verilator
+from shiftpair_sim.simulators.cocotb_runs import Outcome, run_bench
+from shiftpair_sim.simulators.tools import BuildError
+from shiftpair_sim.stimulus.scenarios import DEEP, REAL, SCENARIOS, scenario, scenarios_for
+from shiftpair_sim.stored_weights import wrong_weights
+from shiftpair_sim.subject import Subject
+
+Simulator = Literal["icarus", "verilator"]
+_ALL = slice(None)
+# These are hundreds of frames each, so they are left to Verilator.
+_LONG = (DEEP, "lone_inputs", "corners", "everything_at_once")
+COCOTB_TESTS = [name for name in SCENARIOS if name not in _LONG]
+
+
+@dataclass
+class Findings:
+    """`outputs` are the core's own results for the real samples, from Verilator.
+
+    `errors` are failures that no tally explains, such as Verilog that does not compile.
+    """
+
+    tallies: list[Tally] = field(default_factory=list)
+    outcomes: list[Outcome] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    outputs: Fields | None = None
+    waveform: bytes | None = None
+    weights_compared: int = 0
+    weights_differing: int = 0
+
+    @property
+    def first_faulty(self) -> Tally | None:
+        """A wrong output is shown before a wrong inner value, and a real sample before others."""
+        faulty = [tally for tally in self.tallies if tally.fault]
+        return min(faulty, key=lambda t: (not t.bits_differing, t.scenario != REAL), default=None)
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.tallies) and not self.errors and self.first_faulty is None
+
+
+def read_back(subject: Subject) -> Findings:
+    try:
+        count, first = wrong_weights(stored_rows(subject), subject)
+    except BuildError as error:
+        return Findings(errors=[str(error)])
+    return Findings(
+        errors=[f"{count:,} of the weights differ: {first}."] if count else [],
+        weights_compared=sum(layer.codes.size for layer in subject.model.layers),
+        weights_differing=count,
+    )
+
+
+def run_verilator(subject: Subject, seed: int, frames: slice = _ALL) -> Findings:
+    """`frames` cuts every scenario but the real samples."""
+    found, form = Findings(), subject.manifest.result
+    try:
+        program = verilator.build(subject)
+        for name in scenarios_for(subject):
+            played = scenario(name, subject, seed)[_ALL if name == REAL else frames]
+            seen = verilator.run(program, subject, played)
+            found.tallies.append(judge(subject, played, seen, simulator="verilator", name=name))
+            if name == REAL:
+                found.outputs = unpack_results(form, whole_frames(form, seen))
+    except BuildError as error:
+        found.errors.append(str(error))
+    return found
+
+
+def run_cocotb(
+    subjects: Sequence[Subject],
+    tests: Sequence[str],
+    seed: int = 0,
+    frames: slice = _ALL,
+    *,
+    waves: bool = False,
+    simulator: Simulator = "icarus",
+) -> Findings:
+    """Run `tests` on one design that holds all the cores."""
+    with TemporaryDirectory(prefix="shiftpair-") as scratch:
+        folder = Path(scratch)
+        top, tallies = folder / "harness.v", folder / "tallies"
+        top.write_text(harness([subject.manifest for subject in subjects]))
+        tallies.touch()
+        write_images(subjects, folder)
+        try:
+            outcomes = run_bench(
+                [top, *(source for subject in subjects for source in subject.sources)],
+                top=TOP,
+                bench="shiftpair_sim.benches.core",
+                tests=tests,
+                job=CoreJob(tuple(subjects), seed, tallies, frames),
+                folder=folder,
+                waves=waves,
+                simulator=simulator,
+            )
+        except BuildError as error:
+            failed = [Outcome(name, 0, str(error)) for name in tests]
+            return Findings(outcomes=failed, errors=[str(error)])
+        found = Findings(
+            list(map(Tally.model_validate_json, tallies.read_text().splitlines())), outcomes
+        )
+        explained = {tally.scenario for tally in found.tallies if tally.fault}
+        found.errors = [
+            f"The bench {outcome.name} failed: {outcome.failure}"
+            for outcome in outcomes
+            if outcome.failure is not None and outcome.name not in explained
+        ]
+        if waves:
+            found.waveform = (folder / f"{TOP}.fst").read_bytes()
+        return found

@@ -1,0 +1,1 @@
+"""What the simulators send to a core."""
