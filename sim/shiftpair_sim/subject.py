@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from shiftpair_golden.arrays import Array
 from shiftpair_golden.errors import require
 from shiftpair_golden.model.evaluate import evaluate
@@ -27,10 +29,14 @@ class Subject:
     @classmethod
     def of(cls, rtl: Path, model: IntegerModel, inputs: Array) -> Self:
         manifest = Manifest.load(rtl)
-        fields = {field.name for field in manifest.result.fields}
+        form, counts = (
+            manifest.sample,
+            {field.name: field.count for field in manifest.result.fields},
+        )
+        blank = evaluate(model, np.zeros((1, model.input.size), int))
         require(
-            (manifest.sample.size, manifest.sample.bits) == (model.input.size, model.input.bits)
-            and fields == {*evaluate(model, inputs[:0]), "status"},
+            (form.size, form.bits) == (model.input.size, model.input.bits)
+            and counts == {name: values.size for name, values in blank.items()} | {"status": 1},
             f"the manifest in {rtl} describes another model's samples or results",
         )
         image = (rtl / manifest.loader.image).read_bytes() if manifest.loader else None

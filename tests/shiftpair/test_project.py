@@ -147,6 +147,7 @@ def test_explore_leaves_a_project_that_another_run_is_in(tmp_path):
     [
         ("model.npz", lambda old: old[:100], "model.npz has changed"),
         ("rtl/manifest.json", lambda old: old[:100], "not a core's manifest"),
+        ("rtl/manifest.json", lambda old: old.replace(b'"level"', b'"grade"'), "another model's"),
         ("shiftpair.json", lambda old: old.replace(b'"version": 1', b'"version": 2'), "newer"),
         ("shiftpair.json", lambda old: old.replace(b'"weights.csv"', b'"../x"'), "damaged"),
     ],

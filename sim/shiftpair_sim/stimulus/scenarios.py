@@ -136,25 +136,19 @@ def _framed(
 def _resets(subject: Subject, rng: np.random.Generator) -> Scenario:
     """A reset in each cycle of a sample's way through the core, or in as many as time allows.
 
-    The first few are far apart, since a slow simulator plays only those.
+    The first few are of every sort, since a slow simulator plays only those.
     """
     latency = subject.manifest.worst_latency_cycles
-    moments = 1 + rng.permutation(latency + 4)[: max(RESETS_IN_COCOTB, _RESET_CYCLES // latency)]
-    moments = np.concatenate([[3, latency - 1, latency, latency // 2], moments])
-    full = _stalls(subject, rng, 0, 0).frames
+    moments = (1 + rng.permutation(latency + 4)[: 1 + _RESET_CYCLES // latency]).tolist()
     usual = Scenario.of(subject, some_inputs(subject, rng, 4)[::2]).frames
-    endless = [full[1] * 4]
-    interruptions = {
-        number: Interruption(usual, int(moment), sink_is_blocked=False)
-        for number, moment in enumerate(moments)
-    }
-    # Some find every queue full, and some a frame that is too long.
-    for number in range(2, len(moments), 16):
-        interruptions[number] = Interruption(full, int(moments[number] + 2 * latency), True)
-    for number in range(3, len(moments), 16):
-        interruptions[number] = Interruption(endless, int(moments[number]), False)
-    played = Scenario.of(subject, some_inputs(subject, rng, len(moments)))
-    return replace(played, interruptions=interruptions)
+    many = _stalls(subject, rng, 0, 0).frames
+    plain = [Interruption(usual, n, False) for n in (3, latency - 1, *moments)]
+    # Others find every queue full, or a frame that is too long.
+    blocked = [Interruption(many, n + 2 * latency, True) for n in moments[::16]]
+    endless = [Interruption([many[1] * 4], n, False) for n in moments[::16]]
+    cuts = [blocked[0], endless[0], *plain, *blocked[1:], *endless[1:]]
+    played = Scenario.of(subject, some_inputs(subject, rng, len(cuts)))
+    return replace(played, interruptions=dict(enumerate(cuts)))
 
 
 REAL = "real_samples"
