@@ -13,11 +13,12 @@ from shiftpair_golden.model.integer_model import IntegerModel
 _ROUNDS, _TRIES = 24, 512
 _MOST_FOUND = 1_500
 _MEANS = 512
+_FAR = 1 << 62  # a limit that draws the search to the greatest value
 _FIELDS = ("level", "class", "component", "reject")
 
 
 def corner_inputs(model: IntegerModel, start: Array, rng: np.random.Generator) -> Array:
-    """Inputs that each show something new: a unit's code, a result, or a sum on an edge.
+    """Inputs that each show something new: a code, a result, its size, or a sum on an edge.
 
     Each round changes a few inputs of those found so far, and of those nearest to a close call.
     """
@@ -67,6 +68,9 @@ def _events(model: IntegerModel, values: Trace) -> Iterator[tuple[Integers, int]
     for name in _FIELDS:
         if name in values.fields:
             yield _by_column(values.fields[name], max(256, model.layers[0].units))
+    for name in ("margin", "variance", "value"):
+        if name in values.fields:
+            yield _by_column(np.frexp(values.fields[name].astype(float))[1], 65)
     if isinstance(head := model.head, ThermometricHead):
         # Half a level tells the sides of a midpoint apart, unless the levels are very many.
         firsts, spans = np.array([(q.levels[0], sum(q.steps)) for q in head.quantities]).T
@@ -96,12 +100,13 @@ def _calls(model: IntegerModel, values: Trace) -> Iterator[Integers]:
     limits: list[tuple[Array, Array | int]] = []
     if "margin" in values.fields:
         margin = values.fields["margin"]
-        limits += [(margin, 1), (margin, min(getattr(model.head, "reject_below", 0), 1 << 62))]
+        ends = (1, min(getattr(model.head, "reject_below", 0), _FAR), _FAR)
+        limits += [(margin, end) for end in ends]
     if isinstance(rule := model.layers[0].activation, NearBest):
         sums = values.sums[0]
         limits.append((sums.max(axis=1, keepdims=True) - sums, rule.gap + 1))
     if "variance" in values.fields:
         above = [each.reject_above or 0 for each in getattr(model.head, "quantities", ())]
-        limits.append((values.fields["variance"], np.array([min(n, 1 << 62) + 1 for n in above])))
+        limits.append((values.fields["variance"], np.array([min(n, _FAR) + 1 for n in above])))
     for value, limit in limits:
         yield from (value.astype(np.int64) - limit + side for side in (0, 1))

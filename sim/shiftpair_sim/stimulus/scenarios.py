@@ -58,7 +58,11 @@ def _lone_inputs(subject: Subject, rng: np.random.Generator) -> Scenario:
 
 
 def _corners(subject: Subject, rng: np.random.Generator) -> Scenario:
-    return Scenario.of(subject, corner_inputs(subject.model, some_inputs(subject, rng, 512), rng))
+    """The search starts from samples, from noise, and from inputs that set one unit apart."""
+    weights = subject.model.layers[0].weights
+    contrasts = _pushing(subject, weights - weights.mean(axis=1, keepdims=True)).inputs
+    start = np.concatenate([some_inputs(subject, rng, 512), contrasts[:1024]])
+    return Scenario.of(subject, corner_inputs(subject.model, start, rng))
 
 
 def some_inputs(subject: Subject, rng: np.random.Generator, count: int) -> Array:
