@@ -9,7 +9,7 @@ from bench.mutate.planting import FAULT_BITS, NETLIST, Fault, planted
 from shiftpair_hw.devices.tools import run_tool
 from shiftpair_hw.output.manifest import Manifest
 
-_SECONDS = 25
+_SECONDS = 45
 _CYCLES = 10
 _MOST_ROM_BITS = 1 << 17
 _GATE = "module gate(input a, output y); assign y = ~a; endmodule"

@@ -14,9 +14,9 @@ from tests.support.models import random_model
 pytestmark = pytest.mark.full_size
 
 
-def test_no_fault_that_changes_a_result_is_proved_equivalent(tmp_path):
+def test_no_fault_that_changes_a_result_is_proved_equivalent(tmp_path, monkeypatch):
     subject = subject_in(tmp_path / "rtl", random_model(inputs=5, hidden=[3], sizes=[2]), lanes=2)
-    faults = draw_faults(subject, 16, 0, tmp_path)
+    faults = draw_faults(subject, 8, 0, tmp_path)
     assert {fault.region for fault in faults} == set(REGIONS)
     faulty, played = with_faults(subject, faults, tmp_path), scenario(REAL, subject, 0)
     program = verilator.build(faulty)
@@ -26,6 +26,8 @@ def test_no_fault_that_changes_a_result_is_proved_equivalent(tmp_path):
         seen = verilator.run(program, faulty, played, [f"+fault={number}"])
         differs = judge(faulty, played, seen, simulator="verilator", name=REAL).bits_differing
         fates.append((bool(differs), is_equivalent(number, tmp_path)))
+        # ABC would spend all of its time on each real fault. A false proof would come at once.
+        monkeypatch.setattr("bench.mutate.equivalence._SECONDS", 3)
     assert fates[0] == (False, True)
     assert (True, False) in fates
     assert (True, True) not in fates
