@@ -23,7 +23,7 @@ from shiftpair_sim.proofs.induction import READ
 from shiftpair_sim.stored_weights import image_words, weights_in, wrong_weights
 from shiftpair_sim.subject import Subject
 
-_SAYS = {
+BOUNDS = {
     "stored_weights": "Every stored weight and bias is the model's.",
     "no_overflow": "No accumulator can overflow, for any legal input.",
 }
@@ -59,7 +59,7 @@ def bounds(core: FoldedCore, subject: Subject, folder: Path) -> list[Outcome]:
         checked = [(None, f"The Verilog's memories and widths cannot be read: {error}")] * 2
     return [
         Outcome(name=name, says=says, method=_METHOD, cover=cover, failure=failure)
-        for (name, says), (cover, failure) in zip(_SAYS.items(), checked, strict=True)
+        for (name, says), (cover, failure) in zip(BOUNDS.items(), checked, strict=True)
     ]
 
 

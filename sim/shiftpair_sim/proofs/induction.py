@@ -17,8 +17,9 @@ READ = "read_slang --threads 1 --unroll-limit 100000"
 
 def decide(claim: Claim, sources: Sequence[str], folder: Path, seconds: float) -> Outcome:
     """`folder` holds the `sources`, and is scratch space."""
-    files = {f"{claim.name}.sv": claim.source.encode()}
-    (folder / f"{claim.name}.sv").write_text(claim.source)
+    source = claim.source.encode()
+    files = {f"{claim.name}.sv": source}
+    (folder / f"{claim.name}.sv").write_bytes(source)
     cover = None
     try:
         failure = _counterexample(claim, sources, folder, seconds)

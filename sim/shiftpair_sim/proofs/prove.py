@@ -14,7 +14,7 @@ from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.unrolled.core import UnrolledCore
 from shiftpair_sim.proofs.blocks import arithmetic_claims
-from shiftpair_sim.proofs.bounds import bounds
+from shiftpair_sim.proofs.bounds import BOUNDS, bounds
 from shiftpair_sim.proofs.claim import Claim, Outcome
 from shiftpair_sim.proofs.induction import decide
 from shiftpair_sim.proofs.operands import operand_claims
@@ -24,7 +24,6 @@ from shiftpair_sim.subject import Subject
 
 SECONDS = 600
 _TASK = "Proving (a first run compiles Yosys for some 90 s)"
-_BOUNDS = {"stored_weights", "no_overflow"}
 
 
 def tool_versions() -> dict[str, str]:
@@ -57,7 +56,7 @@ def prove(
         for path in subject.sources:
             (folder / path.name).write_bytes(path.read_bytes())
         progress(_TASK, 0, len(claims) + 1)
-        if isinstance(core, FoldedCore) and (not only or _BOUNDS & set(only)):
+        if isinstance(core, FoldedCore) and (not only or BOUNDS.keys() & only):
             found = [e for e in bounds(core, subject, folder) if not only or e.name in only]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             futures = [pool.submit(decide, claim, sources, folder, seconds) for claim in claims]
