@@ -57,10 +57,7 @@ class Pattern:
         fixed = vars(choices) | {
             "preset": None if preset == self.preset else preset,
             "target": None if not request.targets or own & set(request.wanted) else request.targets,
-            "levels": request.levels or None,
-            "ignore": request.ignore or None,
-            "categorical": request.categorical or None,
-            "pictures": request.pictures,
+            **request.stated_of_model,
         }
         refuse(fixed, "--like, which takes it from that project", but=["epochs", "optimiser"])
 

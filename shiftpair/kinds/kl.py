@@ -28,14 +28,7 @@ class Kl:
     def read(
         self, data: str, test: str | None, request: Request, seed: int
     ) -> tuple[Digits, Digits]:
-        stated = {
-            "target": request.targets,
-            **vars(request),
-            "targets": (),
-            "targets_are": "",
-            "like": None,
-        }
-        refuse({name: value or None for name, value in stated.items()}, "kl")
+        refuse(request.stated, "kl")
         split = Source(data).split(None if test is None else Source(test).test_digits(), seed)
         return split.train, split.test
 

@@ -20,7 +20,7 @@ from shiftpair.steps.train import check_seed, save_trained, training_options
 from shiftpair.steps.verilog import verilog
 from shiftpair.transaction import lock_on
 from shiftpair_golden.data.loading import Samples
-from shiftpair_golden.data.request import Names, Request
+from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.splitting import held_out
 from shiftpair_golden.errors import InputError, choose, require
 from shiftpair_golden.progress import Progress, silent
@@ -43,11 +43,6 @@ def explore(
     jobs: int | None = None,
     scheduler: str | None = None,
     test: Path | str | None = None,
-    target: Names = None,
-    levels: Any = None,
-    ignore: Names = None,
-    categorical: Names = None,
-    pictures: str | None = None,
     preset: str = "default",
     seed: int = 0,
     progress: Progress = silent,
@@ -66,7 +61,7 @@ def explore(
     require(
         folder.is_dir() or not folder.exists(), f"{folder} is a file, and explore needs a folder"
     )
-    request = Request.of(target, levels, ignore, categorical, pictures)
+    request = Request.take(options)
     progress("Reading the data", 0, 1)
     samples, vectors = trainer.read(str(data), None if test is None else str(test), request, seed)
     share = min(_VALIDATION_SHARE, _MOST_VALIDATION / len(samples))

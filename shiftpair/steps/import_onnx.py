@@ -3,12 +3,13 @@ from pathlib import Path
 from typing import Any
 
 from shiftpair.kinds import IMPORTED, KINDS
+from shiftpair.kinds.choices import refuse
 from shiftpair.project import NETWORK, VECTORS, Project, Result
 from shiftpair.steps.build import take_later_options
 from shiftpair.steps.train import check_seed, save_trained
 from shiftpair.steps.update import run_steps
 from shiftpair_golden.data.loading import Reading
-from shiftpair_golden.data.request import Names, Request
+from shiftpair_golden.data.request import Request
 from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.progress import Progress, silent
 
@@ -19,10 +20,6 @@ def import_onnx(
     folder: Path | str,
     *,
     test: Path | str | None = None,
-    target: Names = None,
-    levels: Any = None,
-    ignore: Names = None,
-    pictures: str | None = None,
     seed: int = 0,
     until: str = "report",
     progress: Progress = silent,
@@ -37,8 +34,9 @@ def import_onnx(
 
     check_seed(seed)
     steps = take_later_options(KINDS[IMPORTED], options, seed, until)
+    request = replace(Request.take(options), targets_are="either")
+    refuse({"categorical": request.categorical or None}, "an imported network")
     settings = Settings(**options)
-    request = replace(Request.of(target, levels, ignore, None, pictures), targets_are="either")
     Project(folder, create=True).check_free([NETWORK, VECTORS])
     reading = Reading.of(str(data), None if test is None else str(test), request, seed)
     imported = import_network(Path(model), reading, settings, progress=progress)

@@ -10,7 +10,7 @@ from shiftpair.like import Pattern
 from shiftpair.project import NETWORK, VECTORS, Project, Result
 from shiftpair_golden.archive import Archive
 from shiftpair_golden.data.loading import Samples
-from shiftpair_golden.data.request import Names, Request
+from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.rows import Rows
 from shiftpair_golden.errors import choose, require
 from shiftpair_golden.progress import Progress, silent
@@ -22,26 +22,22 @@ def train(
     folder: Path | str,
     *,
     test: Path | str | None = None,
-    target: Names = None,
-    levels: Any = None,
-    ignore: Names = None,
-    categorical: Names = None,
-    pictures: str | None = None,
     preset: str | None = None,
     like: Path | str | None = None,
     seed: int = 0,
     progress: Progress = silent,
-    **choices: Any,
+    **options: Any,
 ) -> Result:
     """Train a float model into the project `folder`, and put its test vectors beside it.
 
     With `like`, a project with a loadable core, the model can be loaded into that core.
-    `choices` are those of `shiftpair.kinds.choices.Choices`. Nothing is done when the folder
-    already holds the result of the same data and settings.
+    `options` are `target` and the fields of `shiftpair_golden.data.request.Request` and of
+    `shiftpair.kinds.choices.Choices`. Nothing is done when the folder already holds the result
+    of the same data and settings.
     """
     check_seed(seed)
-    trainer, chosen = choose("kind", kind, TRAINERS), Choices(**choices)
-    request = Request.of(target, levels, ignore, categorical, pictures)
+    request = Request.take(options)
+    trainer, chosen = choose("kind", kind, TRAINERS), Choices(**options)
     pattern = None if like is None else Pattern.of(like, kind)
     if pattern:
         pattern.check(request, chosen, preset)
@@ -51,17 +47,17 @@ def train(
     samples, vectors = trainer.read(str(data), None if test is None else str(test), request, seed)
     progress("Reading the data", 1, 1)
     settings = trainer.settings(preset, chosen, samples, request)
-    options = training_options(kind, seed, settings, samples, vectors, test_given=test is not None)
-    options |= pattern.options if pattern else {}
+    recorded = training_options(kind, seed, settings, samples, vectors, test_given=test is not None)
+    recorded |= pattern.options if pattern else {}
     with Project.locked(folder, create=True) as project:
-        if (record := project.fresh("train")) and record.options == options:
+        if (record := project.fresh("train")) and record.options == recorded:
             return record.result | {"reused": True}
         project.check_free([NETWORK, VECTORS])
         trained = trainer.train(samples, settings, seed, progress, pattern and pattern.trained)
         if pattern:
             pattern.check_result(trained)
         facts = {"preset": preset, "data": Path(data).name, "training_samples": len(samples)}
-        return save_trained(project, trained, vectors, options, facts)
+        return save_trained(project, trained, vectors, recorded, facts)
 
 
 def training_options(

@@ -212,3 +212,24 @@ def test_limits_are_checked_before_any_cell_is_read(tmp_path):
         read_text(tmp_path, f"{wide},wear\n{wide},low\n")
     with pytest.raises(InputError, match="2 to 256 levels, not 300"):
         Request.of("wear", 300)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%dT%H:%M:%SZ", "%d.%m.%Y %H:%M", "%m/%d/%Y", "%d %b %Y"])
+def test_the_time_and_the_group_are_read_and_are_no_inputs(tmp_path, form):
+    days = pd.date_range("1970-01-02", periods=40)
+    table = TABLE.assign(at=days.strftime(form), pump=["A1", "a1 ", "7", "7.0"] * 10)
+    rows = read_text(tmp_path, table.to_csv(index=False), time="at", group="pump")
+    assert_clean(rows)
+    assert rows.time.tolist() == [86_400 * day for day in range(1, 41)]
+    assert rows.group.tolist() == ["a1", "a1", "7", "7"] * 10
+
+
+def test_a_time_is_a_number_or_a_date_that_reads_one_way(tmp_path):
+    def times(cells):
+        return read_text(tmp_path, TABLE.assign(at=cells).to_csv(index=False), time="at").time
+
+    assert times(np.arange(40) / 4).tolist() == [n / 4 for n in range(40)]
+    with pytest.raises(InputError, match="row 3, column 'at': '01/02/2024' may start with the day"):
+        times(["01/01/2024", "01/02/2024"] * 20)
+    with pytest.raises(InputError, match="row 41, column 'at': 'soon' is not a number, or a time"):
+        times(["2024-01-01"] * 39 + ["soon"])

@@ -44,7 +44,7 @@ class Reading:
             parts = [sources[min(n, len(sources) - 1)].images(p) for n, p in enumerate(parts)]
             named = [name for name in request.targets if name.lower() not in (LABEL, "y")]
             require(
-                not (named or request.ignore or request.categorical),
+                not (named or request.stated.keys() - {"target", "levels", "pictures"}),
                 f"{data} holds images, so it has no columns to name",
             )
         else:
@@ -91,14 +91,11 @@ class Reading:
         return (train, self._rows_like(others[0], train)) if others else held_out(train, self.seed)
 
     def _rows_like(self, part: Part, like: Rows) -> Rows:
-        from shiftpair_golden.tables.reading import rows_like
+        from shiftpair_golden.tables.reading import all_rows_like
 
         if like.encoding != "table":
             return self._image_rows(Source(part.name).images(part), like.picture, like.targets)
-        sheet = _sheet(part)
-        sheet.check_size()
-        rows = Rows.joined(list(rows_like(sheet, like.columns, like.targets)))
-        return rows.model_copy(update={"left_out": like.left_out})
+        return all_rows_like(_sheet(part), like, self.request)
 
     def _image_rows(
         self, images: Images, picture: Picture | None, like: Sequence[Column] | None

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self
 
 from shiftpair_golden.data.digits import Digits
@@ -11,6 +11,8 @@ from shiftpair_golden.errors import InputError, choose, listed, require
 
 USUAL_TARGETS = ("target", "label", "class")
 EVERY_TARGET = ""
+_NOT_OPTIONS = ("targets", "targets_are", "like")
+_OF_THE_MODEL = ("levels", "ignore", "categorical", "pictures")
 
 Names = str | Sequence[str] | None
 Levels = int | tuple[str, ...]
@@ -29,6 +31,8 @@ class Request:
     levels: Mapping[str, Levels] = field(default_factory=dict)
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    time: str | None = None
+    group: str | None = None
     pictures: str | None = None
     targets_are: Literal["ordered", "classes", "either"] = "ordered"
     like: Digits | Rows | None = None
@@ -38,23 +42,34 @@ class Request:
             choose("way to read pictures", self.pictures, dict.fromkeys(["ink", "pixels"]))
 
     @classmethod
-    def of(
-        cls,
-        target: Names,
-        levels: Any = None,
-        ignore: Names = None,
-        categorical: Names = None,
-        pictures: str | None = None,
-    ) -> Self:
-        """From options as a user writes them."""
+    def of(cls, target: Names = None, levels: Any = None, **options: Any) -> Self:
+        """From options as a user writes them. None leaves the default in force."""
         targets = as_names(target)
-        return cls(
-            targets=targets,
-            levels=_levels_by_target(levels, names_in(targets) + targets),
-            ignore=as_names(ignore),
-            categorical=as_names(categorical),
-            pictures=pictures,
-        )
+        lists = {each.name for each in fields(cls) if each.default == ()}
+        given: dict[str, Any] = {
+            name: as_names(value) if name in lists else value
+            for name, value in options.items()
+            if value is not None
+        }
+        by_target = _levels_by_target(levels, names_in(targets) + targets)
+        return cls(targets=targets, levels=by_target, **given)
+
+    @classmethod
+    def take(cls, options: dict[str, Any]) -> Self:
+        """Move the options that are about the data out of `options`."""
+        own = ["target", *(each.name for each in fields(cls) if each.name not in _NOT_OPTIONS)]
+        return cls.of(**{name: options.pop(name) for name in own if name in options})
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """The options that the user gave."""
+        options = {"target": self.targets} | vars(self)
+        return {name: each for name, each in options.items() if each and name not in _NOT_OPTIONS}
+
+    @property
+    def stated_of_model(self) -> dict[str, Any]:
+        """Those that shape a model's inputs and levels. The others say how to read one file."""
+        return {name: each for name, each in self.stated.items() if name in _OF_THE_MODEL}
 
     @property
     def wanted(self) -> tuple[str, ...]:

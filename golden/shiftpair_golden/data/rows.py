@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field
 
-from shiftpair_golden.archive import Archive, StoredArray, Value
+from shiftpair_golden.archive import Archive, StoredArray, Value, optional
 from shiftpair_golden.arrays import Array, Integers
 from shiftpair_golden.model.input_format import InputFormat, OneHot, Picture, Rule, Scaled
 
@@ -23,6 +23,7 @@ class Rows(Archive):
 
     Images have no `columns`: their values are the bytes of a `picture`, or the bits of a raster.
     `left_out` gives the reason for each column of the file that was not read.
+    `time` (floats) and `group` (text) decide splits. `dropped` counts the file's incomplete rows.
     """
 
     format_name = "shiftpair rows"
@@ -35,6 +36,9 @@ class Rows(Archive):
     truth: StoredArray
     files: StoredArray | None = None
     left_out: dict[str, str] = Field(default_factory=dict)
+    time: StoredArray | None = optional(None)
+    group: StoredArray | None = optional(None)
+    dropped: int = optional(0)
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:

@@ -18,8 +18,10 @@ from shiftpair_golden.tables.cells import (
     as_texts,
     in_order,
     is_missing,
+    label_key,
     looks_numeric,
 )
+from shiftpair_golden.tables.dates import seconds
 from shiftpair_golden.tables.sheet import Numeric, Sheet, folded
 
 _LOOKED_AT = 2_000  # rows that decide what a column holds
@@ -33,6 +35,7 @@ def first_rows(sheet: Sheet, request: Request) -> Rows:
     named = request.target_names(sheet.name, sheet.header)
     targets = [sheet.position(name) for name in named]
     skipped = {*targets, *map(sheet.position, columns_in(request.ignore, sheet.header))}
+    skipped |= {sheet.position(name) for name in (request.time, request.group) if name}
     forced = set(map(sheet.position, columns_in(request.categorical, sheet.header)))
     first = next(_filled_chunks(sheet))
     # Rows from all over the chunk, since files are often sorted.
@@ -70,13 +73,38 @@ def first_rows(sheet: Sheet, request: Request) -> Rows:
             only = column.categories[int(truth[0])] if column.categories else f"{truth[0]:g}"
             message = f"it and every later row hold {only!r}. A target needs two levels or more"
             raise sheet.fault(first.index[0], column.name, message)
-    return Rows(
+    rows = Rows(
         columns=tuple(columns[:inputs]),
         values=values[:, :inputs],
         targets=tuple(columns[inputs:]),
         truth=values[:, inputs:],
         left_out={name: reason for name, reason in left_out.items() if name},
     )
+    return _with_time_and_group(rows, sheet, request)
+
+
+def all_rows_like(sheet: Sheet, like: Rows, request: Request) -> Rows:
+    """All of a sheet, in the columns of `like`. It may lack the time and the group column."""
+    sheet.check_size()
+    rows = Rows.joined(list(rows_like(sheet, like.columns, like.targets)))
+    if request.like is None:
+        request = replace(request, time=None, group=None)
+    return _with_time_and_group(rows.model_copy(update={"left_out": like.left_out}), sheet, request)
+
+
+def _with_time_and_group(rows: Rows, sheet: Sheet, request: Request) -> Rows:
+    def cells(name: str) -> "pd.Series[Any]":
+        return pd.concat([chunk.iloc[:, sheet.position(name)] for chunk in _filled_chunks(sheet)])
+
+    found = {}
+    if request.time:
+        time = cells(request.time)
+        read = seconds(sheet, time, request.time) if _holds_words(time[:_LOOKED_AT]) else None
+        found["time"] = NumberReader(sheet)(time, request.time) if read is None else read
+    if request.group:
+        positions, texts = as_texts(cells(request.group))
+        found["group"] = np.array(list(map(label_key, texts)))[positions]
+    return rows.model_copy(update=found)
 
 
 def rows_like(
