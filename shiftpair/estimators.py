@@ -40,7 +40,7 @@ class _Estimator(BaseEstimator):
     _export_options: ClassVar[tuple[str, ...]]
     model_: IntegerModel
 
-    def save(self, folder: Path | str, X: Any, y: Any) -> Result:
+    def save(self, folder: Path | str, X: Any, y: Any, *, force: bool = False) -> Result:
         """Make a project of this very model, with X and y as its test vectors.
 
         Returns what `export` does. `shiftpair.update(folder)` then gives the verified core.
@@ -49,7 +49,7 @@ class _Estimator(BaseEstimator):
         checked, y = self._validated(X, y, reset=False)
         sheet = self._sheet(checked, y, [target.name for target in self._targets])
         vectors = Rows.joined(list(rows_like(sheet, columns_of(self.model_.input), self._targets)))
-        with Project.locked(folder, create=True) as project:
+        with Project.locked(folder, create=True, force=force) as project:
             project.check_free([NETWORK, VECTORS])
             save_trained(project, self._trained, vectors, self._recorded, self._facts)
             return export(folder, **self._exporting)

@@ -70,9 +70,14 @@ class Project:
 
     @classmethod
     @contextmanager
-    def locked(cls, folder: Path | str, *, create: bool = False) -> Iterator[Self]:
-        """The project, with other processes and threads kept from writing to it."""
-        with lock_on(cls(folder, create=create).folder):
+    def locked(
+        cls, folder: Path | str, *, create: bool = False, force: bool = False
+    ) -> Iterator[Self]:
+        """The project, with other processes and threads kept from writing to it.
+
+        With `force`, every step that runs in the block may replace files that the user has edited.
+        """
+        with lock_on(cls(folder, create=create).folder, force=force):
             yield cls(folder, create=create)
 
     @classmethod
@@ -116,7 +121,15 @@ class Project:
         return dict(self.need("train").options.get("inherited", {}).get(step, {}))
 
     def check_free(self, names: Iterable[str]) -> None:
-        check_free(self.folder, names, taken=self._ledger.files)
+        """Raises if writing these would lose a file of the user's, or an edit to one of ours."""
+        records = self._ledger.steps.values()
+        written = {name: sha for record in records for name, sha in record.outputs.items()}
+        taken = {name: written.get(name, "") for name in self._ledger.files}
+        check_free(self.folder, names, taken=taken)
+
+    def outputs(self, step: Step) -> list[str]:
+        """The files that the step's last run wrote."""
+        return list(last.outputs) if (last := self.last(step)) else []
 
     def save(
         self,

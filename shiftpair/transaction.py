@@ -1,25 +1,39 @@
-"""Changing several files of a folder as one, wherever the run is killed.
+"""Changing several files of a folder as one, wherever the run is killed or the power fails.
 
 A plan of the change is written first, and then the new contents, each beside its place. Renaming
-the plan commits the change. The next run finishes a committed change, and undoes any other.
+the plan commits the change. The next run finishes a committed change, and undoes any other. Each
+stage is on the disk before the next begins.
 """
 
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, ValidationError
 
-from shiftpair.files import digest, holding, new_file, partial_of
+from shiftpair.files import (
+    beside,
+    digest,
+    holding,
+    make_folder,
+    new_file,
+    partial_of,
+    sync,
+    was_edited,
+)
 from shiftpair_golden.archive import Value, first_fault
 from shiftpair_golden.errors import InputError
+from shiftpair_golden.machine import writing_to
 
 LOCK = ".shiftpair.lock"
 PLANNED = ".shiftpair.planned"
 COMMITTED = ".shiftpair.committed"
+
+_FORCED: ContextVar[Path | None] = ContextVar("forced", default=None)
 
 # No part starts with a dot, so a record from elsewhere cannot point outside its folder.
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
@@ -49,12 +63,18 @@ class _Plan(Register):
     drop: dict[FileName, str | None]
 
 
-def check_free(folder: Path, names: Iterable[str], *, taken: Collection[str]) -> None:
-    """Only a plain file under a name that shiftpair has `taken` may be replaced."""
+def check_free(folder: Path, names: Iterable[str], *, taken: Mapping[str, str]) -> None:
+    """Only a plain file may be replaced, under a name that shiftpair has `taken`.
+
+    It must have the hash that is given there, unless the folder's lock is held with `force`.
+    """
+    forced = _FORCED.get() == folder.resolve()
     for name in names:
         path = folder / name
         if path.is_symlink() or (path.exists() and not (name in taken and path.is_file())):
             raise _in_the_way(path)
+        if path.exists() and not forced and fingerprint(path) != taken[name]:
+            raise was_edited(path)
 
 
 def _in_the_way(path: Path) -> InputError:
@@ -78,23 +98,29 @@ def fingerprint(path: Path) -> str | None:
 
 
 @contextmanager
-def lock_on(folder: Path) -> Iterator[None]:
+def lock_on(folder: Path, *, force: bool = False) -> Iterator[None]:
     """Keep other runs from writing to the folder, and settle what a killed run left there.
 
-    A folder that is missing is made, and goes again if nothing is written to it.
+    With `force`, all that runs in the block may replace files that the user has edited. A folder
+    that is missing is made, and goes again if nothing is written to it.
     """
-    made = [each for each in (folder, *folder.parents) if not each.exists()]
-    folder.mkdir(parents=True, exist_ok=True)
-    with holding(folder.resolve() / LOCK, folder):
-        try:
-            settle(folder)
-            yield
-        finally:
-            if made and [each.name for each in folder.iterdir()] == [LOCK]:
-                (folder / LOCK).unlink()
-                with suppress(OSError):
-                    for each in made:
-                        each.rmdir()
+    made, unused = make_folder(folder), False
+    before = _FORCED.set(folder.resolve() if force else _FORCED.get())
+    try:
+        with holding(folder.resolve() / LOCK, folder):
+            try:
+                settle(folder)
+                yield
+            finally:
+                unused = bool(made) and [each.name for each in folder.iterdir()] == [LOCK]
+    finally:
+        _FORCED.reset(before)
+        # Windows deletes no open file, so the lock goes only once it is released.
+        if unused:
+            with suppress(OSError):
+                (folder / LOCK).unlink(missing_ok=True)
+                for each in made:
+                    each.rmdir()
 
 
 def commit(folder: Path, contents: Mapping[str, bytes | Path], drop: Collection[str] = ()) -> None:
@@ -105,21 +131,33 @@ def commit(folder: Path, contents: Mapping[str, bytes | Path], drop: Collection[
             drop={name: fingerprint(folder / name) for name in drop},
         )
         try:
-            _write(folder / PLANNED, plan.to_json())
+            with writing_to(folder / PLANNED):
+                _write(folder / PLANNED, plan.to_json())
+                sync(folder)
             for name, content in contents.items():
-                _write(partial_of(folder / name), content)
+                with writing_to(folder / name):
+                    _write(partial_of(folder / name), content)
+            _sync_folders(folder, contents)
             (folder / PLANNED).replace(folder / COMMITTED)
         finally:
             settle(folder)
 
 
 def _write(path: Path, content: bytes | Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     if isinstance(content, Path):
+        for each in (*content.rglob("*"), content):
+            sync(each)
         content.rename(path)
         return
     with new_file(path) as file:
         file.write(content)
+
+
+def _sync_folders(folder: Path, names: Iterable[str]) -> None:
+    for each in {(folder / name).parent for name in names}:
+        if each.is_dir():
+            sync(each)
 
 
 def settle(folder: Path) -> None:
@@ -127,8 +165,12 @@ def settle(folder: Path) -> None:
     committed, planned = folder / COMMITTED, folder / PLANNED
     with holding(folder.resolve() / LOCK, folder):
         if committed.exists():
-            _finish(folder, _Plan.at(committed))
+            plan = _Plan.at(committed)
+            sync(folder)
+            _finish(folder, plan)
+            _sync_folders(folder, plan.write | plan.drop)
             committed.unlink()
+            sync(folder)
         if planned.exists():
             # A plan may be cut short, but then nothing else has been written.
             with suppress(InputError):
@@ -154,7 +196,7 @@ def _finish(folder: Path, plan: _Plan) -> None:
 
 def _remove(path: Path, *, if_still: str | None) -> None:
     """A folder goes at one stroke, since half of it would look like somebody's changes."""
-    doomed = path.with_name(f".{path.name}.shiftpair-old")
+    doomed = beside(path, "old")
     if if_still and fingerprint(path) == if_still:
         path.replace(doomed)
     _delete(doomed)

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal
 
@@ -32,7 +32,7 @@ class _Ledger(Register):
 
 
 class Shelf:
-    """A file is ours by its name. A project is ours only while nobody has worked in it.
+    """A file or a project is ours only while nobody has worked in it.
 
     Open it with the folder locked.
     """
@@ -42,7 +42,8 @@ class Shelf:
         self._clear_scratch()
 
     def check_free(self, names: Collection[str]) -> None:
-        check_free(self.folder, names, taken=self._ledger.files)
+        taken = {name: entry.sha256 for name, entry in self._ledger.files.items()}
+        check_free(self.folder, names, taken=taken)
 
     def holds_file(self, name: str, made_from: str) -> bool:
         path = self.folder / name
@@ -65,19 +66,16 @@ class Shelf:
         if name not in self._ledger.projects:
             self.check_free([name])
         built = self.folder / _SCRATCH
-        with self._locking(name):
-            if self._is_worked_in(name):
-                raise InputError(
-                    f"{self.folder / name} is out of date, and holds changes that explore did not "
-                    "make. Move it, or use another folder"
-                )
-            try:
-                build(built)
-                entry = _Entry(made_from=made_from, sha256=str(fingerprint(built)))
-                self._ledger.projects[name] = entry
-                self._commit({name: built})
-            finally:
-                self._clear_scratch()
+        self._check_not_worked_in(name)
+        try:
+            build(built)
+            self._check_not_worked_in(name)
+            self._ledger.projects[name] = _Entry(
+                made_from=made_from, sha256=str(fingerprint(built))
+            )
+            self._commit({name: built})
+        finally:
+            self._clear_scratch()
 
     def drop_projects(self, *, but: Collection[str]) -> list[str]:
         """Gives the names of those that stay because somebody has worked in them."""
@@ -85,19 +83,24 @@ class Shelf:
         return [name for name in unwanted if not self._drop_project(name)]
 
     def _drop_project(self, name: str) -> bool:
-        with self._locking(name):
-            if self._is_worked_in(name):
-                return False
-            del self._ledger.projects[name]
-            self._commit({}, drop=[name])
+        if self._is_worked_in(name):
+            return False
+        del self._ledger.projects[name]
+        self._commit({}, drop=[name])
         return True
 
-    def _is_worked_in(self, name: str) -> bool:
-        entry = self._ledger.projects.get(name)
-        return fingerprint(self.folder / name) not in (None, entry and entry.sha256)
+    def _check_not_worked_in(self, name: str) -> None:
+        if self._is_worked_in(name):
+            raise InputError(
+                f"{self.folder / name} is out of date, and holds changes that explore did not "
+                "make. Move it, or use another folder"
+            )
 
-    def _locking(self, name: str) -> AbstractContextManager[None]:
-        return lock_on(self.folder / name) if (self.folder / name).is_dir() else nullcontext()
+    def _is_worked_in(self, name: str) -> bool:
+        """Raises if a run is in it now. The lock is not kept: Windows removes none that is held."""
+        entry, path = self._ledger.projects.get(name), self.folder / name
+        with lock_on(path) if path.is_dir() else nullcontext():
+            return fingerprint(path) not in (None, entry and entry.sha256)
 
     def _clear_scratch(self) -> None:
         shutil.rmtree(self.folder / _SCRATCH, ignore_errors=True)

@@ -5,6 +5,7 @@ from shiftpair.hand_over.vectors import bench_vectors
 from shiftpair_hw.templates import templates_of
 from shiftpair_sim.subject import Subject
 
+_FILLED = {".core": "fusesoc.core.j2", ".h": "header.h.j2", "_tb.v": "bench.v.j2"}
 _CONSTRAINTS = {
     "sdc": "create_clock -name clk -period {period:.3f} [get_ports clk]",
     "xdc": "create_clock -name clk -period {period:.3f} [get_ports clk]",
@@ -14,18 +15,23 @@ _CONSTRAINTS = {
 _CONSTRAINTS_NOTE = "# {name} at {mhz:g} MHz. In a larger design, name its clock in place of clk.\n"
 
 
+def hand_over_names(core: str) -> list[str]:
+    """The files that every core of this name gets."""
+    vectors = [f"{core}_{name}.hex" for name in ("samples", "results")]
+    return [
+        *(core + ending for ending in _FILLED),
+        *vectors,
+        *(f"{core}.{s}" for s in _CONSTRAINTS),
+    ]
+
+
 def hand_over_files(subject: Subject, clock_mhz: float) -> dict[str, str]:
     """The FuseSoC core, the C header, the bench, its vectors and the constraints, by file name."""
     core, vectors = subject.manifest, bench_vectors(subject)
     templates = templates_of(__package__, c_string=c_string)
-    filled = {
-        f"{core.name}.core": "fusesoc.core.j2",
-        f"{core.name}.h": "header.h.j2",
-        f"{core.name}_tb.v": "bench.v.j2",
-    }
     files = {
-        name: templates.get_template(template).render(core=core, vectors=vectors)
-        for name, template in filled.items()
+        core.name + ending: templates.get_template(template).render(core=core, vectors=vectors)
+        for ending, template in _FILLED.items()
     }
     files |= {stream.file: stream.text for stream in vectors.values()}
     # Rounded down to a picosecond, so that the period never asks for less than the clock.

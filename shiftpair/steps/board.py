@@ -14,7 +14,12 @@ BOARD = "board"
 
 
 def board(
-    folder: Path | str, *, board: str, refit: bool = False, progress: Progress = silent
+    folder: Path | str,
+    *,
+    board: str,
+    refit: bool = False,
+    force: bool = False,
+    progress: Progress = silent,
 ) -> Result:
     """Write `board/`: a top level with a UART, its pins, and the bitstream of it and `rtl/`.
 
@@ -25,7 +30,8 @@ def board(
     with needing_extra("synth"):
         kind, pins = chosen.constraints
     tools, device = tool_versions(chosen.device), chosen.device
-    with Project.locked(folder):
+    with Project.locked(folder, force=force) as project:
+        project.check_free(project.outputs("board"))
         core = core_for(folder, device, refit, progress)
         project, top = Project(folder), top_name(core.manifest)
         made = {

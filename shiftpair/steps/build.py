@@ -6,7 +6,7 @@ from shiftpair.kinds import TRAINERS
 from shiftpair.kinds.kind import Kind
 from shiftpair.project import Project, Result, Step
 from shiftpair.steps.train import train
-from shiftpair.steps.update import run_steps, steps_until
+from shiftpair.steps.update import check_steps, run_steps, steps_until
 from shiftpair.steps.verify import simulators_for
 from shiftpair_golden.errors import choose
 from shiftpair_golden.progress import Progress, silent
@@ -23,12 +23,17 @@ def build(
     *,
     seed: int = 0,
     until: str = "report",
+    force: bool = False,
     progress: Progress = silent,
     **options: Any,
 ) -> Result:
-    """Train, export, write Verilog, verify and report. `options` are those of the steps."""
+    """Train, export, write Verilog, verify and report. `options` are those of the steps.
+
+    Only with `force` is a file replaced that the user has edited.
+    """
     steps = take_later_options(choose("kind", kind, TRAINERS), options, seed, until)
-    with Project.locked(folder, create=True):
+    with Project.locked(folder, create=True, force=force) as project:
+        check_steps(project, steps)
         trained = train(kind, data, folder, seed=seed, progress=progress, **options)
         return run_steps(folder, {"train": trained}, steps, progress)
 

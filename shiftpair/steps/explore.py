@@ -45,6 +45,7 @@ def explore(
     test: Path | str | None = None,
     preset: str = "default",
     seed: int = 0,
+    force: bool = False,
     progress: Progress = silent,
     **options: Any,
 ) -> Result:
@@ -73,7 +74,7 @@ def explore(
         for name, member in members.items()
     }
     facts = {"preset": preset, "data": Path(data).name, "training_samples": len(training)}
-    with lock_on(folder):
+    with lock_on(folder, force=force):
         run = _Run(Shelf(folder), planned, training, validation, vectors, exporting, core, progress)
         run.shelf.check_free([PAGE, FIGURES, *map(_archive, members)])
         reused, refusals = run.train(workers)

@@ -17,13 +17,15 @@ _MEASURES = {
 }
 
 
-def export(folder: Path | str, *, progress: Progress = silent, **options: Any) -> Result:
+def export(
+    folder: Path | str, *, force: bool = False, progress: Progress = silent, **options: Any
+) -> Result:
     """Write the integer model and its table of shift pairs, and score it on the test vectors.
 
     The `options` are `reject_pct`, `variance` for an ordinal head, and a mixture's `rule` and
     `features`.
     """
-    with Project.locked(folder) as project:
+    with Project.locked(folder, force=force) as project:
         kind, trained = kind_of(project), load_trained(project)
         options = project.inherited("export") | options
         kind.check_export(**options)

@@ -7,7 +7,7 @@ from shiftpair.kinds.choices import refuse
 from shiftpair.project import NETWORK, VECTORS, Project, Result
 from shiftpair.steps.build import take_later_options
 from shiftpair.steps.train import check_seed, save_trained
-from shiftpair.steps.update import run_steps
+from shiftpair.steps.update import check_steps, run_steps
 from shiftpair_golden.data.loading import Reading
 from shiftpair_golden.data.request import Request
 from shiftpair_golden.extras import needing_extra
@@ -22,6 +22,7 @@ def import_onnx(
     test: Path | str | None = None,
     seed: int = 0,
     until: str = "report",
+    force: bool = False,
     progress: Progress = silent,
     **options: Any,
 ) -> Result:
@@ -37,7 +38,9 @@ def import_onnx(
     request = replace(Request.take(options), targets_are="either")
     refuse({"categorical": request.categorical or None}, "an imported network")
     settings = Settings(**options)
-    Project(folder, create=True).check_free([NETWORK, VECTORS])
+    with Project.locked(folder, create=True, force=force) as project:
+        project.check_free([NETWORK, VECTORS])
+        check_steps(project, steps)
     reading = Reading.of(str(data), None if test is None else str(test), request, seed)
     imported = import_network(Path(model), reading, settings, progress=progress)
     recorded = {"kind": IMPORTED, "seed": seed, "settings": repr(asdict(settings))}
@@ -46,6 +49,6 @@ def import_onnx(
         "data": Path(data).name,
         "training_samples": imported.calibrated_on,
     }
-    with Project.locked(folder, create=True) as project:
+    with Project.locked(folder, create=True, force=force) as project:
         trained = save_trained(project, imported.trained, imported.test, recorded, facts)
         return run_steps(folder, {"train": trained}, steps, progress)

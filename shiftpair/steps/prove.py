@@ -17,7 +17,11 @@ PROOFS = "prove"
 
 
 def prove(
-    folder: Path | str, *, seconds: float = proofs.SECONDS, progress: Progress = silent
+    folder: Path | str,
+    *,
+    seconds: float = proofs.SECONDS,
+    force: bool = False,
+    progress: Progress = silent,
 ) -> Result:
     """Prove properties of the files in `rtl/`, as they are. The solver gets `seconds` for each.
 
@@ -25,7 +29,8 @@ def prove(
     """
     require(0 < seconds < 1e6, f"the solver gets over 0 and under a million seconds, not {seconds}")
     tools = {"shiftpair": version("shiftpair"), **proofs.tool_versions()}
-    with Project.locked(folder) as project:
+    with Project.locked(folder, force=force) as project:
+        project.check_free(project.outputs("prove"))
         written = project.need("train", "export", "verilog")
         model, options = IntegerModel.load(project / MODEL), CoreOptions(**written.options)
         core = core_for(model, options, fitted(model, options))

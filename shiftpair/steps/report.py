@@ -13,9 +13,9 @@ from shiftpair_golden.progress import Progress, silent
 PAGE = "report.html"
 
 
-def report(folder: Path | str, *, progress: Progress = silent) -> Result:
+def report(folder: Path | str, *, force: bool = False, progress: Progress = silent) -> Result:
     """Write `report.html` and `report.json`. A stale core or verification is left out of them."""
-    with Project.locked(folder) as project:
+    with Project.locked(folder, force=force) as project:
         trained, exported = project.need("train"), project.need("export")
         core = project.fresh("verilog")
         verified = core and project.fresh("verify")

@@ -35,6 +35,7 @@ def synth(
     clock: float | None = None,
     seeds: int = 1,
     refit: bool = False,
+    force: bool = False,
     progress: Progress = silent,
 ) -> Result:
     """Synthesise the files in `rtl/`, and place and route them. The clock is the worst of `seeds`.
@@ -44,7 +45,8 @@ def synth(
     """
     require(seeds >= 1, f"routing takes 1 seed or more, not {seeds}")
     require(clock is None or 0 < clock <= 2000, f"the clock is up to 2000 MHz, not {clock}")
-    with Project.locked(folder) as project:
+    with Project.locked(folder, force=force) as project:
+        project.check_free([RESULT])
         last = project.last("verilog")
         name = device or (last.options.get("device") if last else None)
         if name is None:
@@ -53,7 +55,6 @@ def synth(
         require(part.nextpnr or clock is None, f"the {name} is not routed, so it has no --clock")
         tools, fitting = tool_versions(part), core_for(folder, part, refit, progress)
         project, core, sources = Project(folder), fitting.manifest, fitting.sources
-        project.check_free([RESULT])
         top = f"{core.name}_harness"
         sources[f"{top}.v"] = to_verilog(BareHarness(core), top).encode()
         with TemporaryDirectory(prefix="shiftpair-") as scratch:

@@ -25,6 +25,7 @@ def train(
     preset: str | None = None,
     like: Path | str | None = None,
     seed: int = 0,
+    force: bool = False,
     progress: Progress = silent,
     **options: Any,
 ) -> Result:
@@ -49,7 +50,7 @@ def train(
     settings = trainer.settings(preset, chosen, samples, request)
     recorded = training_options(kind, seed, settings, samples, vectors, test_given=test is not None)
     recorded |= pattern.options if pattern else {}
-    with Project.locked(folder, create=True) as project:
+    with Project.locked(folder, create=True, force=force) as project:
         if (record := project.fresh("train")) and record.options == recorded:
             return record.result | {"reused": True}
         project.check_free([NETWORK, VECTORS])

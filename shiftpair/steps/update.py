@@ -1,13 +1,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from shiftpair.project import Project, Result, Step
+from shiftpair.project import MODEL, Project, Result, Step
 from shiftpair.steps.export import export
-from shiftpair.steps.report import report
+from shiftpair.steps.report import PAGE, report
+from shiftpair.steps.verify import FILES as VERIFY_FILES
 from shiftpair.steps.verify import failure_message, verify
-from shiftpair.steps.verilog import verilog
+from shiftpair.steps.verilog import rtl_files, verilog
 from shiftpair_golden.errors import VerificationError, choose
 from shiftpair_golden.progress import Progress, silent
+from shiftpair_hw.output.generate import CoreOptions
 
 _STEPS: dict[Step, Callable[..., Result]] = {
     "export": export,
@@ -15,6 +17,7 @@ _STEPS: dict[Step, Callable[..., Result]] = {
     "verify": verify,
     "report": report,
 }
+_FILES = {"export": (MODEL, "weights.csv"), "verify": VERIFY_FILES, "report": (PAGE, "report.json")}
 _NARROWING = ("sim", "samples", "netlist")
 _HEADLINES = {
     "export": ["test"],
@@ -22,16 +25,41 @@ _HEADLINES = {
 }
 
 
-def update(folder: Path | str, *, until: str = "report", progress: Progress = silent) -> Result:
+def update(
+    folder: Path | str, *, until: str = "report", force: bool = False, progress: Progress = silent
+) -> Result:
     """Run the steps after training that are missing or stale. Each keeps its last options."""
     options: dict[Step, Result | None] = dict.fromkeys(steps_until(until))
-    with Project.locked(folder) as project:
-        return run_steps(folder, {"train": project.need("train").result}, options, progress)
+    with Project.locked(folder, force=force) as project:
+        trained = project.need("train").result
+        check_steps(project, options)
+        return run_steps(folder, {"train": trained}, options, progress)
 
 
 def steps_until(last: str) -> list[Step]:
     count = choose("step", last, {str(step): count for count, step in enumerate(_STEPS, 1)})
     return list(_STEPS)[:count]
+
+
+def check_steps(project: Project, steps: dict[Step, Result | None]) -> None:
+    """Raises now, before any long work, if one of the steps would find a file in its way."""
+    for step, given in steps.items():
+        if (options := _options_to_run(project, step, given)) is not None:
+            name = options.get("name", CoreOptions.name)
+            project.check_free(rtl_files(project, name) if step == "verilog" else _FILES[step])
+
+
+def _options_to_run(project: Project, step: Step, given: Result | None) -> Result | None:
+    """None for a step that need not run."""
+    if given is not None:
+        return given
+    record, last = project.fresh(step), project.last(step)
+    # A check of part of the test set, or in one simulator, does not stand for a whole one.
+    partial = step == "verify" and record and any(map(record.options.get, _NARROWING))
+    # The report is quick, and shows steps that did not exist when it was last drawn.
+    if record and not partial and step != "report":
+        return None
+    return last.options if last and step in ("export", "verilog") else {}
 
 
 def run_steps(
@@ -42,18 +70,11 @@ def run_steps(
     The result has each step's own under its name, and the headline figures beside them. A failed
     verification is raised at the end, so that its report is still written.
     """
-    for step, options in steps.items():
+    for step, given in steps.items():
         project = Project(folder)
-        record = project.fresh(step)
-        # A check of part of the test set, or in one simulator, does not stand for a whole one.
-        partial = step == "verify" and record and any(map(record.options.get, _NARROWING))
-        # The report is quick, and shows steps that did not exist when it was last drawn.
-        if options is None and record and not partial and step != "report":
-            results[step] = record.result
+        if (options := _options_to_run(project, step, given)) is None:
+            results[step] = project.need(step).result
             continue
-        if options is None:
-            last = project.last(step)
-            options = last.options if last and step in ("export", "verilog") else {}
         try:
             results[step] = _STEPS[step](folder, progress=progress, **options)
         except VerificationError as error:

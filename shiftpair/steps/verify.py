@@ -27,6 +27,7 @@ RESULT = "verify/result.json"
 OUTPUTS = "verify/outputs.npz"
 JUNIT = "verify/junit.xml"
 WAVEFORM = "verify/mismatch.fst"
+FILES = (RESULT, OUTPUTS, JUNIT, WAVEFORM)
 
 
 class RtlOutputs(Archive):
@@ -44,6 +45,7 @@ def verify(
     samples: int | None = None,
     netlist: str | None = None,
     seed: int = 0,
+    force: bool = False,
     progress: Progress = silent,
 ) -> Result:
     """Simulate the files in `rtl/`, as they are, against the integer model.
@@ -58,9 +60,9 @@ def verify(
         require(sim != "icarus", "a netlist is simulated in Verilator, so leave out --sim")
         check_simulated(device)
         tools["yosys"] = synthesis_versions(device)["yosys"]
-    with Project.locked(folder) as project:
+    with Project.locked(folder, force=force) as project:
         project.need("train", "export", "verilog")
-        project.check_free([RESULT, OUTPUTS, JUNIT, WAVEFORM])
+        project.check_free(FILES)
         with checking(project, samples) as (subject, checked):
             given: dict[str, Any] = {"seed": seed, "progress": progress}
             if device:

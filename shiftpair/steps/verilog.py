@@ -2,7 +2,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from shiftpair.hand_over.files import hand_over_files
+from shiftpair.hand_over.files import hand_over_files, hand_over_names
 from shiftpair.project import MODEL, RTL, VECTORS, Project, Result
 from shiftpair_golden.data.loading import load_samples
 from shiftpair_golden.model.integer_model import IntegerModel
@@ -24,11 +24,14 @@ _SHOWN = {
 }
 
 
-def verilog(folder: Path | str, *, progress: Progress = silent, **options: Any) -> Result:
+def verilog(
+    folder: Path | str, *, force: bool = False, progress: Progress = silent, **options: Any
+) -> Result:
     """Write `rtl/`. `options` are those of `shiftpair_hw.output.generate.CoreOptions`."""
-    with Project.locked(folder) as project:
+    with Project.locked(folder, force=force) as project:
         project.need("train", "export")
         chosen = CoreOptions(**project.inherited("verilog") | options)
+        project.check_free(rtl_files(project, chosen.name))
         progress(_TASK, 0, 1)
         model = IntegerModel.load(project / MODEL)
         fit = fitted(model, chosen)
@@ -45,3 +48,10 @@ def verilog(folder: Path | str, *, progress: Progress = silent, **options: Any) 
             result["estimate"] = asdict(fit)
         inputs = project.hashes([MODEL, VECTORS])
         return project.save("verilog", files, options=asdict(chosen), inputs=inputs, result=result)
+
+
+def rtl_files(project: Project, name: str) -> list[str]:
+    """What a core of this name will write, as far as that is known before it is generated."""
+    names = [f"{name}.v", MANIFEST, "datasheet.md", *hand_over_names(name)]
+    files, last = [f"{RTL}/{each}" for each in names], project.outputs("verilog")
+    return files + last if files[0] in last else files

@@ -152,7 +152,9 @@ def test_an_interrupted_run_resumes_and_stale_members_are_trained_again(
         run(tmp_path, progress=interrupt)
     assert run(tmp_path) == first[1] | {"reused": [LARGE]}
     (tmp_path / f"members/{LARGE}.npz").write_bytes(b"damaged")
-    assert run(tmp_path, device="hx8k")["reused"] == [SMALL]
+    with pytest.raises(shiftpair.InputError, match="has been edited"):
+        run(tmp_path, device="hx8k")
+    assert run(tmp_path, device="hx8k", force=True)["reused"] == [SMALL]
     assert run(tmp_path, hidden=2, epochs=3)["reused"] == []
     assert run(tmp_path, hidden=2, epochs=3, ignore="wear,leak")["reused"] == []
     assert [path.name for path in (tmp_path / "front").iterdir()] == [SMALL]

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from shiftpair_golden.errors import InputError, ToolError
 from shiftpair_golden.extras import needing_extra
+from shiftpair_golden.machine import tool_failure, writing_to
 from shiftpair_hw.devices.catalogue import Device
 
 NETLIST = "netlist.json"
@@ -48,7 +49,7 @@ def run_tool(
     if done.returncode:
         lines = (done.stderr + done.stdout).strip().splitlines()
         errors = [line for line in lines if "ERROR" in line or ": error: " in line] or lines[-8:]
-        raise ToolError(f"{tool} failed:\n" + "\n".join(errors))
+        raise tool_failure(f"{tool} failed", "\n".join(errors))
 
 
 def synthesise(
@@ -56,7 +57,8 @@ def synthesise(
 ) -> dict[str, int]:
     """Leave `NETLIST` in `folder`, and count what it uses. Yosys `then` runs more commands."""
     for name, content in sources.items():
-        (folder / name).write_bytes(content)
+        with writing_to(folder / name):
+            (folder / name).write_bytes(content)
     script = (
         f"read_verilog {' '.join(sources)}; {device.family.synth} -top {top}; "
         f"write_json {NETLIST}; tee -q -o cells.json stat -json; {then}"

@@ -16,7 +16,8 @@ from amaranth.back import rtlil
 from amaranth.hdl import ClockSignal, Fragment, Instance, ResetSignal, Signal, Value
 from amaranth.lib import wiring
 
-from shiftpair_golden.errors import InputError, ToolError
+from shiftpair_golden.errors import InputError
+from shiftpair_golden.machine import tool_failure
 from shiftpair_hw.blocks.store import BLANK
 
 # Always the packaged Yosys: one found on PATH would make the bytes depend on the machine.
@@ -61,7 +62,7 @@ def to_verilog(top: wiring.Component, name: str) -> str:
         _add_module(top, Fragment.get(top, None), name, name, modules)
         verilog, errors = yosys.communicate(_SCRIPT.format(design="".join(modules.values())))
     if yosys.returncode:
-        raise ToolError(f"Yosys could not write the Verilog:\n{errors.strip()}")
+        raise tool_failure("Yosys could not write the Verilog", errors.strip())
     if f"module {name}(" not in verilog:
         raise InputError(f"{name!r} is a Verilog keyword: choose another name, such as {name}_core")
     # Registers keep their initialisers. Their aliases need no attribute that says the same.
