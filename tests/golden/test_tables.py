@@ -1,5 +1,6 @@
 """Files as people save them give the clean file's rows, or a message with row and column."""
 
+import gzip
 import re
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from shiftpair_golden.data import limits
 from shiftpair_golden.data.loading import Reading
 from shiftpair_golden.data.request import Request
+from shiftpair_golden.data.rows import Column
 from shiftpair_golden.data.sources import Source
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.tables import text_files
@@ -22,7 +24,7 @@ HEADER, *LINES = CLEAN.splitlines()
 
 def read(path, target="wear", levels=WEAR, **options):
     request = Request.of(target, levels, **options)
-    return first_rows(Source(str(path)).parts(request.wanted)[0], request)
+    return first_rows(Source(str(path)).parts(request.wanted)[0], request, asking=True)
 
 
 def read_text(folder, text, *arguments, **options):
@@ -47,6 +49,10 @@ SAVED = {
     "clean": CLEAN,
     "tabs": TABLE.to_csv(index=False, sep="\t"),
     "bars": TABLE.to_csv(index=False, sep="|"),
+    "single spaces": TABLE.to_csv(index=False, sep=" "),
+    "single spaces, decimal commas": "# a note\n" + TABLE.to_csv(index=False, sep=" ", decimal=","),
+    "aligned": "Pumps by wear\n" + TABLE.astype(str).to_string(index=False).replace("\n", " \n"),
+    "spaces under a comment": "# " + CLEAN.replace(",", " "),
     "semicolons, quoted": TABLE.to_csv(index=False, sep=";", quoting=2),
     "decimal commas": TABLE.to_csv(index=False, sep=";", decimal=","),
     "decimal commas, tabs": TABLE.to_csv(index=False, sep="\t", decimal=","),
@@ -139,6 +145,11 @@ def with_cell(row, column, text, **saving):
         (CLEAN.replace("wear", "state"), "no column 'wear'. Its columns are 'temperature', "),
         (TABLE.assign(wear="low").to_csv(), "row 2, column 'wear': .* two levels"),
         ("1,2,3\n4,5,6\n", "row of column names"),
+        ("\n".join(LINES), "has no header: it starts with the values '-38.49'"),
+        ("a,x\nb,y\na,y\nb,x\n", "has no header"),
+        (with_cell(30, "leak", "", sep=" "), "row 30 has fewer cells than the header's 7"),
+        (CLEAN.replace(",ball,", ',"ball,', 1).replace(",plain,", ',plain",'), "look like rows"),
+        (CLEAN.replace(",50,", ",5\0000,", 1), "zero bytes"),
         (HEADER, "no rows under its header"),
         ("\n \n", "is empty"),
     ],
@@ -181,7 +192,7 @@ def test_columns_that_name_rows_are_left_out_and_odd_categories_kept(tmp_path):
     )
     more.insert(0, "colour", ["#f00", "#0f0\nlime"] * 20)
     rows = read_text(tmp_path, more.to_csv(index=False), categorical="line", ignore="leak,mains")
-    assert list(rows.left_out) == ["id", "serial"]
+    assert rows.left_out == {"id": "it names rows", "serial": "it names rows"}
     assert {c.name: c.categories for c in rows.columns if c.name not in TABLE} == {
         "colour": ("#0f0\nlime", "#f00"),
         "doors": ("2", "3", "4", "5more"),
@@ -233,3 +244,95 @@ def test_a_time_is_a_number_or_a_date_that_reads_one_way(tmp_path):
         times(["01/01/2024", "01/02/2024"] * 20)
     with pytest.raises(InputError, match="row 41, column 'at': 'soon' is not a number, or a time"):
         times(["2024-01-01"] * 39 + ["soon"])
+
+
+def test_a_gzipped_table_is_read_and_a_cut_one_refused(tmp_path):
+    packed = gzip.compress(CLEAN.encode())
+    (tmp_path / "t.csv.gz").write_bytes(packed)
+    assert_clean(read(tmp_path / "t.csv.gz"))
+    (tmp_path / "t.csv.gz").write_bytes(packed[:-20])
+    with pytest.raises(InputError, match="damaged gzip"):
+        read(tmp_path / "t.csv.gz")
+
+
+def test_no_row_is_taken_for_a_comment_or_a_blank(tmp_path):
+    tagged = TABLE.set_axis([f"# {n}" for n in range(40)]).to_csv(index_label="tag")
+    assert_clean(read_text(tmp_path, tagged))
+    lone = [Column(name="a")]
+    (rows,) = rows_like(sheet_of(tmp_path, "a\n1\n# note\n2\n\n"), lone)
+    assert rows.values.tolist() == [[1], [2]]
+    for gap in ("", '""', "#N/A"):
+        with pytest.raises(InputError, match="row 3, column 'a': the value is missing"):
+            list(rows_like(sheet_of(tmp_path, f"a\n1\n{gap}\n2\n"), lone))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{}%",
+        "{}.5 %",
+        "({})",
+        "${}.00",
+        "€ {}",
+        "{},50 €",
+        "USD {}",
+        "{} m/s²",
+        "{}°C",
+        "<{}",
+        "0x{}",
+    ],
+)
+@pytest.mark.parametrize("different", [4, 36])
+def test_numbers_with_units_are_refused_at_the_first(tmp_path, form, different):
+    cells = ["7"] * 4 + [form.format(10 + n % different) for n in range(36)]
+    with pytest.raises(InputError, match=r"row 6, column 'load': .* is not a plain number"):
+        read_text(tmp_path, TABLE.assign(load=cells).to_csv(index=False))
+
+
+def numbers_in(folder, cells, other="5", separator=";", **options):
+    text = "".join(
+        f'"{a}"{separator}"{b}"\n' for a, b in [("a", "b"), *((c, other) for c in cells)]
+    )
+    parts = rows_like(sheet_of(folder, text), [Column(name="a")], (), Request.of(**options))
+    return [value for part in parts for value in part.values[:, 0]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "expected"),
+    [
+        (["2.619", "564", "1.000.000,5"], {"decimal": "comma"}, [2619, 564, 1_000_000.5]),
+        (["2.619", "1,250.5", "1 250", "1'250"], {"decimal": "point"}, [2.619, 1250.5, 1250, 1250]),
+        (["2.619", "0.125"], {}, [2.619, 0.125]),
+        (["2,619", "12,5"], {}, [2.619, 12.5]),
+        (["2.619"], {"other": "0.5"}, [2.619]),
+        (["2.619", "1.449"], {"separator": ","}, [2.619, 1.449]),
+        (["2.619"] * 30 + ["2.5"], {}, [2.619] * 30 + [2.5]),
+    ],
+)
+def test_the_option_or_the_file_settles_the_marks(tmp_path, monkeypatch, cells, options, expected):
+    monkeypatch.setattr(text_files, "_OPENING_CHARACTERS", 20)
+    assert numbers_in(tmp_path, cells, **options) == expected
+
+
+@pytest.mark.parametrize(
+    ("cell", "options"),
+    [
+        ("2.619", {}),
+        ("2,619", {}),
+        ("2.619", {"separator": ","}),
+        ("2.619", {"separator": "\t"}),
+        ("2.619", {"other": "0,5"}),
+    ],
+)
+def test_a_mark_that_reads_two_ways_is_asked_about(tmp_path, cell, options):
+    with pytest.raises(InputError, match=r"row 3, column 'a': .* thousands .* --decimal"):
+        numbers_in(tmp_path, ["564", cell], **options)
+
+
+def test_a_workbooks_own_numbers_have_no_marks(tmp_path):
+    table = pd.DataFrame({"a": [2.619, 564, "1.250,5"], "y": [1, 2, 3]})
+    table.to_excel(tmp_path / "t.xlsx", index=False)
+    rows = read(tmp_path / "t.xlsx", "y", None, decimal="comma")
+    assert rows.values[:, 0].tolist() == [2.619, 564, 1250.5]
+    table[:2].to_excel(tmp_path / "t.xlsx", index=False)
+    assert read(tmp_path / "t.xlsx", "y", None).values[:, 0].tolist() == [2.619, 564]

@@ -87,7 +87,7 @@ class Reading:
             )
         else:
             request = replace(self.request, targets=()) if self.images else self.request
-            train = first_rows(_sheet(first), request)
+            train = first_rows(_sheet(first), request, asking=not self.images)
         return (train, self._rows_like(others[0], train)) if others else held_out(train, self.seed)
 
     def _rows_like(self, part: Part, like: Rows) -> Rows:
@@ -131,7 +131,9 @@ def _sheet(part: Part) -> "Sheet":
     return table_of(part.name, {"x": part.items} | labels)
 
 
-def samples_for(form: InputFormat, data: str) -> tuple[int, Iterator[Samples]]:
+def samples_for(
+    form: InputFormat, data: str, request: Request | None = None
+) -> tuple[int, Iterator[Samples]]:
     """About how many samples `data` has, or its test part, and those a chunk at a time."""
     source, columns = Source(data), columns_of(form)
     part = source.parts([column.name for column in columns])[-1]
@@ -139,7 +141,7 @@ def samples_for(form: InputFormat, data: str) -> tuple[int, Iterator[Samples]]:
         from shiftpair_golden.tables.reading import rows_like
 
         sheet = _sheet(part)
-        return sheet.rows, rows_like(sheet, columns)
+        return sheet.rows, rows_like(sheet, columns, (), request or Request())
     images = source.images(part)
     if form.takes_ink and isinstance(images, ImageArray):
         # Polarity and scale are judged from the whole array.

@@ -11,8 +11,9 @@ from shiftpair_golden.errors import InputError, choose, listed, require
 
 USUAL_TARGETS = ("target", "label", "class")
 EVERY_TARGET = ""
+DECIMAL_MARKS = {"point": ".", "comma": ","}
 _NOT_OPTIONS = ("targets", "targets_are", "like")
-_OF_THE_MODEL = ("levels", "ignore", "categorical", "pictures")
+_OF_THE_MODEL = ("levels", "ignore", "keep", "categorical", "pictures")
 
 Names = str | Sequence[str] | None
 Levels = int | tuple[str, ...]
@@ -30,9 +31,14 @@ class Request:
     targets: tuple[str, ...] = ()
     levels: Mapping[str, Levels] = field(default_factory=dict)
     ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     time: str | None = None
     group: str | None = None
+    decimal: str | None = None
+    missing: tuple[str, ...] = ()
+    drop_incomplete: bool = False
+    keep_extremes: bool = False
     pictures: str | None = None
     targets_are: Literal["ordered", "classes", "either"] = "ordered"
     like: Digits | Rows | None = None
@@ -40,6 +46,8 @@ class Request:
     def __post_init__(self) -> None:
         if self.pictures is not None:
             choose("way to read pictures", self.pictures, dict.fromkeys(["ink", "pixels"]))
+        if self.decimal is not None:
+            choose("decimal mark", self.decimal, DECIMAL_MARKS)
 
     @classmethod
     def of(cls, target: Names = None, levels: Any = None, **options: Any) -> Self:
@@ -72,6 +80,11 @@ class Request:
         return {name: each for name, each in self.stated.items() if name in _OF_THE_MODEL}
 
     @property
+    def imported(self) -> bool:
+        """Whether the data is for a finished network, which has settled what its inputs are."""
+        return self.targets_are == "either"
+
+    @property
     def wanted(self) -> tuple[str, ...]:
         """Names that the header should have."""
         if isinstance(self.like, Rows):
@@ -98,7 +111,7 @@ class Request:
 
 
 def as_names(given: Names) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given or ())
+    return tuple(map(str, [given] if isinstance(given, str | int | float) else given or ()))
 
 
 def names_in(given: Names) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Dates and times of day, as seconds."""
 
+import re
 import warnings
 from typing import Any
 
@@ -12,6 +13,34 @@ from shiftpair_golden.tables.sheet import Sheet
 
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f")
 _EXAMPLE = "2024-01-31 13:45:00"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"""([a-z]{{3,9}},?\s)?
+    ( \d{{4}}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/.]\s?\d\d?[-/.]\s?(\d\d){{1,2}}(?!\d)
+    | (19|20)\d\d([-/][01]\d$|-?[qw]\d|\d{{4}}[t_\s-]\d{{4}}) | [01]?\d/(19|20)\d\d$
+    | \d\d?:\d\d | \d\d?\.?[-\s]?{_MONTH}[-\s,]*\d\d | {_MONTH}[-\s]+\d )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_EPOCH_SECONDS = (946_684_800, 2_208_988_800)  # the years 2000 to 2039
+
+
+def are_dates(texts: Array) -> bool:
+    """Whether most are dates or times of day, in any usual spelling."""
+    return sum(bool(_DATE.match(text.strip())) for text in texts) > len(texts) / 2
+
+
+def are_timestamps(distinct: Floats) -> bool:
+    """Whether sorted numbers count from 1970, in seconds or finer, or run like 20240131."""
+    low, high = distinct[0], distinct[-1]
+    if any(
+        _EPOCH_SECONDS[0] <= low / 1e3**n and high / 1e3**n < _EPOCH_SECONDS[1] for n in range(4)
+    ):
+        return True
+    for clock in (1, 1e2, 1e4, 1e6):
+        if low / clock > 1900_00_00 and high / clock < 2100_00_00:
+            months, days = np.divmod(distinct // clock % 10_000, 100)
+            return bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all())
+    return False
 
 
 def seconds(sheet: Sheet, cells: "pd.Series[Any]", column: str) -> Floats:

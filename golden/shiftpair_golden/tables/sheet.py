@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from shiftpair_golden.data.limits import check_size
@@ -27,14 +28,15 @@ def folded(text: str) -> str:
 class Sheet:
     """`chunks` gives the rows in order, indexed by the numbers that a user would see.
 
-    `name` stands for the table in messages. `rows` may count blank ones too.
+    `name` stands for the table in messages. `rows` may count blank ones too. A cell is text,
+    unless the file itself keeps it as a number.
     """
 
     name: str
     header: list[str]
     chunks: Callable[[Numeric | None], Iterator[pd.DataFrame]]
     rows: int
-    semicolons: bool = False
+    separator: str = ","
 
     @classmethod
     def of(cls, name: str, frame: pd.DataFrame, first_row: int = 1) -> Self:
@@ -95,17 +97,37 @@ def find_header(
     plain = [number for number in full if not rows[number][0].startswith("#")] or list(full)
     named = [number for number in [*plain, *full] if names_any(full[number], wanted)]
     number = (named or plain)[0]
-    cells = pd.Series(full[number]).str.replace(",", ".")
-    if not named and pd.to_numeric(cells, errors="coerce").notna().all():
-        raise InputError(f"{name} starts with numbers. Put a row of column names above them")
+    below = [row for later, row in full.items() if later > number]
+    if not named and _is_data(full[number], below):
+        raise InputError(
+            f"{name} has no header: it starts with the values {listed(full[number], 5)}. "
+            "Put a row of column names above them"
+        )
     return number, full[number]
+
+
+def _is_data(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """It has numbers just where the next row has or, among words, ones that come again."""
+
+    def numeric(cells: Sequence[str]) -> list[bool]:
+        plain = pd.Series(cells, dtype=object).str.replace(",", ".")
+        return pd.to_numeric(plain, errors="coerce").notna().tolist()
+
+    if any(numeric(row)):
+        return all(numeric(row)) or any(numeric(row) == numeric(each) for each in below[:1])
+    again = [any(each[n : n + 1] == [cell] for each in below) for n, cell in enumerate(row)]
+    return all(again) and list(row) not in below
 
 
 def without_blank_rows(cells: pd.DataFrame) -> pd.DataFrame:
     """Drop the rows of text that are empty, or hold a comment alone. With numbers, none can be."""
     if any(dtype.kind in "iuf" for dtype in cells.dtypes):
         return cells
-    starts = cells.iloc[:, 0].to_numpy()
-    suspects = cells[[not start.strip() or start.lstrip()[0] == "#" for start in starts]]
-    blank = [row for row, _, *rest in suspects.itertuples() if not "".join(rest).strip()]
+    starts = [str(start).strip() for start in cells.iloc[:, 0].to_numpy()]
+    if cells.shape[1] == 1:
+        # In a lone column, an empty cell above the last value is a missing value.
+        end = max((number + 1 for number, start in enumerate(starts) if start), default=0)
+        return cells.iloc[[n for n in range(end) if starts[n].partition(" ")[0] != "#"]]
+    suspects = cells[np.array([not start or start[0] == "#" for start in starts], bool)]
+    blank = [row for row, _, *rest in suspects.itertuples() if not "".join(map(str, rest)).strip()]
     return cells.drop(index=blank) if blank else cells

@@ -29,11 +29,13 @@ def read_workbook(path: Path, wanted: Sequence[str]) -> Sheet:
     except CalamineError as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}") from None
     sheets = {
-        name: pd.DataFrame([list(map(_text, row)) for row in rows], dtype=object)
+        name: pd.DataFrame([list(map(_cell, row)) for row in rows], dtype=object)
         for name, rows in read.items()
         if rows
     }
-    heads = {name: cells[:_HEAD_ROWS].to_numpy().tolist() for name, cells in sheets.items()}
+    heads = {
+        name: cells[:_HEAD_ROWS].map(str).to_numpy().tolist() for name, cells in sheets.items()
+    }
     fitting = [name for name in sheets if any(names_any(row, wanted) for row in heads[name])]
     if not sheets:
         raise InputError(f"{path} is empty")
@@ -42,9 +44,16 @@ def read_workbook(path: Path, wanted: Sequence[str]) -> Sheet:
     chosen = (fitting or list(sheets))[0]
     number, header = find_header(str(path), heads[chosen], wanted)
     body = Sheet.of(str(path), sheets[chosen][number + 1 :], first_row=number + 2)
-    return replace(body, header=header, chunks=lambda _: map(without_blank_rows, body.chunks(None)))
+    return replace(
+        body,
+        header=header,
+        separator="",
+        chunks=lambda _: map(without_blank_rows, body.chunks(None)),
+    )
 
 
-def _text(cell: object) -> str:
-    """A workbook keeps every number as a float, and shows 3.0 as 3."""
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+def _cell(cell: object) -> str | float:
+    """A workbook keeps every number as a float, and shows 3.0 as 3. Only a fraction stays one."""
+    if isinstance(cell, float):
+        return f"{cell:.0f}" if cell.is_integer() else cell
+    return str(cell)
