@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 DEVICE ?= up5k
+NEW_VERILATOR := 5.052
 
 BIN := $(VENV)/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
@@ -16,7 +17,7 @@ each = $(folders); for dir; do echo "== $$dir"; $(1); done
 train = test -e $(2)/network.npz || $(BIN)/shiftpair train $(1) digits -o $(2) >/dev/null
 trained = kind=kl; [ "$$dir" != build/mixture ] || kind=mixture; $(call train,$$kind,"$$dir")
 
-.PHONY: all verilog regress prove mutate report table test acceptance lint synth route bench accuracy peer help simulators
+.PHONY: all verilog regress prove mutate report table test floors new-verilator acceptance lint synth route bench accuracy peer help simulators
 
 all: report ## Train both networks, write Verilog, verify it and report (the default)
 
@@ -42,6 +43,20 @@ table: simulators ## Add Grim's table of five sizes to the mixture's report
 
 test: simulators $(VENV)/.dev ## Run the tests
 	$(PYTEST)
+
+# Between them, these tests call every direct dependency. Old releases may warn of one another.
+FLOOR_TESTS := tests/test_examples.py tests/golden/test_pictures.py tests/golden/test_tables.py \
+	$(addprefix tests/shiftpair/test_,board.py commands.py explore.py import.py) $(wildcard tests/shiftpair/test_help.py) tests/sim/test_proofs.py
+floors: simulators $(VENV)/.dev ## Run real jobs on the lowest version of each direct dependency
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/floors
+	$(BIN)/uv pip install --quiet --python $(VENV)/floors --resolution lowest-direct --editable '.[dask,onnx,sklearn,synth]'
+	$(BIN)/uv pip install --quiet --python $(VENV)/floors hypothesis openpyxl pytest-xdist skl2onnx
+	$(VENV)/floors/bin/pytest --numprocesses auto --dist worksteal -W ignore $(FLOOR_TESTS)
+
+new-verilator: simulators $(VENV)/.dev $(VENV)/.verilator-$(NEW_VERILATOR) ## Run the tests that name Verilator on a recent one; needs micromamba
+	export PATH="$(abspath $(VENV))/verilator-$(NEW_VERILATOR)/bin:$$PATH"; verilator --version && \
+	$(PYTEST) $$(grep -rli verilator tests --include 'test_*.py') && \
+	$(BIN)/pytest -m regression -k 'cocotb_benches and verilator' tests/sim
 
 acceptance: simulators $(VENV)/.dev ## Install the wheel elsewhere, and hold full builds to their targets
 	$(PYTEST) -m full_size --dist loadfile
@@ -69,11 +84,18 @@ peer: simulators $(VENV)/.synth ## Count unrolled Fireman cores beside HGQ2 + al
 	@$(BIN)/python -m bench.unrolled_peer "$${DATA:?give DATA=folder, as docs/results.md describes}"
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 	@echo "They work on build/kl and build/mixture, or with DIR=folder on a project of your own."
 
 simulators: $(VENV)/.base
 	@sh scripts/install-simulators.sh $(BIN)/python
+
+$(VENV)/.verilator-%: | $(VENV)/.base
+	@command -v micromamba >/dev/null || { echo "Verilator $* is installed from conda-forge with micromamba, which is not on PATH." \
+		"Install micromamba, or put a Verilator of your own first on PATH and run make test." >&2; exit 2; }
+	@echo "Installing Verilator $* into $(VENV)"
+	@micromamba create --yes --quiet --prefix "$(abspath $(VENV))/verilator-$*" --override-channels --channel conda-forge verilator=$*
+	@touch $@
 
 $(VENV)/.base: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("shiftpair needs Python 3.11 or later: make PYTHON=python3.12")'

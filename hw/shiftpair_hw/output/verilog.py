@@ -41,6 +41,12 @@ _HEADER = """\
 /* verilator lint_off DECLFILENAME */
 /* verilator lint_off UNSIGNED */
 /* verilator lint_off CMPCONST */
+// Registers have power-up values. Older Verilators do not know that warning's name, PROCASSINIT.
+`ifdef VERILATOR
+`verilator_config
+lint_off -file "*{name}.v" -match "*declaration with initial value*"
+`verilog
+`endif
 
 """
 
