@@ -1,5 +1,7 @@
 """The estimate, and the choice of a core for a device. Synthesis itself is in test_acceptance."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -32,7 +34,7 @@ def test_a_larger_part_gets_more_lanes_and_a_small_model_a_rom():
 @pytest.mark.parametrize(
     ("device", "options", "cause"),
     [
-        ("hx8k", {}, r"block RAMs, and the hx8k has 32.*--weight-bits 4.*ecp5-25f"),
+        ("hx8k", {}, r"block RAMs, and the hx8k has 32.*--weight-bits 4.*such as the up5k"),
         ("up5k", {"loadable": False}, "block RAMs.*--loadable"),
         ("ecp5-25f", {"lanes": 256}, "on 256 lanes.*verilog DIR --device ecp5-25f"),
     ],
@@ -40,6 +42,19 @@ def test_a_larger_part_gets_more_lanes_and_a_small_model_a_rom():
 def test_a_refusal_names_what_ran_out_and_what_would_help(device, options, cause):
     with pytest.raises(InputError, match=cause):
         generate(random_model(**DIGITS), CoreOptions(device=device, **options))
+
+
+@pytest.mark.parametrize(
+    ("hidden", "advised"),
+    [(96, ["ecp5-25f"]), (1200, [])],
+    ids=["too large for an HX8K", "for all"],
+)
+def test_only_a_device_that_holds_the_core_is_advised(hidden, advised):
+    model = random_model(inputs=640, hidden=[hidden])
+    with pytest.raises(InputError, match="block RAMs") as refusal:
+        fastest_that_fits(model, UP5K, lanes=4, loadable=False)
+    assert re.findall(r"such as the (\S+)", str(refusal.value)) == advised
+    assert "--refit" not in str(refusal.value)
 
 
 def test_a_fine_decoder_lowers_the_likely_clock():

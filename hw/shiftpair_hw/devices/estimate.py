@@ -2,6 +2,7 @@
 """A folded core's size in an instant, and the fastest one that fits a device."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -43,6 +44,10 @@ class Estimate:
         if cells > usable * device.luts:
             return f"about {cells:,} logic cells, too many for the {device.name}'s {device.luts:,}"
         return None
+
+    def fits(self, device: Device, asked_lanes: int | None) -> bool:
+        """Lanes that the user asked for get the benefit of the estimate's doubt."""
+        return self.shortage(device, 1.1 if asked_lanes else _USABLE) is None
 
 
 @cache
@@ -90,18 +95,51 @@ def fastest_that_fits(
     """
     tried = []
     for loading in [False, True] if loadable is None else [loadable]:
-        fitting = []
-        for count in [lanes] if lanes else _lane_counts(model):
-            core = FoldedCore(model, lanes=count, bus_bits=bus_bits, loadable=loading)
-            tried.append(found := estimate(core, device))
-            if found.shortage(device, 1.1 if lanes else _USABLE) is None:
-                fitting.append(found)
-            if found.luts > device.luts:
-                break
-        if fitting:
+        found = list(_estimates(model, device, lanes, loading, bus_bits))
+        if fitting := [each for each in found if each.fits(device, lanes)]:
             least = min(each.cycles for each in fitting)
             return next(each for each in fitting if each.cycles <= _AS_FAST * least)
-    raise InputError(_refusal(model, device, tried, lanes))
+        tried += found
+
+    def holds(part: Device, lanes: int | None = lanes, loadable: bool | None = loadable) -> bool:
+        return any(
+            each.fits(part, lanes)
+            for loading in ([False, True] if loadable is None else [loadable])
+            for each in _estimates(model, part, lanes, loading, bus_bits)
+        )
+
+    nearest = min(tried, key=lambda e: max(e.luts / device.luts, e.block_rams / device.block_rams))
+    cures = []
+    if lanes and holds(device, lanes=None):
+        cures.append(
+            f"the lanes that --refit or 'shiftpair verilog DIR --device {device.name}' chooses"
+        )
+    if loadable is False and holds(device, loadable=True):
+        cures.append("--loadable")
+    if nearest.block_rams > device.block_rams:
+        cures.append("training with --weight-bits 4 or fewer units")
+    else:
+        cures.append("training with fewer bits or levels, or --no-variance")
+    if other := next((each for each in DEVICES.values() if holds(each)), None):
+        cures.append(f"a device that holds it, such as the {other.name}")
+    bits = sum(layer.codes.size * layer.codebook.code_bits for layer in model.layers)
+    raise InputError(
+        f"the core does not fit: on {nearest.lanes} lanes it needs {nearest.shortage(device)}. "
+        f"Its weights are {bits:,} bits. What would help: {'; '.join(cures)}"
+    )
+
+
+def _estimates(
+    model: IntegerModel, device: Device, lanes: int | None, loadable: bool, bus_bits: int
+) -> Iterator[Estimate]:
+    """On `lanes` or, if that is None, on more and more until the device's LUTs run out."""
+    for count in [lanes] if lanes else _lane_counts(model):
+        found = estimate(
+            FoldedCore(model, lanes=count, bus_bits=bus_bits, loadable=loadable), device
+        )
+        yield found
+        if found.luts > device.luts:
+            return
 
 
 def _lane_counts(model: IntegerModel) -> list[int]:
@@ -112,26 +150,4 @@ def _lane_counts(model: IntegerModel) -> list[int]:
         n
         for n in useful | {1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32}
         if n <= min(MOST_LANES, max(widths))
-    )
-
-
-def _refusal(model: IntegerModel, device: Device, tried: list[Estimate], lanes: int | None) -> str:
-    nearest = min(tried, key=lambda e: max(e.luts / device.luts, e.block_rams / device.block_rams))
-    refit = f"the lanes that --refit or 'shiftpair verilog DIR --device {device.name}' chooses"
-    cures = [refit] if lanes else []
-    if nearest.block_rams > device.block_rams:
-        cures += ["--loadable"] * bool(device.large_ram and not tried[-1].loadable)
-        cures.append("training with --weight-bits 4 or fewer units")
-    else:
-        cures.append("training with fewer bits or levels, or --no-variance")
-    bits = sum(layer.codes.size * layer.codebook.code_bits for layer in model.layers)
-    larger = [
-        each.name
-        for each in DEVICES.values()
-        if each.luts > max(device.luts, nearest.luts) and each.block_rams * 16_384 > bits
-    ]
-    cures += [f"a larger device, such as the {larger[0]}"] if larger else []
-    return (
-        f"the core does not fit: on {nearest.lanes} lanes it needs {nearest.shortage(device)}. "
-        f"Its weights are {bits:,} bits. What would help: {'; '.join(cures)}"
     )
