@@ -22,10 +22,10 @@ class Status(IntEnum):
     LONG = 2
 
 
-def check_bus(bits: int, unit: int = 8) -> None:
-    if bits % unit or not 0 < bits <= WIDEST_BUS:
+def check_bus(bits: int) -> None:
+    if bits % 8 or not 0 < bits <= WIDEST_BUS:
         raise InputError(
-            f"the bus cannot be {bits} bits wide: give a multiple of {unit}, up to {WIDEST_BUS}"
+            f"the bus cannot be {bits} bits wide: give a multiple of 8, up to {WIDEST_BUS}"
         )
 
 
@@ -46,7 +46,7 @@ class InputFrame:
     bus_bits: int
 
     def __post_init__(self) -> None:
-        check_bus(self.bus_bits, max(8, self.slot_bits))
+        check_bus(self.bus_bits)
 
     @property
     def shape(self) -> Shape:
@@ -58,11 +58,20 @@ class InputFrame:
 
     @property
     def slots_per_beat(self) -> int:
-        return self.bus_bits // self.slot_bits
+        """The most that end in one beat."""
+        return whole(self.bus_bits, self.slot_bits)
+
+    @property
+    def splits_slots(self) -> bool:
+        """Slots of two bytes on a bus of an odd number: every other beat ends within a slot."""
+        return self.bus_bits % self.slot_bits != 0
+
+    def inputs_before(self, beat: int) -> int:
+        return beat * self.bus_bits // self.slot_bits
 
     @property
     def beats(self) -> int:
-        return whole(self.format.size, self.slots_per_beat)
+        return whole(self.format.size * self.slot_bits, self.bus_bits)
 
 
 @dataclass(frozen=True)

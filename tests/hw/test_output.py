@@ -74,7 +74,7 @@ def test_the_verilog_grows_no_faster_than_the_bus():
         ({"name": "température"}, "cannot name"),
         ({"lanes": 0}, "1 to 1024 lanes"),
         ({"bus_bits": 12}, "multiple of 8"),
-        ({"bus_bits": 24}, "multiple of 16"),
+        ({"bus_bits": 520}, "up to 512"),
         ({"store_latency": 0}, "latency is 1 to"),
     ],
 )

@@ -35,8 +35,8 @@ class FrameReader(wiring.Component):
     """Emits one entry for each non-zero input, and then a `last` entry of value 0.
 
     A beat takes one cycle, and one more for each non-zero input in it. An entry comes out `latency`
-    cycles after its turn. `status` goes with the `last` entry. Inputs that a short frame lacks
-    count as 0, and beats past the end of a long one are dropped.
+    cycles after its turn. `status` goes with the `last` entry. Inputs that a short frame lacks,
+    even in part, count as 0, and beats past the end of a long one are dropped.
     """
 
     latency = 2
@@ -55,12 +55,23 @@ class FrameReader(wiring.Component):
         m = Module()
         i, o, frame = self.i, self.o, self._frame
         slots, bits = frame.slots_per_beat, frame.format.bits
-        final_base = (frame.beats - 1) * slots
-        values = [i.payload.data.word_select(n, frame.slot_bits)[:bits] for n in range(slots)]
-
+        final_base = frame.inputs_before(frame.beats - 1)
         next_base = counter(final_base + 1, "next_base")
         past_end = Signal()
-        final = Signal(init=final_base == 0, name="final_beat")
+        final = Signal(init=frame.beats == 1, name="final_beat")
+        restart = i.payload.last | final
+        aligned, stride = i.payload.data, slots
+        before_final = next_base == frame.inputs_before(frame.beats - 2)
+        if frame.splits_slots:
+            odd = Signal()
+            low_byte = Signal(8, reset_less=True)
+            with m.If(i.valid & i.ready):
+                m.d.sync += [odd.eq(~odd & ~restart), low_byte.eq(aligned[-8:])]
+            aligned = named(m, Mux(odd, Cat(low_byte, aligned), aligned[:-8]), "aligned")
+            stride = Mux(odd, slots, slots - 1)
+            before_final &= odd == frame.beats % 2
+
+        values = [aligned.word_select(n, frame.slot_bits)[:bits] for n in range(slots)]
         in_final_beat = (1 << frame.format.size - final_base) - 1
         nonzero = named(m, Cat(value.any() for value in values), "nonzero")
         wanted = named(m, Mux(final, nonzero & in_final_beat, nonzero), "wanted")
@@ -105,10 +116,8 @@ class FrameReader(wiring.Component):
             ]
         with m.If(i.valid & i.ready):
             m.d.sync += [
-                next_base.eq(Mux(i.payload.last | final, 0, next_base + slots)),
-                final.eq(
-                    Mux(i.payload.last | final, final_base == 0, next_base == final_base - slots)
-                ),
+                next_base.eq(Mux(restart, 0, next_base + stride)),
+                final.eq(Mux(restart, frame.beats == 1, before_final)),
                 past_end.eq(~i.payload.last & (past_end | final)),
             ]
         return m

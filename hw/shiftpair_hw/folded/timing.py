@@ -23,7 +23,7 @@ def worst_case(
     flush_to_sum: int,
 ) -> Timing:
     """`flush_to_sum` runs from the sequencer's flush to the first biased sum of that pass."""
-    loading = sample.format.size + sample.beats
+    loading = max(sample.format.size + sample.beats, sample.beats * RegisterSlice.interval)
     flush = RegisterSlice.latency + loading + FrameReader.latency + NonZeroList.write_latency
     first_flush, draining, fed = flush, 0, 0
     times: dict[str, list[list[int]]] = {"sums": [], "codes": []}

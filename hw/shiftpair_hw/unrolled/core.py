@@ -67,7 +67,7 @@ class UnrolledCore(wiring.Component):
         Fragment.get(head, None)
         sections = {name: output.section for name, output in head.outputs.items()}
         self.result = ResultFrame(sections | {"status": STATUS}, 8)
-        sample_bits = model.input.size * InputFrame(model.input, 16).slot_bits
+        sample_bits = model.input.size * InputFrame(model.input, 8).slot_bits
         width = bus_bits * whole(max(sample_bits, 8 * self.result.beats), bus_bits)
         self.sample = WholeSample(model.input, width)
         super().__init__({"i": In(beats(width)), "o": Out(beats(width))})

@@ -129,7 +129,7 @@ def _framed(
         (bytes(frame) + rng.bytes(length))[:length]
         for frame, length in zip(pack_samples(form, inputs) | spare, lengths.tolist(), strict=True)
     ]
-    inputs[np.arange(form.size) * form.slot_bits >= 8 * lengths[:, None]] = 0
+    inputs[np.arange(1, form.size + 1) * form.slot_bits > 8 * lengths[:, None]] = 0
     codes = manifest.result.status_codes
     statuses = np.select(
         [lengths < right, lengths > right], [codes["short"], codes["long"]], codes["ok"]
