@@ -20,6 +20,7 @@ from shiftpair_sim.simulators.tools import BuildError
 from shiftpair_sim.subject import Subject
 
 SIMULATED = "simulated"
+_TERMINAL_BAUD = 9600  # a pseudo-terminal ignores its rate, but macOS refuses an unusual one
 
 
 def run(
@@ -37,7 +38,7 @@ def run(
     """
     require(samples is None or samples >= 1, f"a run takes 1 sample or more, not {samples}")
     with needing_extra("synth"):
-        from shiftpair_sim.host import Host, open_port
+        from shiftpair.host import Host, open_port
 
     with ExitStack() as stack:
         with Project.reading(folder) as project:
@@ -46,16 +47,19 @@ def run(
             inputs = np.array(list(islice(_inputs(project, model, data), samples)))
             subject = Subject.of(project / RTL, model, inputs)
             with needing_extra("synth"):
-                name = _simulate(stack, project, subject, progress) if port == SIMULATED else port
+                if port == SIMULATED:
+                    line = open_port(_simulate(stack, project, subject, progress), _TERMINAL_BAUD)
+                else:
+                    line = open_port(port)
         core = subject.manifest
-        host = Host(stack.enter_context(open_port(name)), core)
+        host = Host(stack.enter_context(line), core)
         host.hello()
         if subject.image:
             progress("Loading the weights", 0, 1)
             host.load(subject.image)
             progress("Loading the weights", 1, 1)
         answers, started = [], time.perf_counter()
-        for answer in host.results(map(bytes, pack_samples(core.sample, inputs))):
+        for answer in host.results(list(map(bytes, pack_samples(core.sample, inputs)))):
             answers.append(np.frombuffer(answer, np.uint8))
             progress("Streaming samples", len(answers), len(inputs))
     status = np.full((len(inputs), 1), core.result.status_codes["ok"])

@@ -1,18 +1,25 @@
-"""The host command against the simulated top level, bit by bit over its UART."""
+"""The host command against the top level in Verilator, bit by bit over its UART."""
 
+import re
 import shutil
 
 import pytest
+import serial
 
 import shiftpair
+from shiftpair.host import Host, open_port
 from shiftpair_golden.data.loading import load_samples
+from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.boards import protocol
 from shiftpair_hw.boards.catalogue import BOARDS
-from shiftpair_sim.host import Host, open_port
-from shiftpair_sim.packing import pack_samples
+from shiftpair_hw.boards.top import top_verilog
+from shiftpair_hw.output.manifest import Manifest
+from shiftpair_sim.packing import pack_results, pack_samples
 from shiftpair_sim.simulators.board import simulated_board
 from shiftpair_sim.subject import Subject
+from tests.support.files import subject_in
+from tests.support.models import random_model
 from tests.support.tables import pumps
 
 
@@ -51,15 +58,49 @@ def test_one_board_serves_two_models_and_recovers_from_broken_packets(cli, home,
 
 
 @pytest.mark.full_size
-def test_the_simulated_port_and_one_that_is_not_there(cli, home, tmp_path):
+def test_the_simulated_port_and_one_that_is_not_there(cli, home, tmp_path, monkeypatch):
+    rates, real = [], serial.Serial
+    monkeypatch.setattr(serial, "Serial", lambda *a, **k: rates.append(a[1]) or real(*a, **k))
     assert cli("run", home / "b", "--port", "simulated", "--samples", 7, "--json")["samples"] == 7
     assert "cannot be opened" in cli("run", home / "b", "--port", tmp_path / "none", status=2)
+    assert rates == [9600, 1_000_000]
+
+
+@pytest.mark.full_size
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        ({"inputs": 8, "sizes": [2] * 30}, {"lanes": 16}),
+        ({"inputs": 24, "hidden": [60], "lowest_code": 1}, {"lanes": 1}),
+        ({"inputs": 8, "hidden": [], "sizes": [2] * 6}, {"unrolled": True}),
+    ],
+    ids=["long results", "a slow core", "unrolled"],
+)
+def test_samples_sent_without_waiting_overrun_no_board(tmp_path, model, options):
+    subject = subject_in(tmp_path, random_model(**model), samples=300, **options)
+    core, inputs = subject.manifest, subject.inputs
+    inputs[:150] = 1
+    with simulated_board(subject, BOARDS["icebreaker"]) as port, open_port(port) as line:
+        results = list(
+            Host(line, core).results(list(map(bytes, pack_samples(core.sample, inputs))))
+        )
+    fields = evaluate(subject.model, inputs) | {"status": 0 * inputs[:, :1]}
+    assert results == list(map(bytes, pack_results(core.result, fields)))
 
 
 def test_pins_and_clocks_are_those_of_amaranth_boards():
     assert "set_io -pullup yes clk 35" in BOARDS["icebreaker"].constraints[1]
     assert 'LOCATE COMP "tx" SITE "L4"' in BOARDS["ulx3s-85f"].constraints[1]
     assert [board.divisor for board in BOARDS.values()] == [12, 25, 25, 25]
+
+
+def test_the_ulx3s_holds_its_esp32s_gpio0_high_on_both_revisions(home):
+    board = BOARDS["ulx3s-25f"]
+    verilog = top_verilog(Manifest.load(home / "a/rtl"), board)
+    for pin in ("L2", "F1"):
+        (port,) = re.findall(rf'COMP "(\w+)" SITE "{pin}"', board.constraints[1])
+        assert f"output {port};" in verilog
+        assert f"assign {port} = 1'h1;" in verilog
 
 
 def test_a_refit_that_fails_verification_shows_the_fault(cli, small, monkeypatch):

@@ -23,9 +23,10 @@ IDENTITY_BYTES = 8
 
 
 def identity(core: Manifest) -> bytes:
-    """Equal for two projects if one's bitstream serves the other."""
+    """Equal for two projects if one's bitstream serves the other. The host relies on the timing."""
     held = core.loader.signature if core.loader else core.model_sha256
     facts = f"{held} {core.bus_bits} {core.sample.frame_bytes} {core.result.frame_bytes}"
+    facts += f" {core.worst_latency_cycles} {core.worst_interval_cycles}"
     return hashlib.sha256(facts.encode()).digest()[:IDENTITY_BYTES]
 
 

@@ -1,4 +1,4 @@
-"""The top level of a board: a clock, a UART and a lamp."""
+"""The top level of a board: a clock, a UART and an LED."""
 
 from typing import Any
 
@@ -6,15 +6,17 @@ from amaranth import ClockDomain, Instance, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out, connect
 
+from shiftpair_hw.blocks.power_up import powering_up
 from shiftpair_hw.boards import protocol
 from shiftpair_hw.boards.catalogue import Board
 from shiftpair_hw.boards.link import Answerer, Gatherer, Unpacker
 from shiftpair_hw.boards.uart import Receiver, Transmitter
+from shiftpair_hw.devices.catalogue import ICE40
 from shiftpair_hw.logic import delayed, named
 from shiftpair_hw.output.manifest import Manifest
 from shiftpair_hw.output.verilog import to_verilog
 
-POWER_UP_CYCLES = 1024  # an iCE40's block RAM needs some microseconds after configuration
+POWER_UP_CYCLES = ICE40.power_up_cycles  # the core may have been written for no device
 
 
 def top_name(core: Manifest) -> str:
@@ -31,15 +33,15 @@ class BoardTop(wiring.Component):
 
     def __init__(self, core: Manifest, board: Board) -> None:
         self._core, self._board = core, board
-        super().__init__({"clk": In(1), "rx": In(1), "tx": Out(1), "led": Out(1)})
+        outputs = {name: Out(1) for name in ("tx", "led", *board.held_high)}
+        super().__init__({"clk": In(1), "rx": In(1)} | outputs)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         core, divisor = self._core, self._board.divisor
         m.domains.sync = domain = ClockDomain()
-        awake = Signal(range(POWER_UP_CYCLES + 1), reset_less=True)
-        m.d.sync += awake.eq(awake + ~awake[-1])
-        m.d.comb += [domain.clk.eq(self.clk), domain.rst.eq(~awake[-1])]
+        m.d.comb += [domain.clk.eq(self.clk), domain.rst.eq(powering_up(m, POWER_UP_CYCLES))]
+        m.d.comb += [getattr(self, name).eq(1) for name in self._board.held_high]
 
         m.submodules.receiver = receiver = Receiver(divisor)
         m.submodules.unpacker = unpacker = Unpacker()

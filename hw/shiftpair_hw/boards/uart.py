@@ -4,6 +4,7 @@ from typing import Any
 
 from amaranth import Cat, Module, Signal
 from amaranth.lib import stream, wiring
+from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 from shiftpair_hw.logic import counter, flow, step
@@ -20,11 +21,10 @@ class Receiver(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        synchroniser = Signal(2, init=0b11)
-        line = synchroniser[1]
+        line = Signal(init=1)
+        m.submodules.synchroniser = FFSynchronizer(self.rx, line, init=1)
         phase, bits_left = counter(self._divisor, "phase"), counter(_FRAME_BITS + 1, "bits_left")
-        m.d.sync += [synchroniser.eq(Cat(self.rx, synchroniser)), self.o.valid.eq(0)]
-        m.d.sync += step(phase, self._divisor)
+        m.d.sync += [self.o.valid.eq(0), step(phase, self._divisor)]
         with m.If(bits_left == 0):
             m.d.sync += phase.eq(self._divisor // 2 + 1)
             with m.If(~line):

@@ -15,6 +15,8 @@ class Family:
 
     `cells` says what Yosys's cells count as, by the start of their names. nextpnr's
     `layout_option` writes what the tool `packer` turns into a file with the suffix `bitstream`.
+
+    Block RAM works only `power_up_cycles` after configuration, at the family's fastest clock.
     """
 
     name: str
@@ -24,6 +26,7 @@ class Family:
     cells: dict[str, tuple[str, int]]
     lut_ram_depth: int = 16
     lone_flip_flops: float = 0
+    power_up_cycles: int = 0
     packer: str = ""
     layout_option: str = ""
     bitstream: str = ""
@@ -56,6 +59,7 @@ ICE40 = Family(
     worth_a_block=(1088, 72),
     lut_ram_depth=1,
     lone_flip_flops=0.5,
+    power_up_cycles=1024,  # it reads as 0 for about 3 us, which is 825 cycles at 275 MHz
     cells={
         "SB_LUT4": ("luts", 1),
         "SB_DFF": ("flip_flops", 1),

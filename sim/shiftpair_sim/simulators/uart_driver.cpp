@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <queue>
 
 #include "Vharness.h"
 
@@ -13,7 +14,7 @@ int main(int, char** arguments) {
     const long divisor = std::atol(arguments[1]), patience = std::atol(arguments[2]);
     VerilatedContext context;
     Vharness top(&context);
-    pollfd input{STDIN_FILENO, POLLIN, 0};
+    std::queue<uint8_t> unread;  // a UART never waits for its host
     unsigned sending = 0, received = 0;  // the first is a frame's bits, up to its stop bit
     long quiet = 0, since_start = -1;
 
@@ -21,9 +22,15 @@ int main(int, char** arguments) {
         // The board ignores the line while it powers up, which the first quiet spell covers.
         if (cycle % divisor == 0 && !(sending >>= 1) && cycle > patience) {
             uint8_t byte;
-            if (poll(&input, 1, quiet > patience ? -1 : 0) > 0) {
+            pollfd ends[] = {{STDIN_FILENO, POLLIN, 0}, {STDOUT_FILENO, POLLOUT, 0}};
+            poll(ends, unread.empty() ? 1 : 2, quiet > patience ? -1 : 0);
+            if (ends[0].revents) {
                 if (read(STDIN_FILENO, &byte, 1) != 1) return 0;
                 sending = 0x200 | byte << 1;
+            }
+            if (ends[1].revents) {
+                if (write(STDOUT_FILENO, &unread.front(), 1) != 1) return 1;
+                unread.pop();
             }
         }
         top.rx = sending ? sending & 1 : 1;
@@ -37,8 +44,8 @@ int main(int, char** arguments) {
         if (++since_start % divisor != divisor / 2) continue;
         received = received >> 1 | top.tx << 9;
         if (since_start / divisor == 9) {
-            const uint8_t byte = received >> 1;
-            if (!top.tx || write(STDOUT_FILENO, &byte, 1) != 1) return 1;
+            if (!top.tx) return 1;
+            unread.push(received >> 1);
             since_start = -1;
         }
     }
