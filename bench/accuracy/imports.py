@@ -54,18 +54,26 @@ def main(data: Path) -> None:
         "PyTorch, mixed": (from_torch, nn.Sequential(nn.Flatten(), *deep), 0.1307, 0.3081),
         "scikit-learn": (from_sklearn, MLPClassifier(max_iter=15, random_state=0), 0, 1),
     }
-    print(f"{'Error, %':16} {'Shape':18} {'Own':>6} {'Read':>6} {'Integer':>8}  Scaling found")
+    print(f"{'Error, %':16} {'Shape':18} {'Own':>6} {'Read':>6} {'Integer':>8}  Weight bits")
     for name, (train, model, mean, deviation) in cases.items():
         fed = [((x / 255 - mean) / deviation).astype(np.float32) for x in (images, test_images)]
         with TemporaryDirectory() as scratch:
             path = Path(scratch, "model.onnx")
             own = 100 * (train(model, fed[0], labels, path)(fed[1]) != test_labels).mean()
             started = time.perf_counter()
-            made = shiftpair.import_onnx(path, data / "mnist", Path(scratch, "p"), until="export")
+            made = shiftpair.import_onnx(
+                path,
+                data / "mnist",
+                Path(scratch, "p"),
+                until="export",
+                scaling="unit",
+                input_offset=mean,
+                input_scale=deviation,
+            )
         test, seconds = made["test"], time.perf_counter() - started
         errors = f"{own:6.2f} {test['float_error_pct']:6.2f} {test['error_pct']:8.2f}"
-        scaling = made["train"]["scaling"]
-        print(f"{name:16} {made['export']['shape']:18} {errors}  {scaling}, in {seconds:.0f} s")
+        bits = made["export"]["layers"][0]["code_bits"]
+        print(f"{name:16} {made['export']['shape']:18} {errors}  {bits}, in {seconds:.0f} s")
 
 
 if __name__ == "__main__":

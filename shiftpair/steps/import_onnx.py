@@ -28,10 +28,11 @@ def import_onnx(
 ) -> Result:
     """Like `build`, with a dense network from an ONNX file in place of training.
 
-    `options` are those of `shiftpair_golden.importing.recipe.Settings` and of the later steps.
+    `options` are those of `shiftpair_golden.importing.settings.Settings` and of the later steps.
     """
     with needing_extra("onnx"):
-        from shiftpair_golden.importing.recipe import Settings, import_network
+        from shiftpair_golden.importing.recipe import import_network
+        from shiftpair_golden.importing.settings import Settings
 
     check_seed(seed)
     steps = take_later_options(KINDS[IMPORTED], options, seed, until)

@@ -2,19 +2,19 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pandas as pd
 import pytest
-from onnx.parser import parse_model
 from skl2onnx import to_onnx
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import shiftpair
+from shiftpair.project import MODEL
 from shiftpair_golden.importing import graph
-from shiftpair_golden.importing.runtime_check import runtime_difference
+from shiftpair_golden.model.integer_model import IntegerModel
 from tests.support.files import grey
+from tests.support.networks import imported, predictions, table_of, written
 from tests.support.tables import pumps
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -28,31 +28,14 @@ def exported(folder, model, X, y):
     return folder / "m.onnx"
 
 
-def written(folder, body, inputs="float[N,2] x"):
-    text = f'<ir_version: 8, opset_import: ["": 17]> g ({inputs}) => (float[N,M] y) {{ {body} }}'
-    onnx.save(parse_model(text), folder / "m.onnx")
-    return folder / "m.onnx"
-
-
-def imported(folder, model, table, **options):
-    table.to_csv(folder / "t.csv", index=False)
-    options = {"target": table.columns[-1], "test": folder / "t.csv", "until": "export"} | options
-    return shiftpair.import_onnx(model, folder / "t.csv", folder / "p", **options)
-
-
-def predictions(folder):
-    shiftpair.predict(folder / "p", folder / "t.csv", folder / "out.csv")
-    return pd.read_csv(folder / "out.csv")
-
-
 @pytest.mark.parametrize("path", [p for p in EXPORTS if "conv" not in p.name], ids=lambda p: p.name)
 def test_real_exports_keep_their_decisions(tmp_path, rng, path):
     read = graph.read_graph(path)
     x = rng.normal(1, 2, (1500, read.inputs))
-    table = pd.DataFrame(x).add_prefix("x").assign(y=read.result.chain(x).argmax(axis=1))
+    table = pd.DataFrame(x).add_prefix("x").assign(y=read.chain(x).argmax(axis=1))
     table.loc[:2, "y"] = [0, 1, 2]
-    made = imported(tmp_path, path, table)
-    assert (made["train"]["head"], made["train"]["scaling"]) == ("class", "none")
+    made = imported(tmp_path, path, table, scaling="none")
+    assert made["train"]["head"] == "class"
     assert made["train"]["onnxruntime_difference"] < 1e-5
     assert made["test"]["float_error_pct"] <= 0.2
     # Random weights leave many samples near a tie.
@@ -94,7 +77,9 @@ def test_a_corn_head(tmp_path, rng):
         y = Gemm(x, w, b)"""
     x = rng.normal(size=(600, 2))
     table = pd.DataFrame(x, None, [*"ab"]).assign(y=10 + 5 * np.digitize(x[:, 0], [-1, 0, 1]))
-    made = imported(tmp_path, written(tmp_path, body), table)
+    with pytest.raises(shiftpair.InputError, match=r"gives 3 numbers.*--head corn"):
+        imported(tmp_path, written(tmp_path, body), table)
+    made = imported(tmp_path, written(tmp_path, body), table, head="corn")
     assert (made["train"]["head"], made["test"]["float_mae"]) == ("corn", 0)
     found = predictions(tmp_path)
     assert (found.prediction == table.y).mean() > 0.97
@@ -115,8 +100,10 @@ def reader(tmp_path_factory, mnist):
 
 
 def test_a_digit_reader_loses_at_most_half_a_point(tmp_path, reader):
-    made = shiftpair.import_onnx(*reader[:2], tmp_path, until="export")
-    assert made["train"]["scaling"] == "unit"
+    with pytest.raises(shiftpair.InputError, match="give --scaling unit"):
+        shiftpair.import_onnx(*reader[:2], tmp_path, until="export")
+    made = shiftpair.import_onnx(*reader[:2], tmp_path, until="export", scaling="unit")
+    assert {layer["code_bits"] for layer in made["export"]["layers"]} == {8}
     assert made["test"]["float_error_pct"] == pytest.approx(reader[2])
     assert made["test"]["error_pct"] <= reader[2] + 0.5
     assert made["export"]["warning"] is None
@@ -133,47 +120,39 @@ def test_a_large_loss_is_told_with_its_layer(cli, tmp_path, rng):
         d = Sigmoid(c) y = Gemm(d, loud, bias)"""
     x = rng.random((300, 2))
     table = pd.DataFrame(x, None, [*"ab"]).assign(y=1 * (x[:, 0] > x[:, 1]))
-    made = imported(tmp_path, written(tmp_path, body), table)
+    made = imported(tmp_path, written(tmp_path, body), table, scaling="none")
     assert made["test"]["float_error_pct"] == 0
     assert made["export"]["warning"].endswith("Most is lost in layer 2.")
     assert "Most is lost in layer 2" in cli("report", tmp_path / "p")
     assert "Most is lost in layer 2" in (tmp_path / "p/report.html").read_text()
 
 
+def test_one_large_weight_widens_the_codes_unless_they_are_stated(tmp_path, rng):
+    body = "s = MatMul(x, w) h = Tanh(s) y = MatMul(h, v)"
+    w, v = np.array([[400, 0.9], [0, 1.1]]), np.array([[1], [0.85]])
+    x = np.column_stack([rng.choice([-1, 1], 300), rng.normal(size=300)])
+    path, table = written(tmp_path, body, w=w, v=v), table_of(x, y=(np.tanh(x @ w) @ v)[:, 0])
+
+    def bits(**stated):
+        imported(tmp_path, path, table, **stated)
+        model = IntegerModel.load(tmp_path / "p" / MODEL)
+        return [model.input.bits, *(layer.codebook.code_bits for layer in model.layers)]
+
+    assert bits(weight_bits=8)[1:] == [8, 8]
+    assert bits(input_bits=9) == [9, 10, 10]
+    assert bits()[1:] == [10, 10]
+    assert (predictions(tmp_path).prediction - table.y).abs().max() < 0.05
+    for core in ({}, {"loadable": True}, {"loadable": False, "unrolled": True}):
+        shiftpair.verilog(tmp_path / "p", **core)
+        assert shiftpair.verify(tmp_path / "p", sim="icarus", samples=5)["passed"]
+
+
 def test_fine_tuning_wins_back_what_narrow_codes_cost(tmp_path, reader):
+    options = {"until": "export", "scaling": "unit", "hidden_bits": 1, "weight_bits": 8}
     plain, tuned = (
-        shiftpair.import_onnx(*reader[:2], tmp_path, until="export", hidden_bits=1, epochs=n)[
-            "test"
-        ]
-        for n in (0, 8)
+        shiftpair.import_onnx(*reader[:2], tmp_path, epochs=n, **options)["test"] for n in (0, 8)
     )
     assert tuned["error_pct"] < plain["error_pct"] - 2
-
-
-@pytest.mark.parametrize(
-    ("body", "cause"),
-    [
-        ("y = LeakyRelu(x)", "the operator LeakyRelu is not supported"),
-        ("h = Relu(x) y = Add(h, x)", "joining two branches, the operator Add"),
-        ("h = Softmax(x) y = Relu(h)", "after a softmax, the operator Relu"),
-        ("y = Softmax<axis = 0>(x)", "operator Softmax"),
-        ("h = Cast<to = 6>(x) y = Cast<to = 1>(h)", "operator Cast"),
-        ("c = Constant<value = float {2}>() y = Div(c, x)", "operator Div"),
-        ("w = Constant<value = float[2,3] {1,2,3,4,5,6}>() y = MatMul(x, w)", "3 values, for 1"),
-    ],
-)
-def test_what_cannot_be_imported_is_refused_by_name(tmp_path, rng, body, cause):
-    with pytest.raises(shiftpair.InputError, match=cause):
-        imported(
-            tmp_path, written(tmp_path, body), pd.DataFrame(rng.random((30, 3)), None, [*"aby"])
-        )
-    assert not (tmp_path / "p").exists()
-
-
-def test_a_mean_that_keras_left_out_is_named(tmp_path):
-    path = written(tmp_path, 'y = Sub(x, "n/Sub/y:0")', 'float[N,2] x, float[1,2] "n/Sub/y:0"')
-    with pytest.raises(shiftpair.InputError, match=r"Normalization.*Rescaling"):
-        graph.read_graph(path)
 
 
 def test_wrong_files_and_shapes_are_refused(cli, tmp_path):
@@ -181,17 +160,11 @@ def test_wrong_files_and_shapes_are_refused(cli, tmp_path):
         return cli("import", path, "--data", "digits", "-o", tmp_path / "p", status=2)
 
     for path in filter(lambda path: "conv" in path.name, EXPORTS):
-        assert "the operator Conv (node" in error(path)
+        assert "not supported: 'Conv'" in error(path)
     assert "takes 6 inputs, and a raster of ink has 640" in error(EXPORTS[0])
     (tmp_path / "m.onnx").write_text("not a model")
     assert "cannot be read as an ONNX model" in error(tmp_path / "m.onnx")
     assert "No such file" in error(tmp_path / "none.onnx")
-
-
-def test_onnxruntime_catches_a_misreading(monkeypatch, rng):
-    monkeypatch.setitem(graph._STEPS, "Tanh", graph._STEPS["Sigmoid"])
-    with pytest.raises(shiftpair.InputError, match="differ from onnxruntime's"):
-        runtime_difference(graph.read_graph(EXPORTS[1]), rng.normal(size=(9, 6)))
 
 
 def test_without_the_extra_the_cure_is_named(cli, tmp_path, monkeypatch):

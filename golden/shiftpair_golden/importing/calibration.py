@@ -6,19 +6,20 @@ from shiftpair_golden.arrays import Array, Floats
 from shiftpair_golden.data.digits import RASTER
 from shiftpair_golden.data.formats import format_of, scaled_format
 from shiftpair_golden.data.rows import Rows
-from shiftpair_golden.errors import listed, require
 from shiftpair_golden.importing.chain import Affine, Chain, unclipped
 from shiftpair_golden.model.input_format import InputFormat, Scaled
+from shiftpair_golden.model.shift_pairs import DEFAULT_WINDOW, WINDOW_BY_BITS
 from shiftpair_golden.training.hidden import CEILING
 from shiftpair_golden.training.network import Dense, Network
 
 _HEADROOM = 0.1  # of a column's range, for values beyond those seen
 _INPUT_NOISE = 0.004  # of the outputs' deviation
+_EXPONENTS_OF_A_WEIGHT = 5  # from its first term down to the last that is worth having
 _CLIPS = (1.2, 1.0, 0.8, 0.6, 0.45, 0.3)  # of a unit's greatest value
 
 
 def on_codes(
-    chain: Chain, rows: Rows, typical: Rows, bits: int | None
+    chain: Chain, rows: Rows, typical: Rows, bits: int | None, weight_bits: int
 ) -> tuple[InputFormat, Chain]:
     """An input format, and the chain that takes its codes.
 
@@ -32,17 +33,17 @@ def on_codes(
         assert isinstance(rule, Scaled)
         step = np.full(form.size, rule.knots[1] / rule.codes[1])
         return form, chain.after(Affine(step, np.zeros(form.size)))
-    words = [column.name for column in rows.columns if column.categories]
-    require(not words, f"a model takes numbers, and these hold words: {listed(words)}")
     exact = chain(typical.values)
     for width in [bits] if bits else [8, 12, 16]:
-        form, coded = _linear_format(chain, rows, width)
+        form, coded = _linear_format(chain, rows, width, weight_bits)
         if (coded(typical.inputs(form)) - exact).std() <= _INPUT_NOISE * exact.std(axis=0).mean():
             break
     return form, coded
 
 
-def _linear_format(chain: Chain, rows: Rows, bits: int) -> tuple[InputFormat, Chain]:
+def _linear_format(
+    chain: Chain, rows: Rows, bits: int, weight_bits: int
+) -> tuple[InputFormat, Chain]:
     low, high = rows.values.min(axis=0), rows.values.max(axis=0)
     varying, top = np.flatnonzero(high > low), (1 << bits - 1) - 1
     # A floor that most samples lie on keeps the code 0, which is exact and costs no cycle.
@@ -51,7 +52,8 @@ def _linear_format(chain: Chain, rows: Rows, bits: int) -> tuple[InputFormat, Ch
     reach *= 1 + 2 * _HEADROOM
     # One heavy-tailed column must not leave the others' weights at the bottom of the window.
     pull = np.abs(chain.maps[0].matrix).max(axis=1) * reach
-    widening = np.clip(pull.max() / 4 / np.maximum(pull, 1e-300), 1, max(1, top / 16))
+    room = 2 ** (WINDOW_BY_BITS.get(weight_bits, DEFAULT_WINDOW) - _EXPONENTS_OF_A_WEIGHT)
+    widening = np.clip(pull.max() / room / np.maximum(pull, 1e-300), 1, max(1, top / 16))
     reach *= widening
     rules = [
         Scaled(
@@ -63,6 +65,17 @@ def _linear_format(chain: Chain, rows: Rows, bits: int) -> tuple[InputFormat, Ch
     ]
     form = format_of(rows, rules, bits, signed=True)
     return form, chain.after(Affine(np.diag(reach / top)[varying], zero))
+
+
+def stretched(form: InputFormat, gains: Floats) -> InputFormat:
+    """The table's format in which each code is worth `gains` times as much."""
+    rules = []
+    for rule, gain in zip(form.columns, gains, strict=True):
+        assert isinstance(rule, Scaled)
+        zero = np.mean(rule.knots)
+        knots = zero + (np.array(rule.knots) - zero) * gain
+        rules.append(rule.model_copy(update={"knots": tuple(knots.tolist())}))
+    return form.model_copy(update={"columns": tuple(rules)})
 
 
 def fitted_network(chain: Chain, codes: Array, input_scale: float, hidden_bits: int) -> Network:

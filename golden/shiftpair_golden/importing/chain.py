@@ -1,9 +1,11 @@
 """A float network as a chain of affine maps and curves, which an ONNX graph is folded into."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from shiftpair_golden.arrays import Array, Floats, float_chunks
 from shiftpair_golden.training.hidden import Curve
@@ -70,12 +72,15 @@ class Chain:
     def curved(self, curve: Curve) -> "Chain":
         return Chain((*self.hidden, (self.last, curve)), Affine.identity(self.outputs))
 
+    @property
+    def ends_in_sigmoid(self) -> bool:
+        weights, bias = self.last
+        bare = weights.ndim == 1 and (weights == 1).all() and not bias.any()
+        return bool(bare and self.hidden and self.hidden[-1][1] == "sigmoid")
+
     def before_last_sigmoid(self) -> "Chain":
         """The logits, if the chain ends in a bare sigmoid. Otherwise the chain itself."""
-        bare = self.last.weights.ndim == 1 and (self.last.weights == 1).all()
-        if self.hidden and self.hidden[-1][1] == "sigmoid" and bare and not self.last.bias.any():
-            return Chain(self.hidden[:-1], self.hidden[-1][0])
-        return self
+        return Chain(self.hidden[:-1], self.hidden[-1][0]) if self.ends_in_sigmoid else self
 
     def __call__(self, inputs: Array) -> Floats:
         def run(values: Floats) -> Floats:
@@ -84,3 +89,18 @@ class Chain:
             return self.last(values)
 
         return np.concatenate([run(chunk) for chunk in float_chunks(inputs, np.float64)])
+
+
+def side_by_side(chains: Sequence[Chain]) -> Chain:
+    """The outputs of chains with the same curves, in turn. Layers that all share stay single."""
+    maps, parted = [], False
+    for layer in zip(*(chain.maps for chain in chains), strict=True):
+        if all(each is layer[0] for each in layer):
+            maps.append(layer[0])
+            continue
+        matrices = [each.matrix for each in layer]
+        weights = block_diag(*matrices) if parted else np.hstack(matrices)
+        maps.append(Affine(weights, np.concatenate([each.bias for each in layer])))
+        parted = True
+    curves = [curve for _, curve in chains[0].hidden]
+    return Chain(tuple(zip(maps[:-1], curves, strict=True)), maps[-1])

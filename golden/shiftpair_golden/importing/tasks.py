@@ -1,13 +1,16 @@
 """What an imported network's outputs mean: a class, values, or the levels of a CORN head."""
 
+import csv
+import io
+import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax
 
 from shiftpair_golden.arrays import Array, Floats
 from shiftpair_golden.data.rows import Column, Rows
-from shiftpair_golden.errors import InputError, choose, listed, require
+from shiftpair_golden.errors import InputError, listed, require
 from shiftpair_golden.importing.chain import Affine, Chain
 from shiftpair_golden.importing.graph import Graph
 from shiftpair_golden.model.heads import ClassHead, Head, Scale, ThermometricHead, ValueHead
@@ -15,9 +18,7 @@ from shiftpair_golden.ordinal.targets import exact_quantity, labels_for, quantit
 from shiftpair_golden.tables.cells import label_key
 from shiftpair_golden.training.export import thermometric_head
 from shiftpair_golden.training.sigmoid import sigmoid
-from shiftpair_golden.training.trained import error_of, float_answers
-
-_SMOOTHING = 3e-4
+from shiftpair_golden.training.trained import float_answers
 
 
 @dataclass(frozen=True)
@@ -51,70 +52,99 @@ class Task:
         above = np.cumprod(sigmoid(sums), axis=1) > 0.5
         return np.asarray(self.head.quantities[0].real_levels[above.sum(axis=1, keepdims=True)])
 
-    def misfit(self, sums: Floats, truth: Floats) -> float:
-        """Lowest where the network is fed as it was trained. Scores far too sure raise it too."""
-        if not isinstance(self.head, ClassHead):
-            return error_of(self.head, self.answers(sums), truth)
-        surprise = -log_softmax(sums, axis=1)
-        own = np.take_along_axis(surprise, truth.astype(np.intp), axis=1)
-        return float(own.mean() + _SMOOTHING * surprise.mean())
-
-
-def check_head(name: str | None) -> None:
-    if name is not None:
-        choose("head", name, dict.fromkeys(["class", "value", "corn"]))
-
 
 def task_for(graph: Graph, rows: Rows, name: str | None, levels: tuple[str, ...]) -> Task:
-    """With no `name`, the head follows from the graph's last operator and its number of outputs."""
-    chain, target = graph.result.chain, rows.targets[0]
+    """With no `name`, the head is the only one that the graph and the targets allow."""
     distinct = np.unique(rows.truth[:, 0])
-    count = len(levels or target.categories or distinct)
-    name = name or _likely_head(graph, rows, count)
-    if name == "value":
-        sized = chain.outputs == len(rows.targets)
-        require(sized, f"the model gives {chain.outputs} values, for {len(rows.targets)} --target")
-        words = [each.name for each in rows.targets if each.categories]
-        require(not words, f"values are numbers, and {listed(words)} holds words")
-        require(not graph.result.decides, "the model ends in a softmax, so its head is 'class'")
-        return Task(
-            chain, ValueHead(values=tuple(Scale(name=t.name, scale=1) for t in rows.targets))
-        )
-    require(len(rows.targets) == 1, f"a {name} head has one --target")
-    chain = chain.before_last_sigmoid()
-    if name == "corn":
-        require(
-            count == chain.outputs + 1,
-            f"{chain.outputs} CORN outputs mean {chain.outputs + 1} levels, and {target.name!r} "
-            f"has {count}. List them with --levels",
-        )
-        require(levels or not target.categories, "list the words in their order with --levels")
-        places = np.array(levels or distinct, float) if not target.categories else None
-        quantity = places is not None and exact_quantity(target.name, places)
-        quantity = quantity or quantity_for(target, rows.truth[:, 0], levels or count)
-        return Task(chain, thermometric_head([quantity], 17))
-    if chain.outputs == 1:
-        chain = chain.then(Affine(np.array([[0.0, 1.0]]), np.zeros(2)))
-    positions = not target.categories and np.isin(distinct, range(chain.outputs)).all()
-    found = tuple(map(str, range(chain.outputs))) if positions else _names(target, distinct)
-    labels = levels or graph.labels or found
+    count = len(levels or rows.targets[0].categories or distinct)
+    name = name or _settled_head(graph, rows, count)
     require(
-        len(labels) == chain.outputs,
-        f"the model has {chain.outputs} classes, and there are {len(labels)} labels: "
-        f"{listed(labels)}. List them in the model's order with --levels",
+        name == "class" or not graph.decides,
+        "the model ends in a softmax or an argmax, so its head is 'class'",
+    )
+    if name == "value":
+        return _values(graph, rows.targets)
+    require(len(rows.targets) == 1, f"a {name} head has one --target")
+    require(
+        graph.decides or len(graph.outputs) == 1,
+        f"a {name} head cannot carry all of the outputs {listed(graph.outputs)}. "
+        "Give --head value, with a --target for each, or export a model for each",
+    )
+    chain, target = graph.chain.before_last_sigmoid(), rows.targets[0]
+    if name == "class":
+        return _classes(chain, target, distinct, levels or graph.labels)
+    require(
+        count == chain.outputs + 1,
+        f"{chain.outputs} CORN outputs mean {chain.outputs + 1} levels, and {target.name!r} "
+        f"has {count}. List them with --levels",
+    )
+    require(levels or not target.categories, "list the words in their order with --levels")
+    places = np.array(levels or distinct, float) if not target.categories else None
+    quantity = places is not None and exact_quantity(target.name, places)
+    quantity = quantity or quantity_for(target, rows.truth[:, 0], levels or count)
+    return Task(chain, thermometric_head([quantity], 17))
+
+
+def _settled_head(graph: Graph, rows: Rows, levels: int) -> str:
+    """One output for two numbers may yet be a value, which `fit_checks` looks into."""
+    outputs = graph.chain.outputs
+    if graph.decides:
+        return "class"
+    if len(rows.targets) > 1 or len(graph.outputs) > 1:
+        return "value"
+    if levels == max(outputs, 2):
+        return "class"
+    require(
+        outputs == 1,
+        f"the model gives {outputs} numbers, and {rows.targets[0].name!r} has {levels} distinct "
+        "values. Say what they are: --head class for a score for each class, --head corn for "
+        "CORN's conditional logits, or --head value with a --target for each",
+    )
+    return "value"
+
+
+def _values(graph: Graph, targets: tuple[Column, ...]) -> Task:
+    """Outputs go to the targets in turn, or by name where each is named after one."""
+    chain, names = graph.chain, [target.name for target in targets]
+    require(
+        chain.outputs == len(names),
+        f"the model gives {chain.outputs} values in {listed(graph.outputs)}, for {len(names)} "
+        "--target. Name a column for each",
+    )
+    words = [each.name for each in targets if each.categories]
+    require(not words, f"values are numbers, and {listed(words)} holds words")
+    if sorted(graph.outputs) == sorted(names):
+        order = [list(graph.outputs).index(name) for name in names]
+        chain = chain.then(Affine(np.eye(len(names))[:, order], np.zeros(len(names))))
+    return Task(chain, ValueHead(values=tuple(Scale(name=name, scale=1) for name in names)))
+
+
+def _classes(chain: Chain, target: Column, distinct: Floats, stated: tuple[str, ...]) -> Task:
+    found = _names(target, distinct)
+    if not target.categories and np.isin(distinct, range(max(chain.outputs, 2))).all():
+        found = tuple(map(str, range(max(chain.outputs, 2))))
+    if chain.outputs == 1:
+        require(
+            stated or len(found) != 2 or found in (("0", "1"), ("-1", "1")),
+            f"the model gives one logit, and the file does not say which of {listed(found)} it "
+            f"means. List that one last: --levels {as_option(found)} or "
+            f"--levels {as_option(found[::-1])}",
+        )
+        chain = chain.then(Affine(np.array([[0.0, 1.0]]), np.zeros(2)))
+    labels = stated or found
+    require(
+        len(labels) == len(set(map(label_key, labels))) == chain.outputs,
+        f"the model has {chain.outputs} classes, and the labels are {listed(labels)}. "
+        "List one for each, in the model's order, with --levels",
     )
     return Task(chain, ClassHead(labels=labels))
 
 
-def _likely_head(graph: Graph, rows: Rows, levels: int) -> str:
-    outputs = graph.result.chain.outputs
-    if graph.result.decides:
-        return "class"
-    if outputs == len(rows.targets):
-        return "class" if outputs == 1 and levels == 2 else "value"
-    if len(rows.targets) > 1 or levels > 2 * outputs:
-        return "value"
-    return "corn" if outputs == levels - 1 else "class"
+def as_option(names: Iterable[str]) -> str:
+    """A list as it would be typed in a shell."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(names)
+    return shlex.quote(line.getvalue())
 
 
 def _names(target: Column, distinct: Floats) -> tuple[str, ...]:

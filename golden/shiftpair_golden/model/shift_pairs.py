@@ -13,6 +13,7 @@ from shiftpair_golden.errors import require
 EXPONENTS = range(-64, 64)
 WIDEST_WINDOW = 15
 DEFAULT_WINDOW = 7
+WINDOW_BY_BITS = {8: DEFAULT_WINDOW, 10: WIDEST_WINDOW}
 
 
 class Codebook(Value):
@@ -108,15 +109,15 @@ def best_window(weights: Floats, exponents: int = DEFAULT_WINDOW) -> Codebook:
 
 
 def check_weight_bits(bits: int) -> None:
-    require(2 <= bits <= 8, f"a weight's code has 2 to 8 bits, not {bits}")
+    require(2 <= bits <= 8 or bits == 10, f"a weight's code has 2 to 8 bits or 10, not {bits}")
 
 
 def best_codebook(weights: Floats, bits: int = 8) -> Codebook:
-    """A whole window in 8 bits. In fewer, the pairs of it that Lloyd's algorithm settles on."""
+    """A whole window in 8 or 10 bits. In fewer, the pairs that Lloyd's algorithm settles on."""
     check_weight_bits(bits)
+    if bits in WINDOW_BY_BITS:
+        return best_window(weights, WINDOW_BY_BITS[bits])
     window = best_window(weights)
-    if bits == 8:
-        return window
     ordered = np.sort(weights, axis=None).astype(float)
     totals = np.concatenate([[0], np.cumsum(ordered)])
     # Centres start as dense as the cube root of the weights' density, which is about the best.

@@ -31,6 +31,11 @@ class Decided(nn.Sequential):
         return super().forward(x).argmax(dim=1)
 
 
+class DecidedAlone(nn.Sequential):
+    def forward(self, x):
+        return super().forward(x).argmax()
+
+
 def warmed(model, shape):
     """With statistics in its batch normalisations."""
     for _ in range(20):
@@ -62,6 +67,14 @@ for name, (model, shape) in MODELS.items():
     batch = {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}}
     torch.onnx.export(*arguments, HERE / f"torch-traced-{name}.onnx", dynamo=False, **batch)
     torch.onnx.export(*arguments, HERE / f"torch-dynamo-{name}.onnx", dynamo=True)
+
+torch.manual_seed(0)
+layers = [nn.Linear(6, 9), nn.ReLU(), nn.Linear(9, 3)]
+UNBATCHED = {"softmax": nn.Sequential(*layers, nn.Softmax(0)), "argmax": DecidedAlone(*layers)}
+for name, model in UNBATCHED.items():
+    for exporter in ("traced", "dynamo"):
+        path = HERE / f"torch-{exporter}-unbatched-{name}.onnx"
+        torch.onnx.export(model.eval(), (torch.randn(6),), path, dynamo=exporter == "dynamo")
 
 keras.utils.set_random_seed(0)
 scaler = keras.layers.Normalization(mean=1.0, variance=4.0, axis=None)

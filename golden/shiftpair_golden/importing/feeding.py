@@ -1,0 +1,155 @@
+"""Which number of a sample goes to which input of a graph."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shiftpair_golden.arrays import Array, Floats, Integers
+from shiftpair_golden.data.digits import RASTER
+from shiftpair_golden.data.images import ImageArray, Rasters
+from shiftpair_golden.data.loading import Reading
+from shiftpair_golden.data.request import as_names, columns_in
+from shiftpair_golden.data.rows import Rows
+from shiftpair_golden.errors import InputError, listed, require
+from shiftpair_golden.importing.chain import Affine, Chain
+from shiftpair_golden.importing.graph import Graph
+from shiftpair_golden.importing.scalings import Scaling, Statistics
+from shiftpair_golden.importing.settings import Settings
+from shiftpair_golden.model.input_format import Picture
+
+_MAX_MEASURED = 20_000_000  # bytes of pictures that give their statistics
+
+
+@dataclass(frozen=True)
+class Feed:
+    """Each colour of a picture is scaled as one column. `rows` give the statistics."""
+
+    rows: Rows
+    planes: bool = False
+    bgr: bool = False
+
+    @property
+    def is_colour(self) -> bool:
+        return self.rows.picture is not None and self.rows.picture.channels > 1
+
+    @cached_property
+    def order(self) -> Integers:
+        """The graph's input n is item `order[n]` of a sample."""
+        items = np.arange(self.rows.values.shape[1]).reshape(-1, 3 if self.is_colour else 1)
+        items = items[:, ::-1] if self.bgr else items
+        return (items.T if self.planes else items).ravel()
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        """In the graph's order of columns or colours."""
+        rows, step = self.rows, -1 if self.bgr else 1
+        if rows.encoding == "table":
+            return Statistics(tuple(column.name for column in rows.columns), rows.values)
+        names = ("red", "green", "blue") if self.is_colour else ("grey",)
+        values = rows.values[:: 1 + rows.values.size // _MAX_MEASURED].reshape(-1, len(names))
+        return Statistics(names[::step], values[:, ::step], (0, 255 if rows.picture else 1))
+
+    def scaler(self, scaling: Scaling) -> Affine:
+        """For a sample's items in the graph's order."""
+        offsets, scales = scaling.offsets_and_scales(self.statistics)
+        spread = np.repeat if self.planes else np.tile
+        count = len(self.order) // len(scales)
+        return Affine(spread(1 / scales, count), spread(-offsets / scales, count))
+
+    def __call__(self, values: Array, scaling: Scaling) -> Floats:
+        return self.scaler(scaling)(values[:, self.order])
+
+    def before(self, chain: Chain, scaling: Scaling) -> Chain:
+        """The chain that takes samples as they stand."""
+        chain = chain.after(self.scaler(scaling))
+        first = Affine(chain.maps[0].matrix[np.argsort(self.order)], chain.maps[0].bias)
+        if not chain.hidden:
+            return Chain((), first)
+        return Chain(((first, chain.hidden[0][1]), *chain.hidden[1:]), chain.last)
+
+
+def feed_for(graph: Graph, rows: Rows, settings: Settings) -> Feed:
+    if not Feed(rows).is_colour:
+        stated = settings.channels or settings.colours
+        require(not stated, "--channels and --colours apply only to pictures in colour")
+        return Feed(rows)
+    shape = _sides(graph.input_shape)
+    places = [place for place, n in (("first", 0), ("last", -1)) if shape[1:] and shape[n] == 3]
+    require(
+        settings.channels or len(places) == 1,
+        f"the model's input, of shape {shape}, does not show where the colours go. Give "
+        "--channels first for a plane of each, as in PyTorch, or --channels last, as in Keras",
+    )
+    return Feed(rows, (settings.channels or places[0]) == "first", settings.colours == "bgr")
+
+
+def rows_for(graph: Graph, reading: Reading, settings: Settings) -> tuple[Rows, Rows]:
+    """A calibration and a test part, with a table's columns in the graph's order."""
+    images, wanted = reading.images, reading.request.pictures
+    ink = wanted == "ink" if wanted else isinstance(images, Rasters)
+    if ink and graph.inputs != RASTER.size:
+        raise InputError(
+            f"the model takes {graph.inputs:,} inputs, and a raster of ink has {RASTER.size}. "
+            "Give the images that it was trained on, as IDX, NPZ or pictures"
+        )
+    picture = None
+    if isinstance(images, ImageArray) and not images.holds_bytes:
+        ours, theirs = _sides(images.items.shape[1:]), _sides(graph.input_shape)
+        require(
+            ours == theirs or len(theirs) < 2 or sorted(ours) != sorted(theirs),
+            f"the model takes samples of shape {theirs}, and the data's have {ours}. "
+            "Save the array with its axes in the model's order",
+        )
+    elif images and not ink:
+        picture = _picture_for(graph, images.own_picture())
+    rows, test = reading.rows(ink=ink, picture=picture)
+    if settings.inputs is not None:
+        require(rows.columns, "the data holds images, so it has no columns for --inputs to name")
+        rows, test = (_with_columns(part, as_names(settings.inputs)) for part in (rows, test))
+    if rows.values.shape[1] != graph.inputs:
+        raise InputError(
+            f"the model takes {graph.inputs:,} inputs, and the data has {rows.values.shape[1]:,}: "
+            f"{listed(column.name for column in rows.columns)}. List the model's columns, in its "
+            "order, with --inputs, or leave others out with --ignore"
+        )
+    words = [column.name for column in rows.columns if column.categories]
+    require(not words, f"a model takes numbers, and these hold words: {listed(words)}")
+    return rows, test
+
+
+def _with_columns(rows: Rows, stated: tuple[str, ...]) -> Rows:
+    header = [column.name for column in rows.columns]
+    names = columns_in(stated, header)
+    require(len(set(names)) == len(names), f"--inputs names a column twice: {listed(names)}")
+    for name in names:
+        why = f"was left out, since {rows.left_out[name]}" if name in rows.left_out else None
+        why = why or f"is none of {listed(header)}"
+        require(name in header, f"--inputs names {name!r}, which {why}")
+    places = [header.index(name) for name in names]
+    columns = tuple(rows.columns[place] for place in places)
+    return rows.model_copy(update={"columns": columns, "values": rows.values[:, places]})
+
+
+def _sides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(size for size in shape if size > 1)
+
+
+def _picture_for(graph: Graph, own: Picture) -> Picture:
+    """The pictures' own size if the graph takes that, and else the size that its shape states."""
+    shape = _sides(graph.input_shape)
+    stated = [shape] if len(shape) == 2 else []
+    if len(shape) == 3:
+        stated = [sides for n, sides in ((0, shape[1:]), (2, shape[:2])) if shape[n] == 3]
+    as_they_are = (own.rows, own.columns)
+    if len(stated) != 1 or shape in ((3, math.prod(as_they_are)), (math.prod(as_they_are), 3)):
+        stated = [as_they_are]
+    rows, columns = stated[0]
+    require(
+        graph.inputs in (rows * columns, 3 * rows * columns),
+        f"the model's input has the shape {shape}, and the pictures have {own.rows} rows of "
+        f"{own.columns}. Give pictures of the size that it was trained on, or export it with "
+        "rows and columns in its input",
+    )
+    return Picture(rows, columns, graph.inputs // (rows * columns))

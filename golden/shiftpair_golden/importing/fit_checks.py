@@ -1,0 +1,262 @@
+"""Stops an import when the data fits clearly better under an option that the user did not state.
+
+Nothing is chosen here. A loss is counted in units of the best constant answer's.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations, product
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.special import log_softmax
+
+from shiftpair_golden.arrays import Floats, Integers
+from shiftpair_golden.data.rows import Rows
+from shiftpair_golden.errors import InputError, require
+from shiftpair_golden.importing.feeding import Feed
+from shiftpair_golden.importing.graph import Graph
+from shiftpair_golden.importing.scalings import MEANINGS, Scaling, Statistics
+from shiftpair_golden.importing.settings import Settings
+from shiftpair_golden.importing.tasks import Task, as_option
+from shiftpair_golden.model.heads import ClassHead, ValueHead
+from shiftpair_golden.training.sigmoid import sigmoid
+from shiftpair_golden.training.widening import balanced_mean
+
+_SMOOTHING = 3e-4  # so that scores which are far too sure fit badly, even where they are right
+_NOISE = 0.01
+_MAX_SWAPPED_COLUMNS = 32
+_SAMPLES = 4096
+_SWAP_SAMPLES = 512
+
+
+class _Doubt(NamedTuple):
+    """Another reading, by the `loss` that it reaches."""
+
+    loss: float
+    message: str
+
+
+def _clearly_better(loss: float, than: float) -> bool:
+    return than - loss > max(_NOISE, min(0.3 * than, 0.1))
+
+
+@dataclass(frozen=True)
+class FitChecks:
+    """`task.chain` is still the graph's own, with no scaling in it."""
+
+    graph: Graph
+    task: Task
+    feed: Feed
+    targets: Statistics
+    settings: Settings
+    classes_are_stated: bool
+
+    def run(self, rows: Rows) -> None:
+        """`rows` are calibration samples, in a random order."""
+        rows = self._some(rows, _SAMPLES)
+        sums = self.task.chain(self.feed(rows.values, self.settings.of_inputs))
+        self._check_logit(sums, rows.truth)
+        doubts = [
+            *self._scalings(rows),
+            *self._colours(rows, sums),
+            *self._columns(self._some(rows, _SWAP_SAMPLES)),
+            *self._values(sums, rows.truth),
+            *self._classes(sums, rows.truth),
+        ]
+        # One fault can make several options look better. The one that helps most is its cause.
+        for doubt in doubts:
+            if not any(_clearly_better(other.loss, than=doubt.loss) for other in doubts):
+                raise InputError(doubt.message)
+
+    def _some(self, rows: Rows, count: int) -> Rows:
+        """Up to `count`, shared among the classes, so that a rare one keeps its samples."""
+        if not isinstance(self.task.head, ClassHead):
+            return rows[:count]
+        groups = [np.flatnonzero(rows.truth[:, 0] == each) for each in np.unique(rows.truth)]
+        return rows[np.concatenate([each[: max(1, count // len(groups))] for each in groups])]
+
+    def _loss(self, sums: Floats, truth: Floats, of_targets: Scaling | None = None) -> float:
+        if isinstance(self.task.head, ClassHead):
+            order = self._best_order(sums, truth) if self._order_is_open else slice(None)
+            return self._cross_entropy(sums[:, order], truth)
+        offsets, scales = (of_targets or self.settings.of_targets).offsets_and_scales(self.targets)
+        return float(
+            _distances(self.task.answers(offsets + scales * sums), truth).diagonal().mean()
+        )
+
+    @property
+    def _order_is_open(self) -> bool:
+        """Whether only the alphabet, or the size of numbers that are no indices, gave the order."""
+        assert isinstance(self.task.head, ClassHead)
+        indices = tuple(map(str, range(self.task.head.size)))
+        return not self.classes_are_stated and self.task.head.labels != indices
+
+    def _cross_entropy(self, sums: Floats, truth: Floats) -> float:
+        """With equal weight on each class, whether or not the training gave them that."""
+        counts = np.bincount(self.targets.values[:, 0].astype(np.intp), minlength=sums.shape[1])
+        losses = []
+        for logits in (sums, sums - np.log(counts + 1)):
+            surprise = -log_softmax(logits, axis=1)
+            own = np.take_along_axis(surprise, truth.astype(np.intp), axis=1)[:, 0]
+            losses.append(balanced_mean(own + _SMOOTHING * surprise.mean(axis=1), truth))
+        return min(losses) / float(np.log(sums.shape[1]))
+
+    def _best_order(self, sums: Floats, truth: Floats) -> Integers:
+        """For each label, the output that suits it. No bias of an output can change that."""
+        scores, means = log_softmax(sums, axis=1), np.zeros((sums.shape[1],) * 2)
+        for label in np.unique(truth).astype(int):
+            means[label] = scores[truth[:, 0] == label].mean(axis=0)
+        return np.asarray(linear_sum_assignment(means, maximize=True)[1])
+
+    def _check_logit(self, sums: Floats, truth: Floats) -> None:
+        """A logit decides at 0, and a regression on two numbers halfway between them."""
+        graph, head = self.graph, self.task.head
+        bare = graph.chain.outputs == 1 and not (graph.decides or graph.chain.ends_in_sigmoid)
+        if self.settings.head or not bare or not isinstance(head, ClassHead):
+            return
+        as_logit, as_value = (
+            np.square(each - truth[:, 0]).mean() for each in (sigmoid(sums[:, 1]), sums[:, 1])
+        )
+        require(
+            as_logit <= as_value or (sums[:, 1] < -0.5).mean() > 0.05,
+            "the model's one output looks more like an estimate of 0 or 1 than like a logit. Give "
+            "--head value to keep that number, or --head class to decide where it passes 0",
+        )
+
+    def _scalings(self, rows: Rows) -> Iterator[_Doubt]:
+        of_inputs, of_targets = self.settings.of_inputs, self.settings.of_targets
+        values = isinstance(self.task.head, ValueHead)
+        inputs = [of_inputs] if of_inputs.is_stated else [Scaling("input", n) for n in MEANINGS]
+        targets = [of_targets]
+        if values and not of_targets.is_stated:
+            targets = [Scaling("target", name) for name in MEANINGS]
+        sums = [self.task.chain(self.feed(rows.values, each)) for each in inputs]
+        if isinstance(self.task.head, ClassHead) and not self._order_is_open:
+            # Sharper scores alone are no sign, where they make more mistakes.
+            wrong = [balanced_mean(s.argmax(axis=1) != rows.truth[:, 0], rows.truth) for s in sums]
+            if wrong[0] < _NOISE:
+                sums = [
+                    s if share <= wrong[0] + _NOISE else sums[0]
+                    for s, share in zip(sums, wrong, strict=True)
+                ]
+        losses = [self._loss(each, rows.truth, target) for each, target in product(sums, targets)]
+        if not _clearly_better(min(losses), than=losses[0]):
+            return
+        best = next(n for n, loss in enumerate(losses) if loss <= min(losses) + _NOISE)
+        found = list(product(inputs, targets))[best]
+        tried = [each for each, many in zip(found, (inputs, targets), strict=True) if many[1:]]
+        flags = {"input": "--scaling", "target": "--target-scaling"}
+        yield _Doubt(
+            min(losses),
+            "the model fits the data clearly better with "
+            + " and ".join(f"its {each.of}s {each.meaning}" for each in tried)
+            + ", and the file does not say how it was trained. If that is how, give "
+            + " ".join(f"{flags[each.of]} {each.name}" for each in tried)
+            + f". Otherwise name another scaling ({', '.join(MEANINGS)}), or give "
+            + ", ".join(f"--{each.of}-offset and --{each.of}-scale" for each in tried),
+        )
+
+    def _colours(self, rows: Rows, sums: Floats) -> Iterator[_Doubt]:
+        if not self.feed.is_colour or self.settings.colours:
+            return
+        fed = replace(self.feed, bgr=True)(rows.values, self.settings.of_inputs)
+        loss = self._loss(self.task.chain(fed), rows.truth)
+        if _clearly_better(loss, than=self._loss(sums, rows.truth)):
+            yield _Doubt(
+                loss,
+                "the model fits the pictures clearly better with blue first, as OpenCV reads them. "
+                "Say how it was trained: --colours bgr or --colours rgb",
+            )
+
+    def _columns(self, rows: Rows) -> Iterator[_Doubt]:
+        """Swaps pairs of columns for as long as that helps."""
+        count, scaling = len(rows.columns), self.settings.of_inputs
+        if self.settings.inputs is not None or not 2 <= count <= _MAX_SWAPPED_COLUMNS:
+            return
+        scaled, scaler = self.feed(rows.values, scaling), self.feed.scaler(scaling)
+
+        def loss(order: list[int]) -> float:
+            # Numbers stated in turn stay with the model's inputs. Statistics move with a column.
+            in_turn = scaling.has_numbers and scaling.name in (None, "none")
+            feeds = [scaled[:, order], *([scaler(rows.values[:, order])] if in_turn else [])]
+            return min(self._loss(self.task.chain(each), rows.truth) for each in feeds)
+
+        order = list(range(count))
+        least = as_given = loss(order)
+        for _ in range(count):
+            swaps = [_swapped(order, *pair) for pair in combinations(range(count), 2)]
+            found, better = min((loss(each), each) for each in [*swaps, order[::-1]])
+            if found > least - _NOISE:
+                break
+            least, order = found, better
+        if _clearly_better(least, than=min(as_given, 1)):
+            yield _Doubt(
+                least,
+                "the model fits the data clearly better with the columns in another order than "
+                f"the file's, such as {as_option(rows.columns[n].name for n in order)}. "
+                "List them in the model's order with --inputs",
+            )
+
+    def _values(self, sums: Floats, truth: Floats) -> Iterator[_Doubt]:
+        if not isinstance(self.task.head, ValueHead):
+            return
+        offsets, scales = self.settings.of_targets.offsets_and_scales(self.targets)
+        distances, names = _distances(offsets + scales * sums, truth), self.targets.names
+        outputs, order = linear_sum_assignment(distances)
+        least = distances[outputs, order].mean()
+        if _clearly_better(least, than=distances.diagonal().mean()):
+            yield _Doubt(
+                least,
+                "the model's outputs fit the targets clearly better in another order. List them in "
+                f"the model's order, as in --target {as_option(names[n] for n in order)}",
+            )
+        if self.settings.of_targets.is_stated:
+            return
+        lines = np.column_stack([_on_line(*pair) for pair in zip(sums.T, truth.T, strict=True)])
+        fitted = _distances(lines, truth).diagonal()
+        for name, loss, as_given in zip(names, fitted, distances.diagonal(), strict=True):
+            # A line always gains a little, so it must halve the loss.
+            if _clearly_better(loss, than=min(as_given / 2, 1)):
+                yield _Doubt(
+                    fitted.mean(),
+                    f"the model's output follows {name!r}, but on another scale. State how the "
+                    "targets were scaled in training, with --target-scaling, or with "
+                    "--target-offset and --target-scale. --target-scaling none leaves them be",
+                )
+
+    def _classes(self, sums: Floats, truth: Floats) -> Iterator[_Doubt]:
+        if not isinstance(self.task.head, ClassHead) or self.classes_are_stated:
+            return
+        order, labels = self._best_order(sums, truth), self.task.head.labels
+        least, as_given = (self._cross_entropy(each, truth) for each in (sums[:, order], sums))
+        moved = (order != np.arange(len(order))).any()
+        if moved and (self._order_is_open or _clearly_better(least, than=min(as_given, 1))):
+            yield _Doubt(
+                least,
+                "the file does not name the model's classes, and the data fits them better as "
+                f"{as_option(labels[n] for n in np.argsort(order))} than as {as_option(labels)}. "
+                "List them in the model's order with --levels",
+            )
+
+
+def _on_line(given: Floats, wanted: Floats) -> Floats:
+    """`given` with the offset and the scale that bring it nearest to `wanted`."""
+    terms = np.column_stack([given, np.ones(len(given))])
+    nearest: Floats = terms @ np.linalg.lstsq(terms, wanted, rcond=None)[0]
+    return nearest
+
+
+def _distances(given: Floats, truth: Floats) -> Floats:
+    """(outputs, targets): mean absolute errors, over that of each target's median."""
+    constant = np.abs(truth - np.median(truth, axis=0)).mean(axis=0)
+    errors = np.array([np.abs(column[:, None] - truth).mean(axis=0) for column in given.T])
+    distances: Floats = errors / np.where(constant, constant, 1)
+    return distances
+
+
+def _swapped(order: list[int], first: int, second: int) -> list[int]:
+    swapped = order.copy()
+    swapped[first], swapped[second] = order[second], order[first]
+    return swapped

@@ -1,0 +1,34 @@
+"""Small ONNX files, and importing them with a table."""
+
+import numpy as np
+import onnx
+import pandas as pd
+from onnx.parser import parse_model
+
+import shiftpair
+
+
+def written(folder, body, inputs="float[N,2] x", outputs="float[N,M] y", opset=17, **constants):
+    opsets = f'"": {opset}, "ai.onnx.ml": 1, "acme": 1'
+    text = f"<ir_version: 8, opset_import: [{opsets}]> g ({inputs}) => ({outputs}) {{ {body} }}"
+    model = parse_model(text)
+    for name, value in constants.items():
+        array = np.asarray(value, np.float32)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
+    onnx.save(model, folder / "m.onnx")
+    return folder / "m.onnx"
+
+
+def table_of(x, **targets):
+    return pd.DataFrame(x, columns=[*"abcdefgh"[: x.shape[1]]]).assign(**targets)
+
+
+def imported(folder, model, table, **options):
+    table.to_csv(folder / "t.csv", index=False)
+    options = {"target": table.columns[-1], "test": folder / "t.csv", "until": "export"} | options
+    return shiftpair.import_onnx(model, folder / "t.csv", folder / "p", **options)
+
+
+def predictions(folder, data="t.csv"):
+    shiftpair.predict(folder / "p", folder / data, folder / "out.csv")
+    return pd.read_csv(folder / "out.csv")
