@@ -2,10 +2,11 @@
 
 from shiftpair.hand_over.c_text import c_string
 from shiftpair.hand_over.vectors import bench_vectors
+from shiftpair_hw.output.manifest import Manifest
 from shiftpair_hw.templates import templates_of
 from shiftpair_sim.subject import Subject
 
-_FILLED = {".core": "fusesoc.core.j2", ".h": "header.h.j2", "_tb.v": "bench.v.j2"}
+_FILLED = {".core": "fusesoc.core.j2", "_tb.v": "bench.v.j2"}
 _CONSTRAINTS = {
     "sdc": "create_clock -name clk -period {period:.3f} [get_ports clk]",
     "xdc": "create_clock -name clk -period {period:.3f} [get_ports clk]",
@@ -19,20 +20,28 @@ def hand_over_names(core: str) -> list[str]:
     """The files that every core of this name gets."""
     vectors = [f"{core}_{name}.hex" for name in ("samples", "results")]
     return [
+        f"{core}.h",
         *(core + ending for ending in _FILLED),
         *vectors,
         *(f"{core}.{s}" for s in _CONSTRAINTS),
     ]
 
 
+def c_header(core: Manifest) -> str:
+    return (
+        templates_of(__package__, c_string=c_string).get_template("header.h.j2").render(core=core)
+    )
+
+
 def hand_over_files(subject: Subject, clock_mhz: float) -> dict[str, str]:
     """The FuseSoC core, the C header, the bench, its vectors and the constraints, by file name."""
     core, vectors = subject.manifest, bench_vectors(subject)
-    templates = templates_of(__package__, c_string=c_string)
+    templates = templates_of(__package__)
     files = {
         core.name + ending: templates.get_template(template).render(core=core, vectors=vectors)
         for ending, template in _FILLED.items()
     }
+    files[f"{core.name}.h"] = c_header(core)
     files |= {stream.file: stream.text for stream in vectors.values()}
     # Rounded down to a picosecond, so that the period never asks for less than the clock.
     clock = {"name": core.name, "mhz": clock_mhz, "period": 1e6 // clock_mhz / 1e3}

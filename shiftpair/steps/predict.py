@@ -1,54 +1,81 @@
 import io
 import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
-from shiftpair.files import replacing
 from shiftpair.kinds import kind_of
+from shiftpair.lone_file import replacing_ours
 from shiftpair.project import MODEL, Project, Result
 from shiftpair_golden.arrays import Array
 from shiftpair_golden.data.loading import samples_for
+from shiftpair_golden.data.ranges import outside_range
+from shiftpair_golden.data.request import Names, Request
+from shiftpair_golden.data.rows import Rows
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
 
-_HEADER = re.compile(rb"(prediction(,(prediction_|mean|margin|component|kl1|file)|\n)|$)")
 _SPECIAL = re.compile(r'[,"\r\n]')
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.]+$)")
 
 
 def predict(
-    folder: Path | str, data: Path | str, output: Path | str, *, progress: Progress = silent
+    folder: Path | str,
+    data: Path | str,
+    output: Path | str,
+    *,
+    decimal: str | None = None,
+    missing: Names = None,
+    force: bool = False,
+    progress: Progress = silent,
 ) -> Result:
-    """Write the integer model's results for `data` as CSV, one row a sample."""
+    """Write the integer model's results for `data` as CSV, one row a sample.
+
+    A row outside the model's range is flagged, and rejected. Without `force`, only predictions
+    that nobody has edited are replaced.
+    """
     project, output = Project(folder), Path(output)
+    request = Request.of(decimal=decimal, missing=missing)
     project.need("train", "export")
-    if output.exists() and not _holds_predictions(output):
-        raise InputError(f"{output} exists and holds no predictions. Move it, or use another name")
     if output.exists() and Path(data).exists() and output.samefile(data):
         raise InputError(f"{output} is the data itself. Use another name")
     kind, model = kind_of(project), IntegerModel.load(project / MODEL)
-    expected, chunks = samples_for(model.input, str(data))
-    done = 0
+    ranged = any(rule.limits for rule in model.input.columns)
+    done, flagged, by_column = 0, 0, Counter[str]()
     with (
-        replacing(output) as file,
+        replacing_ours(output, force=force) as file,
         io.TextIOWrapper(file, "utf-8", "surrogateescape", newline="") as text,
     ):
-        for part in chunks:
+        expected, chunks = samples_for(model.input, str(data), request)
+        for part in filter(len, chunks):
             progress("Predicting", done, max(done + 1, expected))
-            columns = kind.columns(model, evaluate(model, part.inputs(model.input)))
+            fields = evaluate(model, part.inputs(model.input))
+            outside = outside_range(part, model.input) if isinstance(part, Rows) else {}
+            flags = np.any([np.zeros(len(part), bool), *outside.values()], axis=0)
+            if "reject" in fields:
+                fields["reject"] = fields["reject"] | flags[:, None]
+            columns = kind.columns(model, fields)
             if part.files is not None:
                 # With `./` before it, `=1+1.png` is text to a spreadsheet, and still the same file.
                 columns["file"] = np.array([n if n[0].isalnum() else f"./{n}" for n in part.files])
+            if ranged:
+                columns["out_of_range"] = flags.astype(int)
             if not done:
                 text.write(",".join(map(_quoted, columns)) + "\n")
             rows = zip(*map(_cells, columns.values()), strict=True)
             text.write("\n".join([*map(",".join, rows), ""]))
-            done += len(part)
+            done, flagged = done + len(part), flagged + int(flags.sum())
+            by_column.update({name: int(each.sum()) for name, each in outside.items()})
     progress("Predicting", done, done)
-    return {"samples": done, "output": str(output)}
+    return {
+        "samples": done,
+        "output": str(output),
+        "out_of_range": flagged if ranged else None,
+        "out_of_range_by_column": dict(+by_column),
+    }
 
 
 def _cells(column: Array) -> list[str]:
@@ -67,11 +94,3 @@ def _quoted(text: str) -> str:
 def _inert(text: str) -> str:
     """A spreadsheet would run the label `=1+1`. After an apostrophe, it is text."""
     return _quoted(f"'{text}" if _FORMULA.match(text) else text)
-
-
-def _holds_predictions(path: Path) -> bool:
-    """An empty file counts, since scripts often make one to get a name."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return bool(_HEADER.match(file.read(32)))

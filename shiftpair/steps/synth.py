@@ -98,7 +98,8 @@ def core_for(folder: Path | str, device: Device, refit: bool, progress: Progress
     refitted = {}
     if refit:
         if not (options.get("device") == device.name and project.fresh("verilog")):
-            verilog(folder, progress=progress, **options | {"device": device.name, "lanes": None})
+            fitting: Result = options | {"device": device.name, "lanes": None}
+            verilog(folder, progress=progress, **fitting)
         steps = update(folder, until="verify", progress=progress)
         project, refitted = Project(folder), {name: steps[name] for name in ("verilog", "verify")}
     written = project.need("verilog")

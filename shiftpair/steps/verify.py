@@ -5,16 +5,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from shiftpair.hand_over.header_check import changed_pieces
 from shiftpair.project import MODEL, RTL, VECTORS, Project, Result
 from shiftpair_golden.archive import Archive, StoredIntegers
 from shiftpair_golden.data.loading import load_samples
-from shiftpair_golden.errors import InputError, VerificationError, choose, require
+from shiftpair_golden.errors import InputError, VerificationError, choose, listed, require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.devices.catalogue import device_named
 from shiftpair_hw.devices.tools import tool_versions as synthesis_versions
 from shiftpair_hw.output.manifest import MANIFEST
 from shiftpair_sim import verify as simulation
+from shiftpair_sim.manifest_check import manifest_differences
 from shiftpair_sim.netlist import check_simulated
 from shiftpair_sim.runs import Findings, Simulator
 from shiftpair_sim.scoreboard import Tally
@@ -28,6 +30,7 @@ OUTPUTS = "verify/outputs.npz"
 JUNIT = "verify/junit.xml"
 WAVEFORM = "verify/mismatch.fst"
 FILES = (RESULT, OUTPUTS, JUNIT, WAVEFORM)
+_MAX_DIFFERENCES = 10
 
 
 class RtlOutputs(Archive):
@@ -63,9 +66,11 @@ def verify(
     with Project.locked(folder, force=force) as project:
         project.need("train", "export", "verilog")
         project.check_free(FILES)
-        with checking(project, samples) as (subject, checked):
+        with checking(project, samples, descriptions=True) as (subject, checked):
             given: dict[str, Any] = {"seed": seed, "progress": progress}
-            if device:
+            if errors := _misdescriptions(project, subject, checked["edited"]):
+                found = Findings(errors=errors)
+            elif device:
                 found = simulation.verify_netlist(subject, device, whole=bool(samples), **given)
             else:
                 few = samples if samples and sim == "icarus" else ICARUS_SAMPLES
@@ -88,18 +93,38 @@ def verify(
 
 
 @contextmanager
-def checking(project: Project, samples: int | None) -> Iterator[tuple[Subject, Result]]:
-    """The core with its first test `samples`, and the hashes of files that must not change."""
+def checking(
+    project: Project, samples: int | None, *, descriptions: bool = False
+) -> Iterator[tuple[Subject, Result]]:
+    """The core with its first test `samples`, and the hashes of files that must not change.
+
+    With `descriptions`, it is the caller who checks the manifest, and the C header too.
+    """
     model = IntegerModel.load(project / MODEL)
     inputs = load_samples(project / VECTORS)[:samples].inputs(model.input)
-    subject = Subject.of(project / RTL, model, inputs)
+    subject = (Subject.unchecked if descriptions else Subject.of)(project / RTL, model, inputs)
     image = [subject.manifest.loader.image] if subject.manifest.loader else []
     rtl = [f"{RTL}/{name}" for name in (*subject.manifest.files, *image, MANIFEST)]
+    if descriptions:
+        rtl += [name for name in project.outputs("verilog") if name.endswith(".h")]
     hashes, written = project.hashes([MODEL, VECTORS, *rtl]), project.need("verilog").outputs
     edited = [name for name in rtl if hashes.get(name) != written.get(name)]
     yield subject, {"sha256": hashes, "edited": edited}
     if project.hashes(hashes) != hashes:
         raise InputError(f"a file in {project / RTL} changed during the run; run it again")
+
+
+def _misdescriptions(project: Project, subject: Subject, edited: list[str]) -> list[str]:
+    """Where firmware that follows the manifest or the C header would not follow the model."""
+    differences = manifest_differences(subject.manifest, subject.model)[:_MAX_DIFFERENCES]
+    errors = [f"In {RTL}/{MANIFEST}, {each}." for each in differences]
+    # A header as an earlier release wrote it is right, though it differs from today's.
+    for name in (name for name in edited if name.endswith(".h") and not differences):
+        header = (project / name).read_text("utf-8", "replace")
+        if changed := changed_pieces(header, subject.manifest):
+            errors.append(f"In {name}, the generated code of {listed(changed)} has been changed.")
+    cure = f"Undo the edit, or lose all edits with: shiftpair verilog {project.folder} --force"
+    return [*errors, cure] if errors else []
 
 
 def simulators_for(sim: str | None, samples: int | None, seed: int) -> tuple[Simulator, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 from shiftpair_golden.arrays import Array, Integers
 from shiftpair_hw.output.manifest import Manifest
 from shiftpair_hw.templates import templates_of
+from shiftpair_sim.simulators.time_limits import HEARTBEAT
 from shiftpair_sim.subject import Subject
 
 TOP = "shiftpair_test_harness"
@@ -29,7 +30,9 @@ class Verdict(IntEnum):
 def harness(cores: Sequence[Manifest]) -> str:
     """Core n has the ports `cn_*`."""
     template = templates_of(__package__).get_template("harness.v.j2")
-    return template.render(top=TOP, cores=cores, Verdict=Verdict, slack=_SLACK_CYCLES)
+    return template.render(
+        top=TOP, cores=cores, Verdict=Verdict, slack=_SLACK_CYCLES, heartbeat=HEARTBEAT
+    )
 
 
 def write_images(subjects: Sequence[Subject], folder: Path) -> None:

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 from shiftpair_golden.arrays import Fields
+from shiftpair_golden.machine import scratch_folder
 from shiftpair_sim.benches.job import CoreJob
 from shiftpair_sim.harness import TOP, harness, write_images
 from shiftpair_sim.packing import unpack_results
@@ -90,15 +89,17 @@ def run_cocotb(
     simulator: Simulator = "icarus",
 ) -> Findings:
     """Run `tests` on one design that holds all the cores."""
-    with TemporaryDirectory(prefix="shiftpair-") as scratch:
-        folder = Path(scratch)
+    with scratch_folder() as folder:
         top, tallies = folder / "harness.v", folder / "tallies"
         top.write_text(harness([subject.manifest for subject in subjects]))
         tallies.touch()
         write_images(subjects, folder)
+        sources = [top]
+        for number, subject in enumerate(subjects):
+            sources += subject.copy_sources(folder / f"rtl{number or ''}")
         try:
             outcomes = run_bench(
-                [top, *(source for subject in subjects for source in subject.sources)],
+                sources,
                 top=TOP,
                 bench="shiftpair_sim.benches.core",
                 tests=tests,
@@ -106,6 +107,7 @@ def run_cocotb(
                 folder=folder,
                 waves=waves,
                 simulator=simulator,
+                heartbeat=True,
             )
         except BuildError as error:
             failed = [Outcome(name, 0, str(error)) for name in tests]

@@ -1,16 +1,15 @@
 """What is to be verified."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
 from shiftpair_golden.arrays import Array
 from shiftpair_golden.errors import require
-from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.output.manifest import Manifest
+from shiftpair_sim.manifest_check import manifest_differences
 
 
 @dataclass(frozen=True)
@@ -28,17 +27,15 @@ class Subject:
 
     @classmethod
     def of(cls, rtl: Path, model: IntegerModel, inputs: Array) -> Self:
+        """Raises if the manifest describes another model."""
+        subject = cls.unchecked(rtl, model, inputs)
+        found = "; ".join(manifest_differences(subject.manifest, model)[:3])
+        require(not found, f"the manifest in {rtl} is not the model's: {found}")
+        return subject
+
+    @classmethod
+    def unchecked(cls, rtl: Path, model: IntegerModel, inputs: Array) -> Self:
         manifest = Manifest.load(rtl)
-        form, counts = (
-            manifest.sample,
-            {field.name: field.count for field in manifest.result.fields},
-        )
-        blank = evaluate(model, np.zeros((1, model.input.size), int))
-        require(
-            (form.size, form.bits) == (model.input.size, model.input.bits)
-            and counts == {name: values.size for name, values in blank.items()} | {"status": 1},
-            f"the manifest in {rtl} describes another model's samples or results",
-        )
         image = (rtl / manifest.loader.image).read_bytes() if manifest.loader else None
         require(image != b"", f"the weight image in {rtl} is empty")
         return cls(rtl.resolve(), manifest, model, inputs, image)
@@ -46,3 +43,8 @@ class Subject:
     @property
     def sources(self) -> list[Path]:
         return [self.rtl / name for name in self.manifest.files]
+
+    def copy_sources(self, folder: Path) -> list[Path]:
+        """Icarus writes its sources' paths into its program, where a double quote breaks it."""
+        folder.mkdir()
+        return [Path(shutil.copyfile(path, folder / path.name)) for path in self.sources]

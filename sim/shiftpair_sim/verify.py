@@ -6,11 +6,10 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import get_args
 
 from shiftpair_golden.errors import InputError
+from shiftpair_golden.machine import scratch_folder
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.devices.catalogue import Device
 from shiftpair_hw.devices.tools import SYNTHESISING
@@ -102,9 +101,9 @@ def verify_netlist(
     Cells are slow to simulate, so each scenario is cut short. `whole` spares the real samples.
     """
     frames = _frames_in(_NETLIST_CYCLES, subject)
-    with TemporaryDirectory(prefix="shiftpair-") as scratch:
+    with scratch_folder() as scratch:
         progress(SYNTHESISING, 0, 1)
-        cells = synthesised(subject, device, Path(scratch))
+        cells = synthesised(subject, device, scratch)
         progress(SYNTHESISING, 1, 1)
         cells = cells if whole else replace(cells, inputs=cells.inputs[frames])
         progress("Simulating the netlist in Verilator", 0, 1)

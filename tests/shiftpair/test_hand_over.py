@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 import yaml
 
-from shiftpair.hand_over.files import hand_over_files
+from shiftpair.hand_over.files import c_header, hand_over_files
+from shiftpair.hand_over.header_check import changed_pieces
+from shiftpair_golden.data.ranges import outside_range
 from shiftpair_golden.data.rows import Rows, columns_of
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.evaluate import evaluate
@@ -23,7 +25,7 @@ WORDS = ("*/", "</script>", '"', "\\", "??/", "module", "température", "a\nb", 
 TABLE = (
     Scaled(name=WORDS[0], knots=(-1e-6, 0.1, 0.3, 7e9), codes=(-255, -3, 4, 255)),
     OneHot(name=WORDS[3], categories=WORDS, hot=128),
-    Thermometer(name=WORDS[6], thresholds=(-2.5, 0.1, 1 / 3)),
+    Thermometer(name=WORDS[6], thresholds=(-2.5, 0.1, 1 / 3), span=(-3, 7)),
     Scaled(name=WORDS[4], knots=(0, 1), codes=(-127, 127)),
 )
 
@@ -44,7 +46,7 @@ def table_model():
 
 def picture_model():
     model = random_decision_model(inputs=24, features=True)
-    rule = Thermometer(name="pixel", thresholds=(40, 127.5))
+    rule = Thermometer(name="pixel", thresholds=(40, 127.5), span=(0, 200))
     form = InputFormat(size=24, bits=1, encoding="pixels", columns=[rule], picture=Picture(2, 2, 3))
     return revised(model, input=form, head=revised(model.head, labels=WORDS[:3]))
 
@@ -111,12 +113,49 @@ def test_the_header_makes_the_same_frames_from_raw_values(cores, name, raw_type,
         {core}_code codes[{core.upper()}_INPUTS];
         uint8_t frame[{core.upper()}_SAMPLE_BYTES];
         for (int row = 0; row < {len(rows)}; row++) {{
-            if ({core}_encode(raw[row], codes)) return 1;
+            if ({core}_encode(raw[row], codes) > 0) return 1;
             {core}_pack(codes, frame);
             for (size_t at = 0; at < sizeof frame; at++) {show("%d", "frame[at]")}
         }}"""
     frames = pack_samples(subject.manifest.sample, rows.inputs(subject.model.input))
     assert list(map(int, run_c(subject, tmp_path, body))) == frames.ravel().tolist()
+
+
+def test_the_header_and_predict_flag_the_same_values(cores, tmp_path):
+    form, rows, expected = cores["table"].model.input, [], []
+    assert (TABLE[2].limits, TABLE[3].limits) == ((-4, 8), (-0.1, 1.1))
+    for column in (0, 2, 3):
+        for limit, away in zip(TABLE[column].limits, (-np.inf, np.inf), strict=True):
+            for value, flag in ((limit, 0), (np.nextafter(limit, away), -1 - column)):
+                rows.append([value if place == column else 0 for place in range(4)])
+                expected.append(flag)
+    values = np.array(rows)
+    outside = outside_range(
+        Rows(columns=columns_of(form), values=values, truth=values[:, :0]), form
+    )
+    numbers = {rule.name: -number for number, rule in enumerate(TABLE, 1)}
+    assert sum(numbers[name] * flags for name, flags in outside.items()).tolist() == expected
+    body = f"table_core_code codes[TABLE_CORE_INPUTS]; double raw[][4] = {braces(values)};"
+    body += show("%d", *(f"table_core_encode(raw[{n}], codes)" for n in range(len(rows))))
+    body += "picture_core_code bits[PICTURE_CORE_INPUTS]; uint8_t pixels[12] = {0};"
+    for shade in (220, 221):
+        body += f"pixels[5] = {shade};" + show("%d", "picture_core_encode(pixels, bits)")
+    assert list(map(int, run_c(cores["table"], tmp_path, body))) == [*expected, 0, -6]
+    form, pixels = cores["picture"].model.input, np.eye(2, 12, dtype=np.uint8) * [[220], [221]]
+    pictures = Rows(encoding="pixels", picture=form.picture, values=pixels, truth=pixels[:, :0])
+    assert outside_range(pictures, form)["pixel"].tolist() == [False, True]
+
+
+@pytest.mark.parametrize("name", CORES)
+def test_an_edited_header_is_judged_by_its_code(cores, name):
+    core = cores[name].manifest
+    header, macro = c_header(core), f"{core.name.upper()}_INPUTS"
+    harmless = "// mine\n" + header.replace("    ", "\t").replace(
+        "\n\n", "\n/* a note */ int mine;\n"
+    )
+    assert changed_pieces(harmless, core) == []
+    assert changed_pieces(re.sub(rf"(#define {macro} .*)", r"\1 + 1", header), core) == [macro]
+    assert changed_pieces(header.replace("* 256", "* 2560"), core) == [f"{core.name}_little_endian"]
 
 
 def test_the_header_keeps_users_words_and_refuses_bad_values(cores, tmp_path):

@@ -117,7 +117,7 @@ def killed_once_committed(folder, work):
 def test_a_run_that_only_reads_finishes_the_saving_first(small, small_table, tmp_path):
     killed_once_committed(small, partial(shiftpair.export, small, variance=False))
     shiftpair.predict(small, small_table, tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_text().startswith("prediction,mean\n")
+    assert (tmp_path / "out.csv").read_text().startswith("prediction,mean,out_of_range\n")
 
 
 def test_what_the_user_wrote_after_a_kill_is_kept(small):
@@ -185,11 +185,11 @@ def test_a_killed_prediction_keeps_the_last_one(small, small_table, tmp_path):
         shiftpair.predict(small, small_table, folder / "out.csv")
 
     def check_and_run_again(folder):
-        assert len((folder / "out.csv").read_text().splitlines()) in (1, 61)
+        assert len((folder / "out.csv").read_text().splitlines()) in (0, 61)
         predict(folder)
 
     (tmp_path / "out").mkdir()
-    (tmp_path / "out/out.csv").write_text("prediction\n")
+    (tmp_path / "out/out.csv").touch()
     found = interrupt_everywhere(tmp_path / "out", predict, kill, check_and_run_again)
     assert found == [(KILLED, "new"), (DONE, "new")]
 

@@ -148,7 +148,7 @@ def test_the_seed_fixes_the_split_and_the_variance_is_optional(tmp_path):
         (False, 20),
     ]
     shiftpair.export(tmp_path, variance=False)
-    assert list(predicted(tmp_path, tmp_path / "d.csv")) == ["prediction", "mean"]
+    assert list(predicted(tmp_path, tmp_path / "d.csv")) == ["prediction", "mean", "out_of_range"]
 
 
 def save_pictures(folder, images, labels):

@@ -122,7 +122,7 @@ def test_a_prediction_keeps_to_one_model_and_has_its_output_to_itself(small, sma
     shiftpair.predict(small, small_table, output, progress=intrude)
     assert said == [f"another shiftpair run is using {output}; let it finish"]
     assert contents(output.parent) == alone
-    assert list(alone) == ["p.csv"]
+    assert sorted(alone) == [".p.csv.shiftpair-sha256", "p.csv"]
 
 
 def test_a_board_is_not_sent_the_files_of_two_runs(small, monkeypatch):
@@ -147,7 +147,6 @@ def test_explore_leaves_a_project_that_another_run_is_in(tmp_path):
     [
         ("model.npz", lambda old: old[:100], "model.npz has changed"),
         ("rtl/manifest.json", lambda old: old[:100], "not a core's manifest"),
-        ("rtl/manifest.json", lambda old: old.replace(b'"level"', b'"grade"'), "another model's"),
         ("shiftpair.json", lambda old: old.replace(b'"version": 1', b'"version": 2'), "newer"),
         ("shiftpair.json", lambda old: old.replace(b'"weights.csv"', b'"../x"'), "damaged"),
     ],

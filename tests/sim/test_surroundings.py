@@ -1,4 +1,4 @@
-"""A fault of the machine is never a verdict on the Verilog, and paths may have spaces."""
+"""A fault of the machine is never a verdict on the Verilog, and paths may hold any sign."""
 
 import os
 import tempfile
@@ -10,6 +10,7 @@ import pytest
 from shiftpair_golden.errors import ToolError
 from shiftpair_sim import runs
 from shiftpair_sim.benches.job import CoreJob
+from shiftpair_sim.simulators import verilator
 from shiftpair_sim.stimulus.scenarios import REAL
 from tests.support.files import subject_in
 from tests.support.interruptions import REFUSED, files_of_at_most, in_a_child
@@ -19,7 +20,7 @@ from tests.support.models import random_model
 @pytest.fixture(scope="module")
 def subject(tmp_path_factory):
     model = random_model(inputs=2, hidden=[], sizes=[3])
-    return subject_in(tmp_path_factory.mktemp("my core"), model, samples=500, lanes=1)
+    return subject_in(tmp_path_factory.mktemp("my core") / 'a "b" \\c', model, samples=500, lanes=1)
 
 
 @pytest.fixture(autouse=True)
@@ -39,6 +40,7 @@ def test_icarus_needs_room_and_minds_no_spaces(subject, monkeypatch):
         return runs.run_cocotb([replace(subject, inputs=subject.inputs[:2])], [REAL])
 
     assert run().passed
+    assert not runs.read_back(subject).errors
     assert in_a_child(run, files_of_at_most(50_000)) == REFUSED
     monkeypatch.setattr(
         runs, "CoreJob", lambda *job: replace(CoreJob(*job), tallies=Path("no folder/tallies"))
@@ -51,5 +53,13 @@ def test_a_compiler_that_fails_without_a_word_blames_no_verilog(subject, tmp_pat
     (tmp_path / "iverilog").write_text("#!/bin/sh\nexit 1\n")
     (tmp_path / "iverilog").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    with pytest.raises(ToolError, match=r"Is there room in .*my scratch"):
+    with pytest.raises(ToolError, match=r"^Icarus failed\.$"):
         runs.run_cocotb([subject], [REAL])
+
+
+def test_an_old_verilator_is_named(tmp_path, monkeypatch):
+    (tmp_path / "verilator").write_text("#!/bin/sh\necho Verilator 4.038 2020-07-11\n")
+    (tmp_path / "verilator").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    with pytest.raises(ToolError, match=r"5\.002 or later.*4\.038.*--sim icarus"):
+        verilator.version()

@@ -41,7 +41,8 @@ def binary_format(rows: Rows) -> InputFormat:
     if rows.picture:
         pixels = rows.values[:: 1 + len(rows) // 1000].ravel()
         require(np.ptp(pixels), "the pictures are all of one shade")
-        return format_of(rows, [_thermometer(PIXEL, pixels.astype(float), count)], 1, signed=False)
+        rule = _thermometer(PIXEL, pixels.astype(float), count, span=(0, rows.values.max()))
+        return format_of(rows, [rule], 1, signed=False)
     rules = _rules(rows, lambda name, values: _thermometer(name, values, count), hot=1)
     return format_of(rows, rules, 1, signed=False)
 
@@ -99,11 +100,16 @@ def _scaled(name: str, values: Floats, top: int) -> Scaled:
     return Scaled(name=name, knots=knots.tolist(), codes=codes.tolist())
 
 
-def _thermometer(name: str, values: Floats, count: int) -> Thermometer:
+def _thermometer(
+    name: str, values: Floats, count: int, span: tuple[float, float] | None = None
+) -> Thermometer:
     """Thresholds lie halfway between two values of the data, at its quantiles."""
     distinct = np.unique(values)
     gaps = np.arange(len(distinct) - 1)
     if len(gaps) > count:
         marks = np.quantile(evened(values), dense_tails(count + 2)[1:-1], method="lower")
         gaps = np.unique(np.searchsorted(distinct, marks).clip(max=gaps[-1]))
-    return Thermometer(name=name, thresholds=((distinct[gaps] + distinct[gaps + 1]) / 2).tolist())
+    thresholds = (distinct[gaps] + distinct[gaps + 1]) / 2
+    return Thermometer(
+        name=name, thresholds=thresholds.tolist(), span=span or distinct[[0, -1]].tolist()
+    )

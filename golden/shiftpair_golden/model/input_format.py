@@ -8,6 +8,14 @@ from pydantic import Field, FiniteFloat, model_validator
 from shiftpair_golden.archive import Value, optional
 from shiftpair_golden.errors import require
 
+RANGE_MARGIN = 0.1
+
+
+def _widened(low: float, high: float) -> tuple[float, float]:
+    """Fresh samples fall a little outside the extremes of training, and are none the worse."""
+    margin = RANGE_MARGIN * high - RANGE_MARGIN * low
+    return low - margin, high + margin
+
 
 class Scaled(Value):
     """One input: the straight lines through the points (`knots`, `codes`), rounded half up.
@@ -31,6 +39,11 @@ class Scaled(Value):
     def size(self) -> int:
         return 1
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The least and the greatest value that is in the model's range."""
+        return _widened(self.knots[0], self.knots[-1])
+
 
 class OneHot(Value):
     """An input for each category: `hot` for the sample's own, and 0 for the others."""
@@ -48,13 +61,21 @@ class OneHot(Value):
     def codes(self) -> tuple[int, ...]:
         return (0, self.hot)
 
+    @property
+    def limits(self) -> None:
+        return None
+
 
 class Thermometer(Value):
-    """An input for each threshold: 1 where `value >= threshold`."""
+    """An input for each threshold: 1 where `value >= threshold`.
+
+    `span` is the least and the greatest value in training. A model without one has no range.
+    """
 
     kind: Literal["thermometer"] = "thermometer"
     name: str
     thresholds: tuple[FiniteFloat, ...] = Field(min_length=1)
+    span: tuple[FiniteFloat, FiniteFloat] | None = optional(None)
 
     @property
     def size(self) -> int:
@@ -63,6 +84,10 @@ class Thermometer(Value):
     @property
     def codes(self) -> tuple[int, ...]:
         return (0, 1)
+
+    @property
+    def limits(self) -> tuple[float, float] | None:
+        return _widened(*self.span) if self.span else None
 
 
 Rule = Annotated[Scaled | OneHot | Thermometer, Field(discriminator="kind")]

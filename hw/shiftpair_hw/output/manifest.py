@@ -129,6 +129,7 @@ class Manifest(Value):
     unrolled: bool = optional(False)
     loader: Load | None = optional(None)
     device: str | None = optional(None)
+    power_up_cycles: Annotated[int, Field(ge=0, lt=1 << 16)] = optional(0)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -7,21 +7,18 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 from xml.etree import ElementTree
 
-from cocotb_tools.runner import get_runner
+from cocotb_tools.runner import Runner, get_runner
 
 from shiftpair_golden.errors import ToolError
+from shiftpair_golden.machine import tool_failure
 from shiftpair_sim.simulators import icarus
-from shiftpair_sim.simulators.tools import (
-    LENIENT,
-    broke_down,
-    compile_error,
-    first_lines,
-)
+from shiftpair_sim.simulators.time_limits import run_limited
+from shiftpair_sim.simulators.tools import LENIENT, compile_error, first_lines
 
 _JOB = "SHIFTPAIR_BENCH_JOB"
 # cocotb would rewrite the assertions of every library, which is most of a short run's time.
@@ -47,10 +44,12 @@ def run_bench(
     folder: Path,
     waves: bool = False,
     simulator: str = "icarus",
+    heartbeat: bool = False,
 ) -> list[Outcome]:
     """Run the named `tests` of the module `bench`, which gets `job` from `current_job`.
 
-    `folder` is scratch space. With `waves` it ends up holding `<top>.fst`.
+    `folder` is scratch space. With `waves` it ends up holding `<top>.fst`. A design with a
+    `heartbeat` may run for as long as it beats.
     """
     icarus.version()
     folder.mkdir(parents=True, exist_ok=True)
@@ -58,6 +57,7 @@ def run_bench(
     job_file.write_bytes(pickle.dumps(job))
     runner = get_runner(simulator)
     runner.log.setLevel(logging.CRITICAL)
+    _limit_time(runner, simulator, heartbeat=False)
     try:
         runner.build(
             sources=sources,
@@ -70,9 +70,11 @@ def run_bench(
             log_file=log,
         )
     except RuntimeError:
-        raise compile_error(simulator.title(), _text_of(log)) from None
+        said = log.read_text(errors="replace").replace(f"{folder}{os.sep}", "")
+        raise compile_error(simulator.title(), first_lines(said)) from None
     except ValueError as error:
         raise ToolError(f"cocotb cannot start: {error} (on Debian, python3-dev)") from None
+    _limit_time(runner, simulator, heartbeat=heartbeat)
     # The runner may raise, exit or return after a failure. Only the results file is to be trusted.
     with suppress(RuntimeError, SystemExit):
         runner.test(
@@ -82,6 +84,8 @@ def run_bench(
             extra_env={_JOB: str(job_file), "OPENBLAS_NUM_THREADS": "1", **_NO_REWRITING},
             results_xml=str(results),
             seed=0,
+            # Without this, $stop and Ctrl-C would bring up a prompt.
+            test_args=["-n"] if simulator == "icarus" else [],
             waves=waves,
             log_file=log,
         )
@@ -90,11 +94,25 @@ def run_bench(
         outcomes = [_outcome(case) for case in ElementTree.parse(results).iter("testcase")]
     if not tests or sorted(outcome.name for outcome in outcomes) != sorted(tests):
         said = "\n".join(log.read_text(errors="replace").splitlines()[-12:])
-        raise broke_down(f"cocotb ran {len(outcomes)} of {len(tests)} tests", said)
+        raise tool_failure(f"cocotb ran {len(outcomes)} of {len(tests)} tests", said)
     for outcome in outcomes:
         if outcome.failure and outcome.failure.startswith("[Errno"):
-            raise broke_down(f"The bench {outcome.name} could not use its files", outcome.failure)
+            raise tool_failure(f"The bench {outcome.name} could not use its files", outcome.failure)
     return outcomes
+
+
+def _limit_time(runner: Runner, simulator: str, *, heartbeat: bool) -> None:
+    """cocotb's runner has no time limit, so its commands are run for it."""
+    run = partial(run_limited, simulator=simulator.title(), heartbeat=heartbeat)
+
+    def execute(commands: Sequence[Sequence[str]], folder: Path, log: TextIO) -> None:
+        for command in commands:
+            done = run(command, Path(folder), environment=runner.env)
+            log.write(done.stdout)
+            if done.returncode:
+                raise RuntimeError(f"{command[0]} ended with status {done.returncode}")
+
+    vars(runner)["_execute_cmds"] = execute
 
 
 @cache
@@ -123,7 +141,3 @@ def _outcome(case: ElementTree.Element) -> Outcome:
     failure = (problems[0].get("message") or problems[0].tag) if problems else None
     name = case.attrib["name"].rpartition("=")[2]
     return Outcome(name, float(case.get("time", 0)), failure)
-
-
-def _text_of(log: Path) -> str:
-    return first_lines(log.read_text(errors="replace"))

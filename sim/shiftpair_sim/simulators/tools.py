@@ -3,39 +3,45 @@
 import re
 import shutil
 import subprocess
-from tempfile import gettempdir
 
 from shiftpair_golden.errors import ToolError
+from shiftpair_golden.machine import tool_failure
 
 _INSTALL = (
     "Install it with 'apt-get install iverilog verilator g++ make python3-dev' or "
     "'brew install icarus-verilog verilator'."
 )
+_ANSWER_SECONDS = 300
 LENIENT = ["-Wno-fatal", "-Wno-lint", "-Wno-style", "--no-timing"]
 """Verilator is here to run a design, not to judge its style."""
+LOOP = "Look in the Verilog for a combinational loop, or a loop that never ends."
 
 
 class BuildError(Exception):
-    """The Verilog under test does not compile. That is a failed check, not a missing tool."""
-
-
-def broke_down(what: str, said: str = "") -> ToolError:
-    """For a failure that says nothing about the Verilog."""
-    return ToolError(f"{what}. Is there room in {gettempdir()}?\n{said}".rstrip())
+    """The Verilog does not compile or run. That is a failed check, not a missing tool."""
 
 
 def compile_error(simulator: str, said: str) -> BuildError | ToolError:
     """Only a message that names a line of Verilog is a verdict on it."""
     if re.search(r"\.s?vh?:\d", said):
         return BuildError(f"{simulator} cannot compile the Verilog:\n{said}")
-    return broke_down(f"{simulator} failed", said)
+    return tool_failure(f"{simulator} failed", said)
 
 
 def version_of(program: str, flag: str) -> str:
     """The first line that the program prints about itself."""
     if shutil.which(program) is None:
         raise ToolError(f"{program} is not on PATH. {_INSTALL}")
-    done = subprocess.run([program, flag], capture_output=True, text=True, errors="replace")
+    try:
+        done = subprocess.run(
+            [program, flag],
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_ANSWER_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise ToolError(f"'{program} {flag}' gave no answer in {_ANSWER_SECONDS} s") from None
     return (done.stdout or done.stderr).partition("\n")[0].removesuffix("()").strip()
 
 

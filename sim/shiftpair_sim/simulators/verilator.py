@@ -3,8 +3,8 @@
 import hashlib
 import os
 import platform
+import re
 import shutil
-import subprocess
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -13,12 +13,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from platformdirs import user_cache_path
 
+from shiftpair_golden.arrays import Array
+from shiftpair_golden.errors import ToolError
+from shiftpair_golden.machine import scratch_folder, tool_failure
 from shiftpair_sim.harness import TOP, Verdict, harness, write_images
 from shiftpair_sim.scoreboard import Observation
+from shiftpair_sim.simulators.time_limits import run_limited
 from shiftpair_sim.simulators.tools import (
     LENIENT,
+    LOOP,
     BuildError,
-    broke_down,
     compile_error,
     first_lines,
     version_of,
@@ -30,18 +34,31 @@ _TRANSLATE = ["--cc", "--exe", "-O3", *LENIENT]
 # Verilator's makefiles refuse a CURDIR with spaces, though only relative paths are used here.
 _COMPILE = ["OPT_FAST=-O1", "OPT_GLOBAL=-O0", "CURDIR=."]
 _CANNOT_WRITE = 255  # the driver's status
+_KILLED = (-9, -24, -25)  # by the system, for want of memory, or at a limit on time or file size
+_OLDEST = 5.002  # the first with --no-timing
 
 
 def version() -> str:
-    """Verilator's version. Raises `ToolError` if it, or a tool that it calls, is missing."""
+    """Verilator's version. Raises `ToolError` if it is too old, or a tool is missing."""
     for program in ("make", "c++"):
         version_of(program, "--version")
-    return version_of("verilator", "--version")
+    found = version_of("verilator", "--version")
+    if _number(found) < _OLDEST:
+        raise ToolError(
+            f"shiftpair needs Verilator {_OLDEST} or later, and the one on PATH says {found!r}. "
+            "Install a later one, or use --sim icarus"
+        )
+    return found
+
+
+def _number(version: str) -> float:
+    found = re.search(r"\d+\.\d+", version)
+    return float(found[0]) if found else 0
 
 
 def runs_cocotb() -> bool:
     """cocotb 2 needs Verilator 5.036, which is later than Debian 12's."""
-    return float(version().split()[1]) >= 5.036
+    return _number(version()) >= 5.036
 
 
 def cache_folder() -> Path:
@@ -64,19 +81,19 @@ def compiled(subject: Subject, holder: str, top: str, driver: str) -> Path:
         return program
 
     # Verilator's makefiles cannot work in a path with spaces, so it sees only copies.
-    with TemporaryDirectory(prefix="shiftpair-") as scratch:
+    with scratch_folder() as scratch:
         for name, content in sources.items():
-            Path(scratch, name).write_bytes(content)
+            (scratch / name).write_bytes(content)
         names = ["--top-module", top, "--prefix", "Vharness", *sources]
         if errors := _errors_of(["verilator", *_TRANSLATE, *names], scratch):
             raise compile_error("Verilator", errors)
         # Verilator's own library is the same for every core, and most of a small one's build.
-        built = Path(scratch, "obj_dir")
+        built = scratch / "obj_dir"
         for part in runtime.glob("*.o"):
             shutil.copy(part, built)
         make = ["make", "-s", "-C", "obj_dir", "-f", "Vharness.mk", f"-j{os.cpu_count()}"]
         if errors := _errors_of([*make, *_COMPILE], scratch):
-            raise broke_down("Verilator's C++ could not be built", errors)
+            raise tool_failure("Verilator's C++ could not be built", errors)
         for part in built.glob("verilated*.o"):
             _keep(part, runtime / part.name)
         _keep(built / "Vharness", program)
@@ -90,7 +107,11 @@ def _place_for(key: object) -> Path:
 def _keep(file: Path, place: Path) -> None:
     place.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=place.parent) as staging:
-        Path(shutil.copy(file, staging)).replace(place)
+        copy = Path(shutil.copy(file, staging))
+        # After a loss of power, an empty program would otherwise stay in the cache.
+        with copy.open("rb+") as written:
+            os.fsync(written.fileno())
+        copy.replace(place)
 
 
 def run(
@@ -110,19 +131,22 @@ def run(
         rounds.append((sum(map(len, each.frames)) // width, len(each.frames), linger, False))
     beats = np.pad(np.frombuffer(b"".join(frames), np.uint8).reshape(-1, width), ((0, 0), (0, 1)))
     beats[np.cumsum([len(frame) // width for frame in frames]) - 1, -1] = 1
-    with TemporaryDirectory(prefix="shiftpair-") as scratch:
-        folder = Path(scratch)
-        beats.tofile(folder / "beats")
-        np.array(rounds, np.uint64).tofile(folder / "rounds")
-        scenario.source_pauses.tofile(folder / "source_pauses")
-        scenario.sink_pauses.tofile(folder / "sink_pauses")
+    given: dict[str, Array] = {"beats": beats, "rounds": np.array(rounds, np.uint64)}
+    given |= {"source_pauses": scenario.source_pauses, "sink_pauses": scenario.sink_pauses}
+    with scratch_folder() as folder:
+        for name, array in given.items():
+            (folder / name).write_bytes(array.tobytes())
         write_images([subject], folder)
-        command = [str(program), scratch, str(width), *arguments]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        command = [str(program), str(folder), str(width), *arguments]
+        done = run_limited(command, folder, simulator="Verilator", heartbeat=True)
         if done.returncode == _CANNOT_WRITE:
-            raise broke_down("Verilator's results could not be written")
+            raise tool_failure("Verilator's results could not be written")
+        if done.returncode in _KILLED:
+            raise tool_failure("The system ended Verilator's run, for want of memory or at a limit")
         if done.returncode not in set(Verdict) - {Verdict.RUNNING}:
-            said = first_lines(done.stdout + done.stderr)
+            said = first_lines(done.stdout)
+            if "converge" in said:
+                raise BuildError(f"The logic never settles in Verilator. {LOOP}\n{said}")
             raise BuildError(
                 f"The simulation stopped early, with status {done.returncode}.\n{said}"
             )
@@ -132,10 +156,8 @@ def run(
     return Observation(data, lengths, end_cycles, probes, Verdict(done.returncode))
 
 
-def _errors_of(command: list[str], folder: str) -> str:
+def _errors_of(command: list[str], folder: Path) -> str:
     # An outer make would hand its own jobs and variables down through MAKEFLAGS.
     environment = os.environ | {"MAKEFLAGS": ""}
-    done = subprocess.run(
-        command, cwd=folder, env=environment, capture_output=True, text=True, errors="replace"
-    )
-    return first_lines(done.stderr or done.stdout or "no message") if done.returncode else ""
+    done = run_limited(command, folder, simulator="Verilator", environment=environment)
+    return first_lines(done.stdout or "no message") if done.returncode else ""

@@ -1,0 +1,20 @@
+"""Values that lie outside the range that a model was made for."""
+
+import numpy as np
+
+from shiftpair_golden.arrays import Array
+from shiftpair_golden.data.rows import Rows
+from shiftpair_golden.model.input_format import InputFormat
+
+
+def outside_range(rows: Rows, form: InputFormat) -> dict[str, Array]:
+    """For each rule that has a range, by its name: whether each sample has a value outside it."""
+    places = {column.name: place for place, column in enumerate(rows.columns)}
+    found = {}
+    for rule in form.columns:
+        if rule.limits:
+            values = rows.values if form.picture else rows.values[:, [places[rule.name]]]
+            # As NumPy's doubles, the limits are not rounded to the values' type.
+            low, high = np.array(rule.limits)
+            found[rule.name] = (values.min(axis=1) < low) | (values.max(axis=1) > high)
+    return found

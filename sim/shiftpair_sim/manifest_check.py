@@ -1,0 +1,69 @@
+"""What the manifest says of the model, held to the model.
+
+A simulation starts at the input codes and ends at the result's bits, so it sees none of this.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from shiftpair_golden.model.evaluate import evaluate
+from shiftpair_golden.model.heads import ThermometricHead
+from shiftpair_golden.model.input_format import InputFormat
+from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_hw.output.manifest import Manifest, ResultFormat
+
+_OF_THE_HEAD = ("quantities", "labels", "reject_below", "values")
+
+
+def manifest_differences(manifest: Manifest, model: IntegerModel) -> list[str]:
+    """A phrase for each, with its place in the manifest."""
+    result = manifest.result
+    of_head = {name: ResultFormat.model_fields[name].default for name in _OF_THE_HEAD}
+    wanted: dict[str, Any] = {
+        "shape": model.shape,
+        "sample": {name: getattr(model.input, name) for name in InputFormat.model_fields},
+        "result": {name: getattr(model.head, name, absent) for name, absent in of_head.items()},
+    }
+    found = list(_differences(manifest, wanted, ""))
+    fields, names = _fields(model), [field.name for field in result.fields]
+    if sorted(names) != sorted(fields):
+        return [*found, f"result.fields are {names}, and the model's are {list(fields)}"]
+    for field in result.fields:
+        found += _differences(field, fields[field.name], f"result.fields[{field.name}]")
+    return found
+
+
+def _fields(model: IntegerModel) -> dict[str, dict[str, Any]]:
+    """What the model fixes of each result field. Its place and width are the generator's."""
+    blank, head = evaluate(model, np.zeros((1, model.input.size), int)), model.head
+    counts = {name: values.size for name, values in blank.items()} | {"status": 1}
+    fields: dict[str, dict[str, Any]] = {
+        name: {"count": count, "signed": False, "fraction_bits": 0}
+        for name, count in counts.items()
+    }
+    if isinstance(head, ThermometricHead):
+        negative = any(quantity.levels[0] < 0 for quantity in head.quantities)
+        fields["mean"] |= {"signed": negative, "fraction_bits": head.fraction_bits}
+        if "variance" in fields:
+            fields["variance"]["fraction_bits"] = head.variance_bits
+    if "value" in fields:
+        last = model.layers[-1]
+        if (last.reach(model.input_ranges[-1])[0] + last.bias < 0).any():
+            fields["value"]["signed"] = True
+        else:
+            # The sum may share a signed word with other layers' sums.
+            del fields["value"]["signed"]
+    return fields
+
+
+def _differences(found: Any, wanted: Any, place: str) -> Iterator[str]:
+    if isinstance(wanted, dict) or (type(found) is type(wanted) and hasattr(wanted, "model_dump")):
+        for name, each in dict(wanted).items():
+            yield from _differences(getattr(found, name), each, f"{place}.{name}".lstrip("."))
+    elif isinstance(wanted, tuple) and isinstance(found, tuple) and len(found) == len(wanted):
+        for number, pair in enumerate(zip(found, wanted, strict=True)):
+            yield from _differences(*pair, f"{place}[{number}]")
+    elif found != wanted:
+        yield f"{place} is {found!r:.80}, and the model's is {wanted!r:.80}"
