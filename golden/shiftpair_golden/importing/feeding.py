@@ -137,7 +137,7 @@ def _sides(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _picture_for(graph: Graph, own: Picture) -> Picture:
-    """The pictures' own size if the graph takes that, and else the size that its shape states."""
+    """The rows and columns in the input's shape, or for a flat input the pictures' own."""
     shape = _sides(graph.input_shape)
     stated = [shape] if len(shape) == 2 else []
     if len(shape) == 3:
