@@ -75,6 +75,8 @@ def test_what_is_plainly_no_input_is_left_out_and_listed(tmp_path, name, cells, 
         ("n", DAYS.as_unit("s").astype(int), "holds numbers that read as dates"),
         ("n", DAYS.as_unit("ms").astype(int), "holds numbers that read as dates"),
         ("n", DAYS.strftime("%Y%m%d"), "holds numbers that read as dates"),
+        ("day", 45_300 + SHUFFLED % 8, "holds numbers that read as dates"),
+        ("n", 45_300 + COUNT // 50, "holds numbers that read as dates"),
         ("time_ms", SHUFFLED // 3, "is named like a time"),
         ("pump_id", SHUFFLED % 7, "is named like an identifier"),
         ("n", [f"P{n % 50}" for n in SHUFFLED], "has 50 different words"),
@@ -90,7 +92,7 @@ def test_what_may_be_no_input_is_asked_about(tmp_path, name, cells, doubt):
 
 def test_readings_with_such_names_are_inputs(tmp_path, rng):
     more = {name: rng.normal(size=ROWS) for name in ("Id", "index", "cycle time")}
-    more |= {"uv_index": SHUFFLED % 9, "setting": COUNT // 50}
+    more |= {"uv_index": SHUFFLED % 9, "setting": COUNT // 50, "adc": 45_300 + SHUFFLED % 8}
     assert names(read(tmp_path, TABLE.assign(**more))) == [*INPUTS, *more]
 
 
@@ -162,6 +164,13 @@ def test_incomplete_rows_are_dropped_only_when_asked_and_never_in_predictions(tm
     request = Request.of(missing=-9999, drop_incomplete=True)
     with pytest.raises(InputError, match="row 9, column 'leak': the value is missing"):
         Rows.joined(list(rows_like(sheet, rows.columns, (), request)))
+
+
+def test_a_row_of_totals_is_no_sample(tmp_path):
+    table = TABLE.drop(columns="bearing")
+    table.loc["Total"] = table.sum()
+    with pytest.raises(InputError, match="row 202 holds the totals"):
+        read(tmp_path, table)
 
 
 def test_a_quantity_is_no_set_of_classes(tmp_path):

@@ -9,7 +9,7 @@ import pandas as pd
 from shiftpair_golden.arrays import Floats, Integers
 from shiftpair_golden.data.limits import MOST_CATEGORIES
 from shiftpair_golden.tables.cells import as_numbers, as_texts
-from shiftpair_golden.tables.dates import are_dates, are_timestamps
+from shiftpair_golden.tables.dates import are_dates, are_timestamps, may_be_workbook_days
 from shiftpair_golden.tables.numbers import looks_numeric
 
 _FEW = 12  # different values: so few may well be categories
@@ -17,6 +17,7 @@ _MIN_ROWS = 10  # under this, chance alone makes columns rise or differ in every
 _ROW_NUMBER = re.compile(r"index|idx|row|no|nr|#|unnamed 0|(row|sample|record) (no|nr|number)")
 _IDENTIFIER = re.compile(r"(.* )?(id|uid|uuid|serial( no| nr| number)?)|id .*")
 _TIME = re.compile(r"(.* )?(timestamp|datetime|date|epoch)( .*)?|time( stamp| [mun]?s| sec\w*)?")
+_OF_TIME = {"day", "week", "month", "time", "when", "at", "on", "ts", "dt", "start", "end"}
 
 
 def holds_words(cells: "pd.Series[Any]") -> bool:
@@ -43,14 +44,13 @@ def holds_quantity(cells: "pd.Series[Any]") -> bool:
     return bool(fractions or len(texts) > min(len(cells) / 5, MOST_CATEGORIES))
 
 
-def why_no_input(name: str, cells: "pd.Series[Any]") -> str | None:
+def why_no_input(name: str, cells: "pd.Series[Any]", *, words: bool) -> str | None:
     """Why a column can only mislead a model, where that is plain."""
-    numeric = cells.dtype.kind in "biuf"
-    if cells.dtype.kind == "M" or (not numeric and are_dates(as_texts(cells)[1])):
+    if cells.dtype.kind == "M" or (words and are_dates(as_texts(cells)[1])):
         return "it holds dates or times"
     if len(cells) < _MIN_ROWS:
         return None
-    if holds_words(cells):
+    if words:
         names_rows = cells.nunique() > max(len(cells) / 2, _MIN_ROWS - 1)
     else:
         named = _ROW_NUMBER.fullmatch(_words_of(name)) or _IDENTIFIER.fullmatch(_words_of(name))
@@ -73,12 +73,13 @@ def doubt_of_numbers(name: str, values: Floats, distinct: Floats, counts: Intege
         return "is named like a time"
     if _IDENTIFIER.fullmatch(_words_of(name)) and not (distinct % 1).any():
         return "is named like an identifier"
-    if are_timestamps(distinct):
+    rises, falls = (values[1:] > values[:-1]).sum(), (values[1:] < values[:-1]).sum()
+    timely = not falls or _OF_TIME.intersection(_words_of(name).split())
+    if are_timestamps(distinct) or (timely and may_be_workbook_days(distinct)):
         return "holds numbers that read as dates"
     if len(distinct) < _MIN_ROWS:
         return None
     # Not every step need go one way: counters wrap, and start again with each recording.
-    rises, falls = (values[1:] > values[:-1]).sum(), (values[1:] < values[:-1]).sum()
     if min(rises, falls) < 0.1 * (rises + falls):
         return f"{'rises' if rises > falls else 'falls'} from row to row, as a counter or time does"
     # Readings on so coarse a grid would repeat. A shuffled counter does not.

@@ -22,11 +22,13 @@ _DATE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _EPOCH_SECONDS = (946_684_800, 2_208_988_800)  # the years 2000 to 2039
+_WORKBOOK_DAYS = (36_526, 51_136)  # the same years
 
 
 def are_dates(texts: Array) -> bool:
     """Whether most are dates or times of day, in any usual spelling."""
-    return sum(bool(_DATE.match(text.strip())) for text in texts) > len(texts) / 2
+    some = texts[:100]
+    return sum(bool(_DATE.match(text.strip())) for text in some) > len(some) / 2
 
 
 def are_timestamps(distinct: Floats) -> bool:
@@ -41,6 +43,11 @@ def are_timestamps(distinct: Floats) -> bool:
             months, days = np.divmod(distinct // clock % 10_000, 100)
             return bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all())
     return False
+
+
+def may_be_workbook_days(distinct: Floats) -> bool:
+    """A date that has lost its format counts days from 1900. Many a reading lies there too."""
+    return bool(_WORKBOOK_DAYS[0] <= distinct[0] and distinct[-1] < _WORKBOOK_DAYS[1])
 
 
 def seconds(sheet: Sheet, cells: "pd.Series[Any]", column: str) -> Floats:

@@ -16,6 +16,7 @@ from shiftpair_golden.tables.sheet import Sheet
 
 def ask(sheet: Sheet, rows: Rows, lines: Integers, request: Request, *, of_inputs: bool) -> None:
     """About extreme values and, `of_inputs`, about columns. `lines` are the rows' own numbers."""
+    _check_no_total(sheet, rows, lines)
     vouched = columns_in(request.keep + request.categorical, sheet.header)
     settled = {sheet.header[sheet.position(name)] for name in vouched}
     doubts, wild = {}, {}
@@ -52,6 +53,17 @@ def ask(sheet: Sheet, rows: Rows, lines: Integers, request: Request, *, of_input
             f"{rest.max():g}.{_also(list(wild))} Mend it, leave such rows out with "
             f"--missing={value} --drop-incomplete, or give --keep-extremes if it is real",
         )
+
+
+def _check_no_total(sheet: Sheet, rows: Rows, lines: Integers) -> None:
+    parts = [*rows.values.T, *rows.truth.T]
+    sums = [
+        np.isclose(values[-1], values[:-1].sum(), rtol=1e-4, atol=0)
+        for column, values in zip(rows.columns + rows.targets, parts, strict=True)
+        if not column.categories and values[-1] and np.count_nonzero(values) > 5
+    ]
+    if len(sums) > 1 and all(sums):
+        raise InputError(f"{sheet.name}, row {lines[-1]} holds the totals of the others. Remove it")
 
 
 def _numbers(column: Column, values: Floats) -> Floats:

@@ -133,18 +133,19 @@ def _input_readers(
     for place in kept & skipped:
         raise InputError(f"--keep makes {sheet.header[place]!r} an input, and another option not")
     readers: Readers = {}
-    left_out = {}
+    left_out: dict[str, str] = {}
     for place, name in enumerate(sheet.header):
         if place in skipped:
             continue
         cells = _present(sheet, looked_at, place, request)
+        words = holds_words(cells)
         if not name:
             require(cells.empty or not place, f"{sheet.name}: column {place + 1} has no name")
             left_out |= {} if cells.empty else {"column 1": "it has no name"}
-        elif place not in categorical | kept and (reason := why_no_input(name, cells)):
+        elif place not in categorical | kept and (reason := why_no_input(name, cells, words=words)):
             left_out[name] = reason
         else:
-            words = place in categorical or holds_words(cells)
+            words |= place in categorical
             readers[sheet.position(name)] = Vocabulary(sheet, name) if words else None
     return readers, left_out
 
