@@ -6,6 +6,7 @@ from amaranth import ClockDomain, Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from shiftpair_hw.blocks.power_up import powering_up
 from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.logic import named
 from shiftpair_hw.unrolled.core import UnrolledCore
@@ -17,11 +18,14 @@ PROBES = ("sum_valid", "sum", "code_valid", "code")
 class AxiCore(wiring.Component):
     """`clk`, a synchronous reset and two AXI4-Stream ports. One cycle of reset is enough.
 
-    The reset is `rst`, active high, or with `aresetn` active low under that name.
+    The reset is `rst`, active high, or with `aresetn` active low under that name. After
+    configuration, the core also stays in reset for `power_up_cycles`, a power of two.
     """
 
-    def __init__(self, core: FoldedCore | UnrolledCore, *, aresetn: bool = False) -> None:
-        self._core, self._active_low = core, aresetn
+    def __init__(
+        self, core: FoldedCore | UnrolledCore, *, aresetn: bool = False, power_up_cycles: int = 0
+    ) -> None:
+        self._core, self._active_low, self.power_up_cycles = core, aresetn, power_up_cycles
         self.reset_name = "aresetn" if aresetn else "rst"
         ports = {"clk": In(1), self.reset_name: In(1)}
         for side, forward, back in (("s", In, Out), ("m", Out, In)):
@@ -41,9 +45,12 @@ class AxiCore(wiring.Component):
         m.domains.sync = domain = ClockDomain()
         core = self._core
         m.submodules["folded" if isinstance(core, FoldedCore) else "unrolled"] = core
+        reset = ~self.aresetn if self._active_low else self.rst
+        if self.power_up_cycles:
+            reset |= powering_up(m, self.power_up_cycles)
         m.d.comb += [
             domain.clk.eq(self.clk),
-            domain.rst.eq(~self.aresetn if self._active_low else self.rst),
+            domain.rst.eq(reset),
             core.i.payload.data.eq(self.s_axis_tdata),
             core.i.payload.last.eq(self.s_axis_tlast),
             core.i.valid.eq(self.s_axis_tvalid),

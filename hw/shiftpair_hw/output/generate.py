@@ -122,7 +122,11 @@ def generate(
     """
     core = core_for(model, options, fit or fitted(model, options))
     image = core.image() if isinstance(core, FoldedCore) and core.plan.loadable else None
-    top = AxiCore(core, aresetn=options.aresetn)
+    # An unrolled core has no RAM to wait for.
+    family = options.device and not options.unrolled and device_named(options.device).family
+    top = AxiCore(
+        core, aresetn=options.aresetn, power_up_cycles=family.power_up_cycles if family else 0
+    )
     verilog = to_verilog(top, options.name)
     manifest = _manifest(model, core, top, options, image)
     templates = templates_of(__package__, text=_markdown_text)
@@ -176,6 +180,7 @@ def _manifest(
         worst_latency_cycles=core.timing.latency,
         worst_interval_cycles=core.timing.interval,
         device=options.device,
+        power_up_cycles=top.power_up_cycles,
         **_structure(core, image),
     )
 

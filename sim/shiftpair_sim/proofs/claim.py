@@ -36,6 +36,7 @@ class Claim:
     wires: Mapping[str, Shape]
     depth: int
     cover_cycles: int = 1000
+    power_up_cycles: int = 0
     cuts: tuple[str, ...] = ()
     cut_cells: str = ""
     rests_on: "Claim | None" = None

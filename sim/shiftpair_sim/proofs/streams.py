@@ -115,6 +115,7 @@ def _core_claim(manifest: Manifest, **fields: Any) -> Claim:
         is_free = port.direction == "input" and port.name != manifest.reset.name
         (free if is_free else wires)[port.name] = Shape(port.bits)
     cycles = 1000 + 8 * manifest.worst_latency_cycles
+    fields["power_up_cycles"] = manifest.power_up_cycles
     return Claim(module=manifest.name, free=free, wires=wires, cover_cycles=cycles, **fields)
 
 
