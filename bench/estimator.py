@@ -20,8 +20,7 @@ from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.training.export import export, quantity_near, thermometric_head
 from shiftpair_golden.training.network import Network
 from shiftpair_hw.devices.catalogue import Device, device_named
-from shiftpair_hw.devices.estimate import COSTS, estimate
-from shiftpair_hw.devices.features import features
+from shiftpair_hw.devices.estimate import COSTS, estimate, features
 from shiftpair_hw.devices.tools import synthesise
 from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.output.generate import CoreOptions, generate

@@ -1,4 +1,4 @@
-"""A core inside a design of your own: a lamp that lights when a reading is over the limit."""
+"""A core inside a design of your own: an LED that lights when a reading is over the limit."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ class Alarm(wiring.Component):
 
     def __init__(self, model: IntegerModel) -> None:
         self.core = FoldedCore(model, lanes=2)
-        super().__init__({"readings": In(stream.Signature(32)), "lamp": Out(1)})
+        super().__init__({"readings": In(stream.Signature(32)), "led": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -32,7 +32,7 @@ class Alarm(wiring.Component):
         ]
         # The result is two beats: the mean in byte 0 and the level in byte 1, and then the status.
         with m.If(core.o.valid & ~core.o.payload.last):
-            m.d.sync += self.lamp.eq(core.o.payload.data[8:16] == 1)
+            m.d.sync += self.led.eq(core.o.payload.data[8:16] == 1)
         return m
 
 
@@ -48,7 +48,7 @@ async def bench(ctx: Any) -> None:
         await ctx.tick().until(alarm.readings.ready)
         ctx.set(alarm.readings.valid, 0)
         await ctx.tick().repeat(alarm.core.timing.latency + 1)
-        print(codes, "lamp:", ctx.get(alarm.lamp), "model:", int(network.predict([codes])[0]))
+        print(codes, "led:", ctx.get(alarm.led), "model:", int(network.predict([codes])[0]))
 
 
 simulator = Simulator(alarm)

@@ -24,4 +24,4 @@ def test_with_scikit_learn(tmp_path, monkeypatch, capsys):
 
 def test_in_amaranth(tmp_path, monkeypatch, capsys):
     shown = run("in_amaranth.py", tmp_path, monkeypatch, capsys)
-    assert re.findall(r"lamp: (.) model: (.)", shown) == [("1", "1"), ("0", "0")]
+    assert re.findall(r"led: (.) model: (.)", shown) == [("1", "1"), ("0", "0")]

@@ -11,7 +11,7 @@ from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_hw.logic import shape_for
 
-WIDEST_BUS = 512
+MAX_BUS_BITS = 512
 
 
 class Status(IntEnum):
@@ -23,9 +23,9 @@ class Status(IntEnum):
 
 
 def check_bus(bits: int) -> None:
-    if bits % 8 or not 0 < bits <= WIDEST_BUS:
+    if bits % 8 or not 0 < bits <= MAX_BUS_BITS:
         raise InputError(
-            f"the bus cannot be {bits} bits wide: give a multiple of 8, up to {WIDEST_BUS}"
+            f"the bus cannot be {bits} bits wide: give a multiple of 8, up to {MAX_BUS_BITS}"
         )
 
 
@@ -33,7 +33,7 @@ def beats(bus_bits: int) -> stream.Signature:
     return stream.Signature(data.StructLayout({"data": bus_bits, "last": 1}))
 
 
-def whole(amount: int, unit: int) -> int:
+def ceil_div(amount: int, unit: int) -> int:
     """How many of `unit` it takes to hold `amount`."""
     return -(-amount // unit)
 
@@ -44,9 +44,6 @@ class InputFrame:
 
     format: InputFormat
     bus_bits: int
-
-    def __post_init__(self) -> None:
-        check_bus(self.bus_bits)
 
     @property
     def shape(self) -> Shape:
@@ -59,7 +56,7 @@ class InputFrame:
     @property
     def slots_per_beat(self) -> int:
         """The most that end in one beat."""
-        return whole(self.bus_bits, self.slot_bits)
+        return ceil_div(self.bus_bits, self.slot_bits)
 
     @property
     def splits_slots(self) -> bool:
@@ -71,7 +68,7 @@ class InputFrame:
 
     @property
     def beats(self) -> int:
-        return whole(self.format.size * self.slot_bits, self.bus_bits)
+        return ceil_div(self.format.size * self.slot_bits, self.bus_bits)
 
 
 @dataclass(frozen=True)
@@ -89,7 +86,7 @@ class Section:
 
     @property
     def field_bytes(self) -> dict[str, int]:
-        return {name: whole(member.width, 8) for name, member in self.record}
+        return {name: ceil_div(member.width, 8) for name, member in self.record}
 
 
 STATUS = Section(
@@ -107,7 +104,7 @@ class ResultFrame:
     bus_bits: int
 
     def beats_per_record(self, section: Section) -> int:
-        return whole(8 * sum(section.field_bytes.values()), self.bus_bits)
+        return ceil_div(8 * sum(section.field_bytes.values()), self.bus_bits)
 
     @property
     def beats(self) -> int:

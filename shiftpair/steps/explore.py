@@ -25,7 +25,7 @@ from shiftpair_golden.data.splitting import held_out
 from shiftpair_golden.errors import InputError, choose, require
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.devices.catalogue import device_named
-from shiftpair_hw.devices.estimate import likely_mhz
+from shiftpair_hw.folded.fitting import likely_mhz
 from shiftpair_hw.output.generate import CoreOptions, fitted
 
 PAGE, FIGURES = "explore.html", "explore.json"

@@ -11,9 +11,8 @@ from shiftpair.steps.verilog import verilog
 from shiftpair_golden.errors import CheckError, InputError, require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
-from shiftpair_hw.devices.bare import BareHarness
+from shiftpair_hw.boards.bare import BareHarness
 from shiftpair_hw.devices.catalogue import Device, device_named
-from shiftpair_hw.devices.estimate import fastest_that_fits
 from shiftpair_hw.devices.tools import (
     SYNTHESISING,
     Routed,
@@ -22,6 +21,7 @@ from shiftpair_hw.devices.tools import (
     synthesise,
     tool_versions,
 )
+from shiftpair_hw.folded.fitting import fastest_that_fits
 from shiftpair_hw.output.manifest import MANIFEST, Manifest
 from shiftpair_hw.output.verilog import to_verilog
 
@@ -109,7 +109,7 @@ def core_for(folder: Path | str, device: Device, refit: bool, progress: Progress
         {name: (project / RTL / name).read_bytes() for name in core.files},
         project.hashes([MODEL, *(f"{RTL}/{name}" for name in (*core.files, MANIFEST))]),
         _checked_estimate(project, core, device),
-        written.result.get("clock_mhz", written.options.get("clock")),
+        written.result.get("clock_mhz"),
         refitted,
     )
 

@@ -3,7 +3,7 @@
 import re
 
 from shiftpair_golden.machine import scratch_folder
-from shiftpair_hw.blocks.store import LONGEST_LATENCY
+from shiftpair_hw.blocks.store import MAX_LATENCY
 from shiftpair_hw.logic import shape_for
 from shiftpair_hw.templates import templates_of
 from shiftpair_sim.simulators.icarus import run_plain
@@ -21,7 +21,7 @@ def stored_rows(subject: Subject) -> list[int]:
     bench = templates_of(__package__).get_template("read_back.v.j2")
     address_bits = shape_for([core.weight_rows - 1]).width
     text = bench.render(
-        core=core, address_bits=address_bits, cycles=LONGEST_LATENCY, heartbeat=HEARTBEAT
+        core=core, address_bits=address_bits, cycles=MAX_LATENCY, heartbeat=HEARTBEAT
     )
     with scratch_folder() as folder:
         (folder / "read_back.v").write_text(text)

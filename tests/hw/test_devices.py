@@ -7,9 +7,10 @@ import pytest
 
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.shift_pairs import best_codebook
+from shiftpair_hw.core import Memory
 from shiftpair_hw.devices.catalogue import DEVICES
-from shiftpair_hw.devices.estimate import fastest_that_fits, likely_mhz
-from shiftpair_hw.devices.features import Memory
+from shiftpair_hw.devices.estimate import block_rams
+from shiftpair_hw.folded.fitting import fastest_that_fits, likely_mhz
 from shiftpair_hw.output.generate import CoreOptions, generate
 from tests.support.models import random_model
 
@@ -72,7 +73,7 @@ def test_the_large_ram_is_asked_for_and_starts_blank():
 
 def test_block_rams_are_counted_by_their_best_shape():
     counts = [
-        Memory(*size, True).blocks(UP5K) for size in ((256, 16), (257, 16), (2048, 3), (2, 9))
+        block_rams(Memory(*size, True), UP5K) for size in ((256, 16), (257, 16), (2048, 3), (2, 9))
     ]
     assert counts == [1, 2, 2, 0]
 

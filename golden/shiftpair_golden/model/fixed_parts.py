@@ -6,7 +6,7 @@ from shiftpair_golden.model.integer_model import IntegerModel
 
 
 def fixed_parts(model: IntegerModel) -> dict[str, object]:
-    """Plain values, under names that a message can use."""
+    """Plain values under names that a message can use. Both are part of the image's signature."""
     form, head = model.input, model.head
     parts: dict[str, object] = {
         "the inputs": (form.size, form.bits, form.signed),
@@ -28,3 +28,31 @@ def fixed_parts(model: IntegerModel) -> dict[str, object]:
         parts["the components' classes"] = head.classes
         parts["the features"] = head.features
     return parts
+
+
+def signature_text(layout: list[tuple[int, int, bool]], lanes: int, model: IntegerModel) -> str:
+    """What a weight image's signature hashes, as docs/fpga.md states it. Cores in the field check
+    it, so no byte of it may change.
+
+    `layout` has each part's count of words, their bits, and whether they are signed.
+    """
+    return _text((layout, lanes, fixed_parts(model)))
+
+
+def _text(value: object) -> str:
+    match value:
+        case None:
+            return "None"
+        case bool():
+            return "True" if value else "False"
+        case int():
+            return f"{value:d}"
+        case str():
+            return f'"{value}"' if "'" in value else f"'{value}'"
+        case list():
+            return f"[{', '.join(map(_text, value))}]"
+        case tuple():
+            return f"({', '.join(map(_text, value))}{',' * (len(value) == 1)})"
+        case dict():
+            return "{" + ", ".join(f"{_text(k)}: {_text(v)}" for k, v in value.items()) + "}"
+    raise TypeError(f"a signature cannot hold a {type(value).__name__}")

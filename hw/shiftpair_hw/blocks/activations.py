@@ -26,7 +26,7 @@ from shiftpair_hw.logic import (
 class ActivationUnit(wiring.Component):
     """A flow of sums in, and a flow of their codes out, in the same order."""
 
-    latency: int
+    latency = 2
 
     def __init__(self, top: int, sum_shape: Shape, contents: Contents | None = None) -> None:
         self.contents = contents or Contents((), sum_shape, loadable=False)
@@ -35,13 +35,6 @@ class ActivationUnit(wiring.Component):
 
     def code_times(self, sum_times: Sequence[int]) -> list[int]:
         """The cycles in which a layer's codes leave, given those in which its sums came."""
-        raise NotImplementedError
-
-
-class _PointwiseUnit(ActivationUnit):
-    latency = 2
-
-    def code_times(self, sum_times: Sequence[int]) -> list[int]:
         return [time + self.latency for time in sum_times]
 
     def elaborate(self, platform: Any) -> Module:
@@ -53,11 +46,11 @@ class _PointwiseUnit(ActivationUnit):
         return m
 
     def _code(self, m: Module) -> Value:
-        """The code of the sum that came one cycle ago."""
+        """The code of the sum that came one cycle ago, if that sum alone decides it."""
         raise NotImplementedError
 
 
-class TableUnit(_PointwiseUnit):
+class TableUnit(ActivationUnit):
     """`table[clamp(sum >> shift)]`, as for the paper's 2-bit hidden units."""
 
     def __init__(self, table: Table, *, sum_shape: Shape) -> None:
@@ -77,7 +70,7 @@ class TableUnit(_PointwiseUnit):
         return Mux(below, entries[0], Mux(above, entries[-1], lookup(rotated, index)))
 
 
-class ComparatorUnit(_PointwiseUnit):
+class ComparatorUnit(ActivationUnit):
     """Counts the thresholds that the sum reaches. Two of them give the paper's 3-level output."""
 
     def __init__(

@@ -9,7 +9,7 @@ from amaranth.lib import crc, wiring
 from amaranth.lib.wiring import In, Out
 
 from shiftpair_hw.blocks.contents import Contents
-from shiftpair_hw.framing import beats, whole
+from shiftpair_hw.framing import beats, ceil_div
 from shiftpair_hw.logic import counter, delayed, lookup, named
 
 SIGNATURE_BYTES = 8
@@ -19,7 +19,7 @@ _CRC_BYTES = 4
 def image_of(signature: bytes, parts: Mapping[str, Contents]) -> bytes:
     """The signature, every word in whole little-endian bytes, and the CRC-32 of all that."""
     body = signature + b"".join(
-        (word % (1 << part.shape.width)).to_bytes(whole(part.shape.width, 8), "little")
+        (word % (1 << part.shape.width)).to_bytes(ceil_div(part.shape.width, 8), "little")
         for part in parts.values()
         for word in part.words
     )
@@ -36,7 +36,7 @@ class Loader(wiring.Component):
     tell of the beats that pass, and `result_out` of each result's end.
     """
 
-    most_in_flight = 15
+    max_in_flight = 15
 
     def __init__(self, signature: bytes, parts: Mapping[str, Contents]) -> None:
         self._signature, self._parts = signature, parts
@@ -50,7 +50,7 @@ class Loader(wiring.Component):
         m = Module()
         i, parts = self.i, self._parts.values()
         inside, busy, starting = Signal(), Signal(), Signal()
-        in_flight = counter(self.most_in_flight + 1, "in_flight")
+        in_flight = counter(self.max_in_flight + 1, "in_flight")
         loaded = Signal(name="is_loaded", reset_less=True)
         with m.If(self.beat_in):
             m.d.sync += inside.eq(~self.last_in)
@@ -66,7 +66,7 @@ class Loader(wiring.Component):
         valid = delayed(m, taken, "valid", reset=True)
         byte = delayed(m, i.payload.data, "byte")
         # The image's fields: the signature, each part, the CRC, and any excess.
-        sizes = [1, *(whole(part.shape.width, 8) for part in parts), 1, 1]
+        sizes = [1, *(ceil_div(part.shape.width, 8) for part in parts), 1, 1]
         counts = [SIGNATURE_BYTES, *(len(part.words) for part in parts), _CRC_BYTES, 1]
         field, address = counter(len(sizes), "field"), counter(max(counts), "address")
         bytes_left = counter(max(sizes), "bytes_left")

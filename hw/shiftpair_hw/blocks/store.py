@@ -10,14 +10,14 @@ from amaranth.lib.wiring import In, Out
 from shiftpair_golden.errors import InputError
 from shiftpair_hw.logic import delayed, shape_for
 
-LONGEST_LATENCY = 8
+MAX_LATENCY = 8
 BLANK = "starts_blank"
 """Marks a memory whose zeros are to be left out of the Verilog."""
 
 
 def check_latency(latency: int) -> None:
-    if not 1 <= latency <= LONGEST_LATENCY:
-        raise InputError(f"a store's latency is 1 to {LONGEST_LATENCY} cycles, not {latency}")
+    if not 1 <= latency <= MAX_LATENCY:
+        raise InputError(f"a store's latency is 1 to {MAX_LATENCY} cycles, not {latency}")
 
 
 class Store(wiring.Component):

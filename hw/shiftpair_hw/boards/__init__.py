@@ -1,1 +1,1 @@
-"""A core on a development board, behind its UART."""
+"""Top levels around a core: a development board with its UART, and a harness for routing."""

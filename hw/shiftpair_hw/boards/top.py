@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from amaranth import ClockDomain, Instance, Module, Signal
+from amaranth import ClockDomain, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out, connect
 
+from shiftpair_hw.axi import axi_wires
 from shiftpair_hw.blocks.power_up import powering_up
 from shiftpair_hw.boards import protocol
+from shiftpair_hw.boards.bare import core_instance
 from shiftpair_hw.boards.catalogue import Board
 from shiftpair_hw.boards.link import Answerer, Gatherer, Unpacker
 from shiftpair_hw.boards.uart import Receiver, Transmitter
@@ -72,10 +74,8 @@ class BoardTop(wiring.Component):
             "loaded": loaded,
         }
         for name, stream in streams.items():
-            wires |= {f"{name}_tdata": stream.payload.data, f"{name}_tlast": stream.payload.last}
-            wires |= {f"{name}_tvalid": stream.valid, f"{name}_tready": stream.ready}
-        ports = {f"{port.direction[0]}_{port.name}": wires[port.name] for port in core.ports}
-        m.submodules.core = Instance(core.name, **ports)
+            wires |= axi_wires(name, stream)
+        m.submodules.core = core_instance(core, wires)
         m.d.comb += [
             receiver.rx.eq(self.rx),
             self.tx.eq(transmitter.tx),

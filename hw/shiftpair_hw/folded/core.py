@@ -5,11 +5,10 @@ import hashlib
 from functools import cached_property
 from typing import Any
 
-from amaranth import Module, Shape, unsigned
-from amaranth.lib import wiring
+from amaranth import Module, Value, unsigned
 from amaranth.lib.wiring import In, Out, connect, flipped
 
-from shiftpair_golden.model.fixed_parts import fixed_parts
+from shiftpair_golden.model.fixed_parts import signature_text
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.blocks.bias_adder import BiasAdder
 from shiftpair_hw.blocks.contents import Contents
@@ -20,27 +19,28 @@ from shiftpair_hw.blocks.mac_array import MacArray
 from shiftpair_hw.blocks.nonzero_list import NonZeroList
 from shiftpair_hw.blocks.register_slice import RegisterSlice
 from shiftpair_hw.blocks.store import check_latency
+from shiftpair_hw.core import Core, Memory
+from shiftpair_hw.folded import costs
 from shiftpair_hw.folded.plan import DEFAULT_LANES, Plan
 from shiftpair_hw.folded.router import Router
 from shiftpair_hw.folded.sequencer import Sequencer
 from shiftpair_hw.folded.timing import worst_case
-from shiftpair_hw.framing import STATUS, InputFrame, ResultFrame, beats
-from shiftpair_hw.heads import head_unit
+from shiftpair_hw.framing import STATUS, InputFrame, ResultFrame, beats, check_bus
+from shiftpair_hw.heads import HEADS
 from shiftpair_hw.logic import delayed, flow
 from shiftpair_hw.widths import sum_shapes
 
 
-class FoldedCore(wiring.Component):
+class FoldedCore(Core):
     """An integer model on `lanes` shift-and-add accumulators that all its layers share.
 
-    One frame on `i` is one sample, and gives one result frame on `o`, in order. `sample` and
-    `result` describe the frames, and `timing` bounds the cycles. `sums` and `codes` show every
-    unit's values as they pass, in the order of `plan.layers`; left unconnected they cost nothing.
-
-    A `loadable` core has none of the model's trained numbers. It takes `image()`, or that of any
-    model of the same `image_signature`, as one frame of bytes on `load`, and then shows `loaded`.
-    `ram_style` tells synthesis what to keep the weights in.
+    `sums` and `codes` show every unit's values as they pass, in the order of `plan.layers`; left
+    unconnected they cost nothing. A `loadable` core has none of the model's trained numbers, and
+    takes the image of any model of the same `image_signature`. `ram_style` tells synthesis what
+    to keep the weights in.
     """
+
+    engine = "folded"
 
     def __init__(
         self,
@@ -53,14 +53,17 @@ class FoldedCore(wiring.Component):
         ram_style: str | None = None,
     ) -> None:
         check_latency(store_latency)
+        check_bus(bus_bits)
         self.store_latency, self._ram_style = store_latency, ram_style
         self.sample = InputFrame(model.input, bus_bits)
-        self.head = head_unit(
-            model, sum_shape=sum_shapes(model, loadable)[1], bus_bits=bus_bits, loadable=loadable
+        layers, sum_shape = len(model.layers), sum_shapes(model, loadable)[1]
+        self.head = HEADS[model.head.kind].folded(
+            model.head, layers=layers, sum_shape=sum_shape, bus_bits=bus_bits, loadable=loadable
         )
         sections = {f"head_{name}": output.section for name, output in self.head.outputs.items()}
         self.result = ResultFrame(sections | {"status": STATUS}, bus_bits)
         self.plan = plan = Plan(model, lanes, self.head.order, loadable)
+        self.lanes, self.loadable = plan.lanes, loadable
         self.router = Router(plan)
         self.bias = BiasAdder(
             biases=plan.biases(),
@@ -76,9 +79,8 @@ class FoldedCore(wiring.Component):
         )
         # A frame is claimed in its last layer. Before that, one can be in the earlier layers, and
         # one in each input bank.
-        layers, taps = len(plan.layers), self.head.taps
         early = {
-            f"head_{name}": int(taps[output.tap].layer % layers < layers - 1)
+            f"head_{name}": int(self.head.taps[output.tap].layer % layers < layers - 1)
             for name, output in self.head.outputs.items()
         }
         self.writer = FrameWriter(self.result, early=early | {"status": NonZeroList.banks + 1})
@@ -116,19 +118,32 @@ class FoldedCore(wiring.Component):
         return {"weights": self._weights} | self._small_parts
 
     @property
-    def image_shapes(self) -> dict[str, tuple[int, Shape]]:
-        """The count and the shape of each part's words, without the work of packing the weights."""
-        parts = {name: (len(part.words), part.shape) for name, part in self._small_parts.items()}
-        return parts and {"weights": (self.plan.rows, unsigned(self.plan.row_bits))} | parts
-
-    @property
     def image_signature(self) -> bytes:
-        layout = [(count, shape.width, shape.signed) for count, shape in self.image_shapes.values()]
-        fixed = repr((layout, self.plan.lanes, fixed_parts(self.plan.model)))
-        return hashlib.sha256(fixed.encode()).digest()[:SIGNATURE_BYTES]
+        parts = self.image_parts.values()
+        layout = [(len(part.words), part.shape.width, part.shape.signed) for part in parts]
+        text = signature_text(layout, self.lanes, self.plan.model)
+        return hashlib.sha256(text.encode("ascii")).digest()[:SIGNATURE_BYTES]
 
     def image(self) -> bytes:
         return image_of(self.image_signature, self.image_parts)
+
+    def structure(self) -> dict[str, Any]:
+        plan, orders = self.plan, tuple(tuple(layer.order) for layer in self.plan.layers)
+        sums = {"sum_bits": plan.sum_shape.width, "sum_signed": plan.sum_shape.signed}
+        store = {"weight_rows": plan.rows, "weight_row_bits": plan.row_bits}
+        return store | {"probes": sums | {"unit_orders": orders}}
+
+    def probes(self) -> dict[str, Value]:
+        sums = {"sum_valid": self.sums.valid, "sum": self.sums.payload}
+        return sums | {"code_valid": self.codes.valid, "code": self.codes.payload}
+
+    def memories(self) -> dict[str, Memory]:
+        own = costs.memories(self.plan, self.sample, self.result, self.bias.contents)
+        return own | self.head.memories()
+
+    def cost_features(self) -> dict[str, float]:
+        own = costs.features(self.plan, self.sample, self.result, self._small_parts.values())
+        return own | self.head.cost_features()
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

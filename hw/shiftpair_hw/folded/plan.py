@@ -10,12 +10,12 @@ from shiftpair_hw.logic import pack, shape_for
 from shiftpair_hw.widths import sum_shapes
 
 DEFAULT_LANES = 64
-MOST_LANES = 1024
+MAX_LANES = 1024
 
 
 def check_lanes(lanes: int) -> None:
-    if not 1 <= lanes <= MOST_LANES:
-        raise InputError(f"a core has 1 to {MOST_LANES} lanes, not {lanes}")
+    if not 1 <= lanes <= MAX_LANES:
+        raise InputError(f"a core has 1 to {MAX_LANES} lanes, not {lanes}")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Plan:
     ) -> None:
         check_lanes(lanes)
         self.model, self.loadable = model, loadable
-        self.lanes = min(lanes, max(layer.units for layer in model.layers))
+        self.lanes = min(int(lanes), max(layer.units for layer in model.layers))
         self.layers = [
             FoldedLayer(
                 inputs=layer.inputs,

@@ -9,7 +9,7 @@ from shiftpair_hw.blocks.nonzero_list import NonZeroList
 from shiftpair_hw.blocks.register_slice import RegisterSlice
 from shiftpair_hw.folded.plan import FoldedLayer
 from shiftpair_hw.folded.router import Router
-from shiftpair_hw.framing import InputFrame, ResultFrame, Timing, whole
+from shiftpair_hw.framing import InputFrame, ResultFrame, Timing, ceil_div
 from shiftpair_hw.heads.head import HeadUnit
 
 
@@ -50,5 +50,5 @@ def worst_case(
             beats_left -= result.beats_per_record(output.section)
     sending = result.beats * RegisterSlice.interval
     # The buffers at each end hold two frames, so no more than two can cover a long latency.
-    buffered = whole(latency, min(NonZeroList.banks, FrameWriter.frames))
+    buffered = ceil_div(latency, min(NonZeroList.banks, FrameWriter.frames))
     return Timing(latency, max(loading, computing, sending, buffered))

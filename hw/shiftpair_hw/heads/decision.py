@@ -1,23 +1,17 @@
+# amaranth: UnusedElaboratable=no
 """The head of Grim's network: the class, how sure it is, and the binary features."""
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Shape, Signal, Value, unsigned
+from amaranth import Cat, Module, Mux, Shape, Signal, Value
 from amaranth.lib import data
 
 from shiftpair_golden.model.heads import DecisionHead
-from shiftpair_hw.framing import Section, whole
-from shiftpair_hw.heads.contest import Contest, margin_limit
-from shiftpair_hw.heads.head import HeadUnit, Output, Tap
+from shiftpair_hw.framing import Section, ceil_div
+from shiftpair_hw.heads.argmax import MEANINGS, ArgMax, margin_fields, margin_limit, unrolled_argmax
+from shiftpair_hw.heads.head import ByLayer, HeadUnit, Output, Records, Tap
 from shiftpair_hw.logic import counter, delayed, exceeds, named, shape_for, step
-
-MEANINGS = {
-    "class": "The index of the class, into `result.labels`. A tie goes to the earlier unit.",
-    "component": "The component with the highest score. A tie goes to the earlier one.",
-    "margin": "That component's lead over the best one of any other class.",
-    "reject": "1 when the margin is below `result.reject_below`.",
-    "features": "Bit j of byte i is the binary feature of component 8 i + j.",
-}
+from shiftpair_hw.pipeline import Pipeline, looked_up
 
 
 class DecisionUnit(HeadUnit):
@@ -27,7 +21,7 @@ class DecisionUnit(HeadUnit):
     come later. If the head emits features, `bits` takes them and `features` gives a beat at a time.
     """
 
-    latency = Contest.latency + 1
+    latency = ArgMax.latency + 1
 
     def __init__(
         self,
@@ -40,33 +34,58 @@ class DecisionUnit(HeadUnit):
     ) -> None:
         self._head, self._bus_bits = head, bus_bits
         self._components = components = len(head.classes)
-        record = data.StructLayout(
-            {
-                "class": shape_for(head.classes),
-                "component": shape_for([components - 1]),
-                "margin": unsigned(sum_shape.width),
-                "reject": 1,
-            }
-        )
+        sections = self.sections(head, sum_shape, bus_bits)
         taps = {"scores": Tap(0, "sums", sum_shape)}
         if voting:
             taps["votes"] = Tap(-1, "sums", sum_shape)
         last_tap, units = ("votes", len(head.labels)) if voting else ("scores", components)
-        outputs = {"o": Output(Section(record, 1, MEANINGS), last_tap, [units - 1], self.latency)}
+        outputs = {"o": Output(sections["o"], last_tap, [units - 1], self.latency)}
         if head.features:
             taps["bits"] = Tap(0, "codes", 1)
-            beats = whole(components, bus_bits)
-            beat = data.StructLayout({"features": bus_bits})
-            section = Section(beat, beats, MEANINGS, string_bytes=whole(components, 8))
-            ends = [min(bus_bits * (number + 1), components) - 1 for number in range(beats)]
-            outputs["features"] = Output(section, "bits", ends, latency=1)
+            ends = [*range(bus_bits - 1, components - 1, bus_bits), components - 1]
+            outputs["features"] = Output(sections["features"], "bits", ends, latency=1)
         super().__init__(
             taps, outputs, range(units), margin_limit(head.reject_below, sum_shape, loadable)
         )
 
+    @staticmethod
+    def sections(head: DecisionHead, sum_shape: Shape, bus_bits: int) -> dict[str, Section]:
+        components = len(head.classes)
+        fields = {"class": shape_for(head.classes), "component": shape_for([components - 1])}
+        fields |= {"margin": sum_shape.width, "reject": 1}
+        found = {"o": Section(data.StructLayout(fields), 1, MEANINGS)}
+        if head.features:
+            beat = data.StructLayout({"features": bus_bits})
+            beats, size = ceil_div(components, bus_bits), ceil_div(components, 8)
+            found["features"] = Section(beat, beats, MEANINGS, string_bytes=size)
+        return found
+
+    @classmethod
+    def folded(cls, head: DecisionHead, *, layers: int, **options: Any) -> HeadUnit:
+        return cls(head, voting=layers > 1, **options)
+
+    @staticmethod
+    def unrolled(pipe: Pipeline, head: DecisionHead, sums: ByLayer, codes: ByLayer) -> Records:
+        component, margin = unrolled_argmax(pipe, "scores", sums[0], head.classes)
+        if len(sums) > 1:
+            label, _ = unrolled_argmax(pipe, "votes", sums[-1], range(len(head.labels)))
+        else:
+            label = looked_up(pipe, "label", head.classes, component)
+        record = {"class": label, "component": component}
+        found = {"o": [record | margin_fields(pipe, margin, head.reject_below)]}
+        if head.features:
+            found["features"] = [
+                {"features": pipe.wire(f"features{at // 8}", 0, 255, Cat, *codes[0][at : at + 8])}
+                for at in range(0, len(codes[0]), 8)
+            ]
+        return found
+
+    def cost_features(self) -> dict[str, float]:
+        return {"argmax bits": len(self.taps) * len(self.scores.payload)}
+
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        found, result = Contest(m, self.scores, self._head.classes), self.o.payload
+        found, result = ArgMax(m, self.scores, self._head.classes), self.o.payload
         (limit,) = self.contents.all_at_once(m, self)
         label, done = found.label, found.done
         with m.If(done):

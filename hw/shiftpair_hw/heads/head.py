@@ -1,5 +1,6 @@
-"""What the core needs to know about a head."""
+"""What the cores need to know about a head."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,9 +9,17 @@ from amaranth import Shape
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from shiftpair_golden.model.integer_model import Layer
 from shiftpair_hw.blocks.contents import Contents
+from shiftpair_hw.core import Memory
 from shiftpair_hw.framing import Section
 from shiftpair_hw.logic import flow
+from shiftpair_hw.pipeline import Feed, Pipeline, Staged
+
+Record = dict[str, Staged]
+Records = dict[str, list[Record]]
+"""An unrolled head's result: the records of each section."""
+ByLayer = Sequence[Sequence[Staged]]
 
 
 @dataclass(frozen=True)
@@ -33,10 +42,14 @@ class Output:
 
 
 class HeadUnit(wiring.Component):
-    """Has an input flow for each of `taps`, and an output flow for each of `outputs`.
+    """One kind of head. The class has its result's fields and its unrolled form.
 
-    The last layer's units must come in `order`. `contents` are the limits of its reject flag.
+    An instance is its folded form, with an input flow for each of `taps` and an output flow for
+    each of `outputs`. The last layer's units must come in `order`. `contents` are the limits of
+    its reject flag.
     """
+
+    max_unrolled_outputs = math.inf
 
     def __init__(
         self,
@@ -52,3 +65,33 @@ class HeadUnit(wiring.Component):
             | {name: Out(flow(output.section.record)) for name, output in outputs.items()}
             | self.contents.ports
         )
+
+    @staticmethod
+    def sections(head: Any, sum_shape: Shape, bus_bits: int) -> dict[str, Section]:
+        raise NotImplementedError
+
+    @classmethod
+    def folded(
+        cls, head: Any, *, layers: int, sum_shape: Shape, bus_bits: int, loadable: bool
+    ) -> "HeadUnit":
+        raise NotImplementedError
+
+    @staticmethod
+    def unrolled(pipe: Pipeline, head: Any, sums: ByLayer, codes: ByLayer) -> Records:
+        raise NotImplementedError
+
+    @staticmethod
+    def fused(pipe: Pipeline, head: Any, last: Layer, feeds: Sequence[Feed]) -> Records | None:
+        """The last layer and the head unrolled as one, where that is cheaper."""
+        return None
+
+    @staticmethod
+    def clock_share(head: Any) -> float:
+        """How much of a device's usual clock a folded core reaches."""
+        return 1
+
+    def memories(self) -> dict[str, Memory]:
+        return {}
+
+    def cost_features(self) -> dict[str, float]:
+        return {}

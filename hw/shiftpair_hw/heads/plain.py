@@ -1,28 +1,26 @@
+# amaranth: UnusedElaboratable=no
 """Heads that read the last layer's sums: the greatest of them, or each as it is."""
 
 from typing import Any
 
-from amaranth import Module, Shape, unsigned
+from amaranth import Module, Shape
 from amaranth.lib import data
 
 from shiftpair_golden.model.heads import ClassHead, ValueHead
 from shiftpair_hw.framing import Section
-from shiftpair_hw.heads.contest import Contest, margin_limit
-from shiftpair_hw.heads.decision import MEANINGS
-from shiftpair_hw.heads.head import HeadUnit, Output, Tap
+from shiftpair_hw.heads.argmax import MEANINGS, ArgMax, margin_fields, margin_limit, unrolled_argmax
+from shiftpair_hw.heads.head import ByLayer, HeadUnit, Output, Records, Tap
 from shiftpair_hw.logic import delayed, exceeds, shape_for
+from shiftpair_hw.pipeline import Pipeline
 
 
 class ClassUnit(HeadUnit):
     """Takes a score for each class, and gives the `class`, its `margin` and the `reject` flag."""
 
-    latency = Contest.latency + 1
+    latency = ArgMax.latency + 1
 
     def __init__(self, head: ClassHead, *, sum_shape: Shape, loadable: bool = False) -> None:
-        units = range(len(head.labels))
-        fields = {"class": shape_for(units), "margin": unsigned(sum_shape.width), "reject": 1}
-        meanings = MEANINGS | {"margin": "That class's lead over the next best."}
-        section = Section(data.StructLayout(fields), 1, meanings)
+        units, section = range(head.size), self.sections(head, sum_shape)["o"]
         super().__init__(
             taps={"i": Tap(-1, "sums", sum_shape)},
             outputs={"o": Output(section, "i", units[-1:], self.latency)},
@@ -30,9 +28,27 @@ class ClassUnit(HeadUnit):
             contents=margin_limit(head.reject_below, sum_shape, loadable),
         )
 
+    @staticmethod
+    def sections(head: ClassHead, sum_shape: Shape, bus_bits: int = 8) -> dict[str, Section]:
+        fields = {"class": shape_for([head.size - 1]), "margin": sum_shape.width, "reject": 1}
+        meanings = MEANINGS | {"margin": "That class's lead over the next best."}
+        return {"o": Section(data.StructLayout(fields), 1, meanings)}
+
+    @classmethod
+    def folded(cls, head: ClassHead, *, sum_shape: Shape, loadable: bool, **_: Any) -> HeadUnit:
+        return cls(head, sum_shape=sum_shape, loadable=loadable)
+
+    @staticmethod
+    def unrolled(pipe: Pipeline, head: ClassHead, sums: ByLayer, codes: ByLayer) -> Records:
+        winner, margin = unrolled_argmax(pipe, "scores", sums[-1], range(head.size))
+        return {"o": [{"class": winner} | margin_fields(pipe, margin, head.reject_below)]}
+
+    def cost_features(self) -> dict[str, float]:
+        return {"argmax bits": len(self.i.payload)}
+
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        found, result = Contest(m, self.i, self.order), self.o.payload
+        found, result = ArgMax(m, self.i, self.order), self.o.payload
         m.d.sync += [
             result["class"].eq(found.label),
             result.margin.eq(found.margin),
@@ -48,14 +64,25 @@ class ValueUnit(HeadUnit):
     latency = 1
 
     def __init__(self, head: ValueHead, *, sum_shape: Shape) -> None:
-        units = range(len(head.values))
-        meanings = {"value": "The last layer's sum, to be scaled as `result.values` says."}
-        section = Section(data.StructLayout({"value": sum_shape}), len(units), meanings)
+        units, section = range(head.size), self.sections(head, sum_shape)["o"]
         super().__init__(
             taps={"i": Tap(-1, "sums", sum_shape)},
             outputs={"o": Output(section, "i", units, self.latency)},
             order=units,
         )
+
+    @staticmethod
+    def sections(head: ValueHead, sum_shape: Shape, bus_bits: int = 8) -> dict[str, Section]:
+        meanings = {"value": "The last layer's sum, to be scaled as `result.values` says."}
+        return {"o": Section(data.StructLayout({"value": sum_shape}), head.size, meanings)}
+
+    @classmethod
+    def folded(cls, head: ValueHead, *, sum_shape: Shape, **_: Any) -> HeadUnit:
+        return cls(head, sum_shape=sum_shape)
+
+    @staticmethod
+    def unrolled(pipe: Pipeline, head: ValueHead, sums: ByLayer, codes: ByLayer) -> Records:
+        return {"o": [{"value": each} for each in sums[-1]]}
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

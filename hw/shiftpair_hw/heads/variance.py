@@ -29,6 +29,10 @@ def by_fraction(value: Value, code: Value, bits: int) -> Value:
     return Mux(code[bits], value, part.shift_right(bits))
 
 
+def moment_shape(head: ThermometricHead) -> Shape:
+    return shape_for(sum(each.steps) ** 2 << (head.variance_bits or 0) for each in head.quantities)
+
+
 class VarianceUnit(wiring.Component):
     """Follows the decoder's steps on `i`, and gives each quantity's `variance` and `reject`.
 
@@ -44,8 +48,7 @@ class VarianceUnit(wiring.Component):
         assert head.variance_bits is not None
         self._head, self._fraction_bits = head, head.variance_bits
         self._steps = {size for each in head.quantities for size in each.steps}
-        squares = [sum(each.steps) ** 2 << self._fraction_bits for each in head.quantities]
-        self._moment = shape_for(squares)
+        self._moment = moment_shape(head)
         one_step = {
             "code": head.probability_bits + 1,
             "step": shape_for(self._steps),

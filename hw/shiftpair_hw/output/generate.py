@@ -15,19 +15,22 @@ from amaranth.lib.wiring import In
 from shiftpair_golden.errors import require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.axi import AxiCore
+from shiftpair_hw.blocks.loader import SIGNATURE_BYTES
 from shiftpair_hw.blocks.store import check_latency
+from shiftpair_hw.core import Core
 from shiftpair_hw.devices.catalogue import device_named
-from shiftpair_hw.devices.estimate import Estimate, fastest_that_fits, likely_mhz
+from shiftpair_hw.devices.estimate import Estimate
 from shiftpair_hw.folded.core import FoldedCore
+from shiftpair_hw.folded.fitting import fastest_that_fits, likely_mhz
 from shiftpair_hw.folded.plan import DEFAULT_LANES, check_lanes
-from shiftpair_hw.framing import ResultFrame, Status, check_bus, whole
+from shiftpair_hw.framing import ResultFrame, ceil_div, check_bus
 from shiftpair_hw.output.manifest import (
     IMAGE,
     MANIFEST,
+    STATUS_CODES,
     Load,
     Manifest,
     Port,
-    Probes,
     Reset,
     ResultField,
     ResultFormat,
@@ -84,9 +87,7 @@ def constraint_mhz(model: IntegerModel, options: CoreOptions) -> float:
     return options.clock or likely_mhz(model, device_named(options.device or "up5k"))
 
 
-def core_for(
-    model: IntegerModel, options: CoreOptions, fit: Estimate | None
-) -> FoldedCore | UnrolledCore:
+def core_for(model: IntegerModel, options: CoreOptions, fit: Estimate | None) -> Core:
     if options.unrolled:
         return UnrolledCore(model, bus_bits=options.bus_bits)
     return FoldedCore(
@@ -121,12 +122,10 @@ def generate(
     A caller that has the result of `fitted` gives it as `fit`, which saves the search.
     """
     core = core_for(model, options, fit or fitted(model, options))
-    image = core.image() if isinstance(core, FoldedCore) and core.plan.loadable else None
-    # An unrolled core has no RAM to wait for.
-    family = options.device and not options.unrolled and device_named(options.device).family
-    top = AxiCore(
-        core, aresetn=options.aresetn, power_up_cycles=family.power_up_cycles if family else 0
-    )
+    image = core.image() if core.loadable else None
+    device = options.device if core.memories() else None
+    cycles = device_named(device).family.power_up_cycles if device else 0
+    top = AxiCore(core, aresetn=options.aresetn, power_up_cycles=cycles)
     verilog = to_verilog(top, options.name)
     manifest = _manifest(model, core, top, options, image)
     templates = templates_of(__package__, text=_markdown_text)
@@ -147,11 +146,7 @@ def _markdown_text(text: str) -> str:
 
 
 def _manifest(
-    model: IntegerModel,
-    core: FoldedCore | UnrolledCore,
-    top: AxiCore,
-    options: CoreOptions,
-    image: bytes | None,
+    model: IntegerModel, core: Core, top: AxiCore, options: CoreOptions, image: bytes | None
 ) -> Manifest:
     bus_bits = core.sample.bus_bits
     beat_bytes = bus_bits // 8
@@ -172,38 +167,23 @@ def _manifest(
             frame_bytes=core.sample.beats * beat_bytes,
         ),
         result=ResultFormat(
-            frame_bytes=whole(core.result.beats * core.result.bus_bits, bus_bits) * beat_bytes,
+            frame_bytes=ceil_div(core.result.beats * core.result.bus_bits, bus_bits) * beat_bytes,
             fields=tuple(_result_fields(core.result)),
-            status_codes={status.name.lower(): status.value for status in Status},
+            status_codes=STATUS_CODES,
             **model.head.model_dump(include={"quantities", "labels", "reject_below", "values"}),
         ),
         worst_latency_cycles=core.timing.latency,
         worst_interval_cycles=core.timing.interval,
         device=options.device,
         power_up_cycles=top.power_up_cycles,
-        **_structure(core, image),
+        lanes=core.lanes,
+        loader=_loader(image) if image else None,
+        **core.structure(),
     )
 
 
-def _structure(core: FoldedCore | UnrolledCore, image: bytes | None) -> dict[str, Any]:
-    if isinstance(core, UnrolledCore):
-        return {"unrolled": True, "lanes": 0, "weight_rows": 0, "weight_row_bits": 0}
-    plan = core.plan
-    return {
-        "lanes": plan.lanes,
-        "weight_rows": plan.rows,
-        "weight_row_bits": plan.row_bits,
-        "probes": Probes(
-            sum_bits=plan.sum_shape.width,
-            sum_signed=plan.sum_shape.signed,
-            unit_orders=tuple(tuple(layer.order) for layer in plan.layers),
-        ),
-        "loader": _loader(core, image) if image else None,
-    }
-
-
-def _loader(core: FoldedCore, image: bytes) -> Load:
-    return Load(image=IMAGE, image_bytes=len(image), signature=core.image_signature.hex())
+def _loader(image: bytes) -> Load:
+    return Load(image=IMAGE, image_bytes=len(image), signature=image[:SIGNATURE_BYTES].hex())
 
 
 def _result_fields(frame: ResultFrame) -> Iterator[ResultField]:

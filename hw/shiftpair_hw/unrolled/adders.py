@@ -13,31 +13,8 @@ from functools import cache
 from amaranth import Cat, Const, Value, signed
 
 from shiftpair_golden.model.integer_model import Layer
-from shiftpair_hw.unrolled.pipeline import Pipeline, Staged
+from shiftpair_hw.pipeline import Feed, Pipeline, Staged
 from shiftpair_hw.unrolled.sharing import Term, share, terms_of
-
-
-@dataclass(frozen=True)
-class Feed:
-    """An input of a layer, which is `offset + sign * bits`. The bits are unsigned."""
-
-    bits: Staged
-    sign: int = 1
-    offset: int = 0
-
-    @property
-    def ones(self) -> int:
-        return (1 << len(self.bits.value)) - 1
-
-    def complement(self, pipe: Pipeline, name: str) -> "Feed":
-        low, high = self.ones - self.bits.high, self.ones - self.bits.low
-        bits = pipe.wire(name, low, high, lambda value: ~value, self.bits)
-        return Feed(bits, -self.sign, self.offset + self.sign * self.ones)
-
-    @property
-    def ends(self) -> tuple[int, int]:
-        low, high = sorted(self.offset + self.sign * end for end in (self.bits.low, self.bits.high))
-        return low, high
 
 
 @dataclass(frozen=True)

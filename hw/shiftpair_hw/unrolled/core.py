@@ -1,58 +1,26 @@
-# amaranth: UnusedElaboratable=no
 """The unrolled network between two streams."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from amaranth import Cat, Fragment, Module, Mux, Signal, Value
-from amaranth.lib import wiring
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
-from shiftpair_golden.errors import InputError
-from shiftpair_golden.model.heads import ThermometricHead
+from shiftpair_golden.errors import require
 from shiftpair_golden.model.integer_model import IntegerModel
-from shiftpair_hw.framing import STATUS, InputFrame, ResultFrame, Status, Timing, beats, whole
-from shiftpair_hw.heads import head_unit
+from shiftpair_hw.core import Core
+from shiftpair_hw.framing import STATUS, InputFrame, ResultFrame, Status, Timing, beats, ceil_div
+from shiftpair_hw.heads import HEADS
 from shiftpair_hw.logic import named
-from shiftpair_hw.unrolled.adders import Feed
+from shiftpair_hw.pipeline import Feed, Pipeline, Staged
 from shiftpair_hw.unrolled.network import results
-from shiftpair_hw.unrolled.pipeline import Pipeline, Staged
 from shiftpair_hw.widths import sum_shapes
 
-MOST_WEIGHTS = 8_000
-MOST_OUTPUTS = 256
-WIDEST_BEAT = 8_192
-_SMALLER = "Fold it, by leaving out --unrolled, or train a smaller one with --area or --hidden"
+MAX_WEIGHTS = 8_000
+MAX_BEAT_BITS = 8_192
 
 
-@dataclass(frozen=True)
-class WholeSample(InputFrame):
-    """A frame of one beat, which may be wider than any folded core's bus."""
-
-    def __post_init__(self) -> None:
-        if self.bus_bits > WIDEST_BEAT:
-            raise InputError(
-                f"an unrolled core's beat has up to {WIDEST_BEAT:,} bits, and this model's sample "
-                f"or result needs {self.bus_bits:,}. {_SMALLER}"
-            )
-
-
-def check_size(model: IntegerModel) -> None:
-    weights = sum(int(np.count_nonzero(layer.weights)) for layer in model.layers)
-    outputs = sum(model.head.sizes) if isinstance(model.head, ThermometricHead) else 0
-    for count, most, what in (
-        (weights, MOST_WEIGHTS, "non-zero weights"),
-        (outputs, MOST_OUTPUTS, "thermometric outputs"),
-    ):
-        if count > most:
-            raise InputError(
-                f"an unrolled core has up to {most:,} {what}, and this {model.shape} model has "
-                f"{count:,}. {_SMALLER}"
-            )
-
-
-class UnrolledCore(wiring.Component):
+class UnrolledCore(Core):
     """An integer model with an adder for every term, which takes a sample in every cycle.
 
     A beat on `i` is a whole sample, and a beat on `o` a whole result, with its records packed as on
@@ -60,16 +28,27 @@ class UnrolledCore(wiring.Component):
     `i.ready` and all of `o` come from flip-flops. A stall holds the whole pipeline.
     """
 
+    engine = "unrolled"
+
     def __init__(self, model: IntegerModel, *, bus_bits: int = 32) -> None:
-        check_size(model)
-        # The folded head defines the result's fields. Amaranth warns unless it is elaborated.
-        head = head_unit(model, sum_shape=sum_shapes(model, loadable=False)[1], bus_bits=8)
-        Fragment.get(head, None)
-        sections = {name: output.section for name, output in head.outputs.items()}
+        kind = HEADS[model.head.kind]
+        sections = kind.sections(model.head, sum_shapes(model, loadable=False)[1], 8)
         self.result = ResultFrame(sections | {"status": STATUS}, 8)
-        sample_bits = model.input.size * InputFrame(model.input, 8).slot_bits
-        width = bus_bits * whole(max(sample_bits, 8 * self.result.beats), bus_bits)
-        self.sample = WholeSample(model.input, width)
+        longest = max(InputFrame(model.input, 8).beats, self.result.beats)
+        width = bus_bits * ceil_div(8 * longest, bus_bits)
+        weights = sum(int(np.count_nonzero(layer.weights)) for layer in model.layers)
+        for count, most, what in (
+            (weights, MAX_WEIGHTS, "non-zero weights"),
+            (model.layers[-1].units, kind.max_unrolled_outputs, f"{model.head.kind} outputs"),
+            (width, MAX_BEAT_BITS, "bits in a beat, which is a whole sample or result"),
+        ):
+            require(
+                count <= most,
+                f"an unrolled core has up to {most:,} {what}, and this {model.shape} model has "
+                f"{count:,}. Fold it, by leaving out --unrolled, or train a smaller one with "
+                "--area or --hidden",
+            )
+        self.sample = InputFrame(model.input, width)
         super().__init__({"i": In(beats(width)), "o": Out(beats(width))})
 
         # The latency is known only once the adder trees are built.
@@ -87,6 +66,9 @@ class UnrolledCore(wiring.Component):
                     m.d.comb += fields[-1].eq(pipe.at(record[field], stage).value)
         self._send(m, advance, pipe.at(valid, stage, reset=True).value, Cat(fields))
         self.timing = Timing(latency=stage + 2, interval=1)
+
+    def structure(self) -> dict[str, Any]:
+        return {"unrolled": True, "weight_rows": 0, "weight_row_bits": 0}
 
     def elaborate(self, platform: Any) -> Module:
         return self._module

@@ -16,7 +16,7 @@ from shiftpair_golden.errors import ToolError
 from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_hw.devices.tools import run_tool
 from shiftpair_hw.folded.core import FoldedCore
-from shiftpair_hw.framing import whole
+from shiftpair_hw.framing import ceil_div
 from shiftpair_hw.logic import extremes
 from shiftpair_sim.proofs.claim import Outcome
 from shiftpair_sim.proofs.induction import READ
@@ -67,7 +67,9 @@ def _contents(core: FoldedCore, subject: Subject, cells: Any) -> tuple[list[int]
     plan, shape, units = core.plan, core.bias.contents.shape, len(core.bias.contents.words)
     if subject.image:
         rows = image_words(subject.image, 0, plan.rows, plan.row_bits)
-        biases = image_words(subject.image, plan.rows * whole(plan.row_bits, 8), units, shape.width)
+        biases = image_words(
+            subject.image, plan.rows * ceil_div(plan.row_bits, 8), units, shape.width
+        )
     else:
         rows = _words(cells["folded.weights.words"], plan.rows, plan.row_bits)
         biases = _words(cells["folded.bias.biases.words"], units, shape.width)

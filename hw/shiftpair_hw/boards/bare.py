@@ -10,6 +10,13 @@ from shiftpair_hw.logic import delayed
 from shiftpair_hw.output.manifest import Manifest
 
 
+def core_instance(core: Manifest, wires: dict[str, Any]) -> Instance:
+    """The core's Verilog module, with each port on the wire of its name."""
+    return Instance(
+        core.name, *((port.direction[0], port.name, wires[port.name]) for port in core.ports)
+    )
+
+
 class BareHarness(wiring.Component):
     """Feeds every input from a shift register, and folds every output into one pin.
 
@@ -29,8 +36,7 @@ class BareHarness(wiring.Component):
             Cat(wires[port.name] for port in ports if port.direction == direction)
             for direction in ("input", "output")
         )
-        connections = {f"{port.direction[0]}_{port.name}": wires[port.name] for port in ports}
-        m.submodules.core = Instance(self._core.name, i_clk=self.clk, **connections)
+        m.submodules.core = core_instance(self._core, wires | {"clk": self.clk})
         m.d.sync += inputs.eq(Cat(self.serial_in, inputs))
         folded: Any = 0
         for start in range(0, len(outputs), 3):

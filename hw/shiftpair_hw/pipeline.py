@@ -1,12 +1,14 @@
 """Values that know their cycle and their range, and the registers that keep them in step."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import TypeVar
 
-from amaranth import Const, Module, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 
-from shiftpair_hw.logic import shape_for
+from shiftpair_hw.logic import count_reached, lookup, named, shape_for
 
 Item = TypeVar("Item")
 
@@ -77,3 +79,56 @@ def tournament(items: Sequence[Item], play: Callable[[Item, Item], Item]) -> Ite
         winners = [play(*pair) for pair in zip(items[0::2], items[1::2], strict=False)]
         items = [*winners, *items[len(items) & ~1 :]]
     return items[0]
+
+
+@dataclass(frozen=True)
+class Feed:
+    """An input of a layer, which is `offset + sign * bits`. The bits are unsigned."""
+
+    bits: Staged
+    sign: int = 1
+    offset: int = 0
+
+    @property
+    def ones(self) -> int:
+        return (1 << len(self.bits.value)) - 1
+
+    def complement(self, pipe: Pipeline, name: str) -> "Feed":
+        low, high = self.ones - self.bits.high, self.ones - self.bits.low
+        bits = pipe.wire(name, low, high, lambda value: ~value, self.bits)
+        return Feed(bits, -self.sign, self.offset + self.sign * self.ones)
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        low, high = sorted(self.offset + self.sign * end for end in (self.bits.low, self.bits.high))
+        return low, high
+
+
+def greatest(pipe: Pipeline, name: str, values: Sequence[Staged]) -> Staged:
+    numbers = count()
+
+    def play(a: Staged, b: Staged) -> Staged:
+        low, high = max(a.low, b.low), max(a.high, b.high)
+        return pipe.step(f"{name}{next(numbers)}", low, high, lambda x, y: Mux(x > y, x, y), a, b)
+
+    return tournament(values, play)
+
+
+def thresholds_reached(
+    pipe: Pipeline, name: str, given: Staged, thresholds: Sequence[int]
+) -> Staged:
+    """Only the thresholds inside the value's range get a comparator."""
+    low, high = bisect_right(thresholds, given.low), bisect_right(thresholds, given.high)
+
+    def logic(value: Value) -> Value:
+        reached = Cat(*[1] * low, *(value >= each for each in thresholds[low:high]))
+        return count_reached(pipe.m, named(pipe.m, reached, f"{name}_reached"))
+
+    return pipe.wire(name, low, high, logic, given)
+
+
+def looked_up(pipe: Pipeline, name: str, table: Sequence[int], index: Staged) -> Staged:
+    used = table[index.low : index.high + 1]
+    if list(used) == list(range(index.low, index.high + 1)):
+        return index
+    return pipe.wire(name, min(used), max(used), lambda value: lookup(table, value), index)

@@ -1,0 +1,52 @@
+"""All that a bus, a front end, the manifest or the size estimate sees of a core."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from amaranth import Value
+from amaranth.lib import wiring
+
+from shiftpair_hw.framing import InputFrame, ResultFrame, Timing
+
+
+@dataclass(frozen=True)
+class Memory:
+    """`filled` is the share of its bits that are not padding."""
+
+    depth: int
+    width: int
+    writable: bool
+    filled: float = 1
+
+
+class Core(wiring.Component):
+    """One frame of `beats` on `i` is a sample, and gives one result frame on `o`, in order.
+
+    `sample` and `result` describe the frames, and `timing` bounds the cycles. A `loadable` core
+    takes its `image()` as one frame of bytes on `load`, and then shows `loaded`.
+    """
+
+    engine: ClassVar[str]
+    sample: InputFrame
+    result: ResultFrame
+    timing: Timing
+    lanes = 0
+    loadable = False
+
+    def structure(self) -> dict[str, Any]:
+        """The keys of the manifest that depend on the engine."""
+        raise NotImplementedError
+
+    def probes(self) -> dict[str, Value]:
+        """Inner values that a bench may watch. Nothing is driven from them."""
+        return {}
+
+    def image(self) -> bytes:
+        raise NotImplementedError
+
+    def memories(self) -> dict[str, Memory]:
+        return {}
+
+    def cost_features(self) -> dict[str, float]:
+        """Counts that the logic grows with, for an engine whose size is estimated."""
+        raise NotImplementedError
