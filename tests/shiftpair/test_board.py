@@ -53,7 +53,7 @@ def test_one_board_serves_two_models_and_recovers_from_broken_packets(cli, home,
         swapped = shutil.copytree(home / "a", tmp_path / "swapped")
         shutil.copy(home / "b/rtl/weights.bin", swapped / "rtl")
         assert "FAIL" in cli("run", swapped, "--port", port, status=1)
-        shiftpair.verilog(swapped, lanes=3)
+        shiftpair.verilog(swapped, lanes=3, force=True)
         assert "holds another core" in cli("run", swapped, "--port", port, status=2)
 
 
