@@ -1,15 +1,11 @@
-# amaranth: UnusedElaboratable=no
 import json
 from importlib.metadata import version
 from pathlib import Path
 
-from shiftpair.files import digest
-from shiftpair.project import MODEL, RTL, Project, Record, Result
+from shiftpair.project import Project, Result
 from shiftpair.steps.verify import checking
 from shiftpair_golden.errors import CheckError, require
-from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
-from shiftpair_hw.output.generate import CoreOptions, core_for, fitted, generate
 from shiftpair_sim.proofs import prove as proofs
 from shiftpair_sim.proofs.claim import Outcome
 
@@ -31,18 +27,14 @@ def prove(
     tools = {"shiftpair": version("shiftpair"), **proofs.tool_versions()}
     with Project.locked(folder, force=force) as project:
         project.check_free(project.outputs("prove"))
-        written = project.need("train", "export", "verilog")
-        model, options = IntegerModel.load(project / MODEL), CoreOptions(**written.options)
-        core = core_for(model, options, fitted(model, options))
+        project.need("train", "export", "verilog")
         with checking(project, samples=1) as (subject, checked):
-            outcomes = proofs.prove(core, subject, seconds=seconds, progress=progress)
-        if written.shiftpair != tools["shiftpair"] and any(each.failure for each in outcomes):
-            _check_same_design(project, written, model, options)
+            outcomes = proofs.prove(subject, seconds=seconds, progress=progress)
         result = {
             "passed": not any(each.failure for each in outcomes),
             "proved": [each.name for each in outcomes if not each.failure],
             "failed": [each.name for each in outcomes if each.failure],
-            "not_proved": proofs.not_proved(core),
+            "not_proved": proofs.not_proved(subject.manifest),
             "properties": list(map(_described, outcomes)),
             "tools": tools,
             **checked,
@@ -57,18 +49,6 @@ def prove(
     return result
 
 
-def _check_same_design(
-    project: Project, written: Record, model: IntegerModel, options: CoreOptions
-) -> None:
-    """The proofs watch signals inside the core, so an earlier design may fail them and be right."""
-    name = f"{options.name}.v"
-    require(
-        digest(generate(model, options)[name]) == written.outputs[f"{RTL}/{name}"],
-        f"shiftpair {written.shiftpair} wrote this core, and the proofs are about a later design. "
-        f"Run: shiftpair verilog {project.folder}",
-    )
-
-
 def _described(outcome: Outcome) -> Result:
     traces = [f"{PROOFS}/{name}" for name in outcome.files if name.endswith(".vcd")]
     return {
@@ -77,6 +57,7 @@ def _described(outcome: Outcome) -> Result:
         "holds": None if outcome.failure else "for all time",
         "method": outcome.method,
         "cover": outcome.cover,
+        "assumptions": [each._asdict() for each in outcome.assumptions],
         "failure": outcome.failure,
         "trace": traces[0] if traces else None,
     }

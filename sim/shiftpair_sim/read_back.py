@@ -3,25 +3,25 @@
 import re
 
 from shiftpair_golden.machine import scratch_folder
-from shiftpair_hw.blocks.store import MAX_LATENCY
-from shiftpair_hw.logic import shape_for
 from shiftpair_hw.templates import templates_of
 from shiftpair_sim.simulators.icarus import run_plain
 from shiftpair_sim.simulators.time_limits import HEARTBEAT
 from shiftpair_sim.simulators.tools import BuildError
-from shiftpair_sim.stored_weights import image_words
+from shiftpair_sim.stored_weights import image_rows
 from shiftpair_sim.subject import Subject
+
+_WAIT_CYCLES = 8  # the longest --store-latency
 
 
 def stored_rows(subject: Subject) -> list[int]:
     """The rows of a folded core's weight image or, in Icarus, of its ROM."""
     core = subject.manifest
     if subject.image:
-        return image_words(subject.image, 0, core.weight_rows, core.weight_row_bits)
+        return image_rows(subject)
     bench = templates_of(__package__).get_template("read_back.v.j2")
-    address_bits = shape_for([core.weight_rows - 1]).width
+    address_bits = max(1, (core.weight_rows - 1).bit_length())
     text = bench.render(
-        core=core, address_bits=address_bits, cycles=MAX_LATENCY, heartbeat=HEARTBEAT
+        core=core, address_bits=address_bits, cycles=_WAIT_CYCLES, heartbeat=HEARTBEAT
     )
     with scratch_folder() as folder:
         (folder / "read_back.v").write_text(text)

@@ -1,8 +1,6 @@
 """Runs the scenarios on a core's Verilog in both simulators, and says what was found."""
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -14,6 +12,7 @@ from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.devices.catalogue import Device
 from shiftpair_hw.devices.tools import SYNTHESISING
 from shiftpair_sim.netlist import synthesised
+from shiftpair_sim.parallel import run_all
 from shiftpair_sim.runs import (
     COCOTB_TESTS,
     Findings,
@@ -71,15 +70,7 @@ def verify(
         jobs.append(partial(read_back, subject))
 
     task = "Simulating in " + " and ".join(name.title() for name in simulators)
-    progress(task, 0, len(jobs))
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        futures = [pool.submit(job) for job in jobs]
-        try:
-            for done, _ in enumerate(as_completed(futures), 1):
-                progress(task, done, len(jobs))
-        finally:
-            pool.shutdown(cancel_futures=True)
-    parts = [future.result() for future in futures]
+    parts = run_all(jobs, task, progress)
     found = Findings(
         tallies=[tally for part in parts for tally in part.tallies],
         outcomes=[outcome for part in parts for outcome in part.outcomes],

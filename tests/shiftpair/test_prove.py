@@ -10,6 +10,8 @@ def test_prove_saves_its_findings_and_exits_1_on_a_fault(cli, small):
     found = cli("prove", small, "--json")
     assert (found["failed"], bool(found["not_proved"])) == ([], True)
     assert {"output_steady", "frames_kept"} <= set(found["proved"])
+    steady = next(each for each in found["properties"] if each["name"] == "output_steady")
+    assert [each["discharged_by"] for each in steady["assumptions"]] == ["clocks"]
     assert found == json.loads((small / "prove/result.json").read_text())
     assert shiftpair.report(small)["prove"] == found
     assert "for all time" in (small / "report.html").read_text()
@@ -23,15 +25,13 @@ def test_prove_saves_its_findings_and_exits_1_on_a_fault(cli, small):
     assert (small / "prove/output_steady.vcd").exists()
 
 
-def test_a_core_of_an_earlier_design_is_not_said_to_be_wrong(cli, small):
-    shiftpair.verilog(small, unrolled=True, name="dut")
+def test_a_core_of_another_design_is_to_be_written_again(cli, small):
+    shiftpair.verilog(small, name="dut")
     source = small / "rtl/dut.v"
-    source.write_text(source.read_text().replace("advance", "moving"))
-    ledger = json.loads((small / "shiftpair.json").read_text())
-    record = ledger["steps"]["verilog"]
-    record |= {"shiftpair": "0.1.0", "outputs": dict.fromkeys(record["outputs"], "0")}
-    (small / "shiftpair.json").write_text(json.dumps(ledger))
-    assert "Run: shiftpair verilog" in cli("prove", small, status=2)
+    source.write_text(source.read_text().replace("dut__mac mac (", "dut__mac array ("))
+    shown = " ".join(cli("prove", small, status=1).split())
+    assert "It lacks 'mac'" in shown
+    assert "run `shiftpair verilog` again" in shown
 
 
 @pytest.mark.parametrize(

@@ -1,189 +1,145 @@
-# amaranth: UnusedElaboratable=no
-"""Claims about the arithmetic of a folded core's blocks.
+"""The contract of each block, on its ports. Any engine that is built from them can use these."""
 
-Weights, tables and levels come from the model. Only widths and latencies come from the generator,
-and a wrong one fails the proof.
-"""
-
-from collections.abc import Iterator, Mapping
-from functools import partial, reduce
-from itertools import pairwise, zip_longest
-from operator import or_
+from dataclasses import replace
 from typing import Any
 
-from amaranth import Shape, Value
-from amaranth.lib import data, wiring
+from shiftpair_sim.proofs.claim import Assumption, Block, Claim, render
+from shiftpair_sim.proofs.design import Module
+from shiftpair_sim.proofs.spec import Spec
 
-from shiftpair_golden.model.activations import NearBest
-from shiftpair_golden.model.heads import DecisionHead, ThermometricHead, ValueHead
-from shiftpair_hw.blocks.mac_array import Lane
-from shiftpair_hw.folded.core import FoldedCore
-from shiftpair_hw.logic import extremes, shape_for
-from shiftpair_hw.output.verilog import ports_of
-from shiftpair_sim.proofs.claim import CHOICE, RAMS, Claim
-
-_NEVER = 1 << 62
+BIAS_LATENCY = 3
+_MEMORIES = "t:$mem_v2 c:dut.* %i"
+_PRODUCTS = "w:next_[MSQ] w:next_part? w:dut.outer w:dut.variance.next_* w:dut.*.growth_part*"
+_NO_WRAP = [Assumption("No total or sum wraps.", "no_overflow")]
 
 
-def block_claim(
-    block: wiring.Component,
-    *,
-    made: tuple[str, ...] = (),
-    extra: Mapping[str, Shape] | None = None,
-    **fields: Any,
-) -> Claim:
-    """The template drives the inputs in `made` itself, from `extra` free ones."""
-    free = dict(extra or {})
-    wires: dict[str, Shape] = {}
-    for name, is_input, signal in ports_of(block):
-        (free if is_input and name not in made else wires)[name] = Value.cast(signal).shape()
-    return Claim(free=free, wires=wires, **fields)
+def _claim(module: Module, template: str, facts: dict[str, Any], **fields: Any) -> Claim:
+    text, contract = (render(template, dut=dut, **facts) for dut in (module, None))
+    return Claim(module=module, text=text, contract=contract, **fields)
 
 
-def field_of(name: str, record: str, layout: data.StructLayout) -> str:
-    member = layout[name]
-    bits = f"{record}[{member.offset + member.width - 1}:{member.offset}]"
-    return f"$signed({bits})" if Shape.cast(member.shape).signed else bits
+def reader(spec: Spec, module: Module) -> Claim:
+    says = "Each non-zero input is found once, and each frame gets the status of its length."
+    return _claim(module, "reader", {"spec": spec}, name="reader", says=says, depth=1)
 
 
-def arithmetic_claims(core: FoldedCore, name: str) -> Iterator[Claim]:
-    yield from _mac_claims(core, name)
-    yield block_claim(
-        core.bias,
-        name="bias",
-        says="Each total gets its own unit's bias.",
-        module=f"{name}__bias",
-        template="bias",
-        facts={"plan": core.plan, "block": core.bias, "biases": core.plan.biases()},
-        depth=core.bias.latency,
+def nonzero_list(module: Module, name: str, *, size: int, bits: int) -> Claim:
+    says = "Each pass replays just the non-zero values that came, in order."
+    facts = {"size": size, "bits": bits}
+    return _claim(module, "list", facts, name=name, says=says, depth=2, cuts=_MEMORIES)
+
+
+def weight_store(spec: Spec, module: Module, latency: int) -> Claim:
+    return _claim(
+        module,
+        "store",
+        {"spec": spec, "latency": latency},
+        name="weight_store",
+        says="Each address gives its row of weights, in the very cycle that the lanes take it.",
+        depth=latency,
+        cuts=_MEMORIES,
+        also_assumes=[Assumption("The stored weights are the model's.", "stored_weights")],
     )
-    yield from _activation_claims(core, name)
-    yield from _head_claims(core, name)
 
 
-def _mac_claims(core: FoldedCore, name: str) -> Iterator[Claim]:
-    plan, array = core.plan, core.array
-    x_shape = Shape(plan.x_shape.width + 1, signed=True)
-    weight_bits = 1 << plan.decoder.pair.elem_shape["place"].width
-    yield block_claim(
-        Lane(x_shape=x_shape, pair=plan.decoder.pair, total_shape=plan.total_shape),
+def mac_latency(module: Module) -> int:
+    """Codes that need a table take a cycle more."""
+    return 3 + module.delay_of("x")
+
+
+def mac_array(spec: Spec, module: Module) -> tuple[Claim, Claim]:
+    """The lane, and the array of lanes."""
+    instances = [module[f"lane_{number}"] for number in range(spec.lanes)]
+    if len({each.name for each in instances}) > 1:
+        raise ValueError("the lanes are not all one module")
+    lane = _claim(
+        instances[0],
+        "lane",
+        {"spec": spec},
         name="lane",
         says="A lane adds exactly weight x input, for every pair of terms and every input.",
-        module=f"{name}__lane",
-        template="lane",
-        made=("x", "minus_x"),
-        extra={"given": plan.x_shape},
-        facts={"plan": plan, "product_bits": x_shape.width + weight_bits + 1},
         depth=1,
+        steering=["minus_x = -x"],
+        also_assumes=_NO_WRAP,
     )
-    late = array.latency - 1
-    operation = {key: Shape.cast(member.shape) for key, member in array.i.shape() if key != "book"}
-    yield block_claim(
-        array,
+    lanes = {f"lane_{n}": Block(lane, f"dut.lane_{n}.") for n in range(spec.lanes)}
+    return lane, _claim(
+        module,
+        "mac",
+        {"spec": spec, "latency": mac_latency(module), "lane": lane.module},
         name="weight_decoding",
-        says="Every lane gets the input, and the terms of its own code's weight, for every code.",
-        module=f"{name}__mac",
-        template="weight_decoding",
-        made=("i",),
-        extra=operation | CHOICE | {"any_layer": shape_for([len(plan.layers)])},
-        facts={"plan": plan, "late": late, "early": late - Lane.latency},
-        depth=late + 1,
+        says="Every lane totals the inputs times its own codes' weights, and drains in its turn.",
+        depth=mac_latency(module),
+        blocks=lanes | {"lane": Block(lane, "watched_", grants="computes", served=True)},
+        also_assumes=_NO_WRAP,
     )
 
 
-def _activation_claims(core: FoldedCore, name: str) -> Iterator[Claim]:
-    plan = core.plan
-    for number, block in enumerate(core.router.activations, 1):
-        layer = plan.model.layers[number - 1]
-        replays = isinstance(layer.activation, NearBest)
-        yield block_claim(
-            block,
-            name=f"activation_{number}",
-            says=f"Layer {number}'s activation gives the model's code, for every sum.",
-            module=f"{name}__activation{number}",
-            template="near_best" if replays else "pointwise",
-            extra=CHOICE if replays else None,
-            cut_cells=RAMS if replays else "",
-            facts={
-                "plan": plan,
-                "block": block,
-                "rule": layer.activation,
-                "units": layer.units,
-                "least": extremes(plan.sum_shape)[0],
-            },
-            depth=block.latency,
-            cover_cycles=1000 + 4 * layer.units,
-        )
+def bias_adder(spec: Spec, module: Module) -> Claim:
+    return _claim(
+        module,
+        "bias",
+        {"spec": spec, "latency": BIAS_LATENCY},
+        name="bias",
+        says="Each total gets its own unit's bias.",
+        depth=BIAS_LATENCY,
+        cover_cycles=1000 + 4 * len(spec.biases),
+        also_assumes=_NO_WRAP,
+    )
 
 
-def _head_claims(core: FoldedCore, name: str) -> Iterator[Claim]:
-    plan, block, head = core.plan, core.head, core.plan.model.head
-    facts = {
-        "plan": plan,
-        "block": block,
-        "head": head,
-        "field": partial(field_of, record="o_payload", layout=block.outputs["o"].section.record),
-    }
-    claim = partial(
-        block_claim,
-        block,
+def activation_latency(spec: Spec, layer: int) -> int:
+    """From a sum to its code or, for near best, from the last sum to the first code."""
+    return 4 if replays(spec, layer) else 2
+
+
+def replays(spec: Spec, layer: int) -> bool:
+    rule = spec.model.layers[layer].activation
+    return rule is not None and rule.kind == "near best"
+
+
+def activation(spec: Spec, module: Module, layer: int) -> Claim:
+    rule, units = spec.model.layers[layer].activation, spec.sizes[layer]
+    latency, loaded = activation_latency(spec, layer), spec.loaded_limits(rule)
+    return _claim(
+        module,
+        "near_best" if replays(spec, layer) else "pointwise",
+        {"spec": spec, "rule": rule, "units": units, "latency": latency, "loaded": loaded},
+        name=f"activation_{layer + 1}",
+        says=f"Layer {layer + 1}'s activation gives the model's code, for every sum.",
+        depth=latency,
+        cuts=_MEMORIES,
+        cover_cycles=1000 + 4 * units,
+    )
+
+
+def head(spec: Spec, module: Module) -> list[Claim]:
+    """The head's contract comes last."""
+    whole = _claim(
+        module,
+        "head",
+        {"spec": spec},
         name="decoder",
-        module=f"{name}__head",
-        depth=block.outputs["o"].latency,
-        cover_cycles=1000 + 4 * max(len(layer.order) for layer in plan.layers),
+        says=spec.head.says,
+        depth=spec.head.outputs["o"].latency,
+        cover_cycles=1000 + 8 * max(spec.sizes),
     )
-    if isinstance(head, ThermometricHead):
-        equations = "eq. (4)" if head.variance_bits is None else "eq. (4) and (5)"
-        facts |= _schedule(head)
-        claim = partial(claim, made=("i_payload",), facts=facts)
-        extra = {"any_code": Shape(head.probability_bits + 1)}
-        says = f"A step of the decoder is one of {equations}, for every code and every operand."
-        yield claim(name="decoder_step", says=says, template="decoder_step", extra=extra, depth=1)
-        says = f"The decoder gives {equations} and the nearest level, for every run of codes."
-        yield claim(says=says, template="thermometric", extra=extra)
-    elif isinstance(head, ValueHead):
-        yield claim(says="The head passes each sum on unchanged.", template="values", facts=facts)
-    else:
-        facts |= {
-            "classes": head.classes if isinstance(head, DecisionHead) else range(head.size),
-            "scores": next(iter(block.taps)),
-            "voting": "votes" in block.taps,
-            "least": extremes(plan.sum_shape)[0],
-        }
-        says = "The head gives the model's class, margin and reject flag, for every run of scores."
-        yield claim(says=says, template="decision", facts=facts)
+    if not spec.head.has_step_proof:
+        return [whole]
+    says = "Each of the decoder's products is exact, for every code and every operand."
+    step = replace(whole, name="decoder_step", says=says, checked="step", depth=1)
+    return [step, replace(whole, rests_on=step, cuts=_PRODUCTS)]
 
 
-def decoder_bits(head: ThermometricHead) -> tuple[int, int]:
-    """The bits of the greatest mean above a first level, and of the greatest square."""
-    span = max(sum(each.steps) for each in head.quantities)
-    return (
-        (span << head.fraction_bits).bit_length(),
-        (span**2 << (head.variance_bits or 0)).bit_length(),
+def writer(spec: Spec, module: Module) -> Claim:
+    depths = {name: module[name].memories["storage"].size for name in spec.sections}
+    return _claim(
+        module,
+        "writer",
+        {"spec": spec, "depths": depths},
+        name="results_in_order",
+        says="Records leave their queues in the order that they came, in the manifest's bytes.",
+        depth=1,
+        cuts=_MEMORIES,
+        cover_cycles=1000 + 20 * spec.result_beats,
     )
-
-
-def _schedule(head: ThermometricHead) -> dict[str, Any]:
-    """Tables by the codes' order, g_n first. A midpoint is doubled, and counts from v_1."""
-    runs = [each.steps[::-1] for each in head.quantities]
-    steps, spans = [step for run in runs for step in run], list(map(sum, runs))
-    midpoints = [
-        [low + high - 2 * each.levels[0] for low, high in pairwise(each.levels)]
-        for each in head.quantities
-    ]
-    rise_bits, moment_bits = decoder_bits(head)
-    return {
-        "steps": steps,
-        "step_bits": max(steps).bit_length(),
-        "step_mask": reduce(or_, steps),
-        "ends": [int(n == len(run)) for run in runs for n in range(1, len(run) + 1)],
-        "owners": [number for number, run in enumerate(runs) for _ in run],
-        "spans": spans,
-        "midpoints": list(zip_longest(*midpoints, fillvalue=2 * max(spans) + 1)),
-        "rise_bits": rise_bits,
-        "moment_bits": moment_bits,
-        "limits": [
-            _NEVER if each.reject_above is None else min(each.reject_above, _NEVER)
-            for each in head.quantities
-        ],
-    }

@@ -1,55 +1,136 @@
-"""A claim about a module, as SystemVerilog that a SAT solver and a simulator can both run."""
+"""A claim about a module, as SystemVerilog that a SAT solver and a simulator can both run.
+
+The first word of a wire's name says what it is:
+
+- `expects_`: assumed of a block's neighbours. A proof that uses the block must check it.
+- `trusts_`: assumed, and proved by nothing. The next word is a key of `TRUSTED`.
+- `gives_`, `computes_`: a block's promises on its ports, about control and about values.
+- `holds_`: a rule of the whole core.
+- `lemma_`, `step_`: checks that may name inner signals, and only help the induction.
+- `covers_`: must be reached.
+"""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from amaranth import Shape
 from jinja2 import Environment
 
-from shiftpair_hw.logic import shape_for
 from shiftpair_hw.templates import templates_of
+from shiftpair_sim.proofs.design import Module
+from shiftpair_sim.proofs.words import bits_for, shape_for
 
-RAMS = "r:WR_PORTS>0"
-CHOICE = {"choice": Shape(16)}
-"""The free input by which a proof picks the one lane, unit or record that it follows."""
+TRUSTED = {
+    "memory": "Each RAM gives back the word that was last written at an address.",
+    "loader": "The loader puts the weight image's words in place, while no frame is in the core.",
+}
+
+
+class Assumption(NamedTuple):
+    """`discharged_by` is a property's name."""
+
+    says: str
+    discharged_by: str | None = None
+    trusted: bool = False
+
+
+class Block(NamedTuple):
+    """A block whose outputs are cut loose. `ports` is what the names of its ports start with.
+
+    The wires of its contract that start with `grants` are assumed. If it is `served`, all that it
+    expects is checked.
+    """
+
+    claim: "Claim"
+    ports: str
+    grants: str | None = "gives"
+    served: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Claim:
-    """`template` holds wires named `holds_*`, which must be 1 for ever, and sets `covered`.
+    """The wires of `text` whose names start with `checked` must be 1 for ever.
 
-    The wires must be inductive together, given that they held for the last `depth` cycles. `free`
-    are the inputs of the proof, and `wires` the other ports of `module`. The signals in `cuts` are
-    made free as well, as are the outputs of the Yosys selection `cut_cells`. That can only make
-    the claim harder to meet. The claim that it `rests_on` is granted, and is proved by itself.
+    They must be inductive together, given that they held for the last `depth` cycles. Those of the
+    claim that it `rests_on` are assumed instead. `contract` is the text without its lemmas. The
+    signals and cells in the Yosys selection `cuts` are made free, which can only make the claim
+    harder to meet. `steering` are statements that help random inputs to reach the covers.
     """
 
     name: str
     says: str
-    module: str
-    template: str
-    facts: Mapping[str, Any]
-    free: Mapping[str, Shape]
-    wires: Mapping[str, Shape]
+    module: Module
+    text: str
     depth: int
-    cover_cycles: int = 1000
-    power_up_cycles: int = 0
-    cuts: tuple[str, ...] = ()
-    cut_cells: str = ""
+    contract: str = ""
+    checked: str = "gives|computes|holds|lemma|step"
     rests_on: "Claim | None" = None
+    blocks: Mapping[str, Block] = field(default_factory=dict)
+    also_assumes: Sequence[Assumption] = ()
+    cuts: str = ""
+    active_low: bool = False
+    cover_cycles: int = 1000
+    steering: Sequence[str] = ()
+
+    def wires(self, kinds: str) -> list[str]:
+        return re.findall(rf"wire ((?:{kinds})_\w+) =", self.text)
+
+    @property
+    def inputs(self) -> dict[str, int]:
+        """`choice` picks the one lane, unit or record that a contract follows."""
+        ports = self.module.ports.items()
+        free = {name: port.bits for name, port in ports if port.is_input} | {"choice": 32}
+        return {name: free[name] for name in free if name not in ("clk", "rst", "aresetn")}
+
+    @property
+    def obligations(self) -> dict[str, str]:
+        served = {name: block.claim for name, block in self.blocks.items() if block.served}
+        pairs = [(name, wire) for name in served for wire in served[name].wires("expects")]
+        return {f"{name}_{wire}": f"{name}.{wire}" for name, wire in pairs}
+
+    @property
+    def checks(self) -> list[str]:
+        earlier = self.rests_on.checks if self.rests_on else []
+        return [*(w for w in self.wires(self.checked) if w not in earlier), *self.obligations]
+
+    @property
+    def granted(self) -> list[str]:
+        promises = [
+            f"{name}.{wire}"
+            for name, block in self.blocks.items()
+            if block.grants
+            for wire in block.claim.wires(block.grants)
+        ]
+        earlier = self.rests_on.wires(self.rests_on.checked) if self.rests_on else []
+        return [*self.wires("trusts"), *earlier, *promises]
+
+    @property
+    def covers(self) -> list[str]:
+        return self.wires("covers")
 
     @property
     def source(self) -> str:
-        lemma = self.rests_on._body(rests_on=True) if self.rests_on else ""
-        parts = {"free": self.free, "wires": self.wires, "lemma": lemma, "body": self._body()}
-        return _templates().get_template("frame.sv.j2").render(claim=self, **parts)
+        return render("frame", claim=self)
 
-    def _body(self, rests_on: bool = False) -> str:
-        template = _templates().get_template(f"{self.template}.sv.j2")
-        return template.render(self.facts, rests_on=rests_on)
+    def assumptions(self, claims: Iterable["Claim"]) -> Iterator[Assumption]:
+        """All that the proof takes for granted, with the one of `claims` that checks each."""
+        yield Assumption("Every register steps on the one clock.", "clocks")
+        yield from self.also_assumes
+        if self.rests_on:
+            yield Assumption(self.rests_on.says, self.rests_on.name)
+        for block in self.blocks.values():
+            if block.grants:
+                yield Assumption(block.claim.says, block.claim.name)
+        served = ((c.name, b) for c in claims for b in c.blocks.values() if b.served)
+        server = next((name for name, b in served if b.claim.module is self.module), None)
+        for wire, says in re.findall(r"wire (expects_\w+) =[^;]*;(?: // (.*))?", self.text):
+            yield Assumption(says or wire, server)
+        for wire in self.wires("trusts"):
+            kind = wire.split("_")[1]
+            yield Assumption(TRUSTED.get(kind, wire), trusted=kind in TRUSTED)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +142,12 @@ class Outcome:
     method: str
     cover: str | None = None
     failure: str | None = None
+    assumptions: Sequence[Assumption] = ()
     files: Mapping[str, bytes] = field(default_factory=dict)
+
+
+def render(template: str, **facts: Any) -> str:
+    return _templates().get_template(f"{template}.sv.j2").render(facts)
 
 
 def _declared(held: Shape | Iterable[int]) -> str:
@@ -80,8 +166,6 @@ def _templates() -> Environment:
         __package__,
         declared=_declared,
         number=_number,
-        suffixed=str.__add__,
+        bits=bits_for,
         back=lambda cycles: f"_ago[{cycles}]" if cycles else "",
-        wires=lambda text, prefix: re.findall(rf"wire ({prefix}_\w+)", text),
-        bits=lambda values: shape_for(values).width,
     )

@@ -1,18 +1,19 @@
-"""Deciding a claim: k-induction in Yosys's SAT engine, and its cover in Icarus."""
+"""Deciding a claim: k-induction in Yosys's SAT engine, and its covers in Icarus."""
 
+import json
 import re
 import subprocess
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from shiftpair_golden.errors import ToolError
 from shiftpair_hw.devices.tools import run_tool
 from shiftpair_sim.proofs.claim import Claim, Outcome
+from shiftpair_sim.proofs.design import READ
 from shiftpair_sim.simulators.icarus import run_plain
 from shiftpair_sim.simulators.tools import BuildError, first_lines
 
-READ = "read_slang --threads 1 --unroll-limit 100000"
+WRITE_AGAIN = "If it was edited, or written by another release, run `shiftpair verilog` again."
 
 
 def decide(claim: Claim, sources: Sequence[str], folder: Path, seconds: float) -> Outcome:
@@ -28,7 +29,8 @@ def decide(claim: Claim, sources: Sequence[str], folder: Path, seconds: float) -
     trace = folder / f"{claim.name}.vcd"
     if failure is None and (cover := _cover(claim, sources, folder)) is None:
         failure = (
-            f"It may be vacuous: {claim.cover_cycles:,} random cycles did not reach its cover."
+            f"It may be vacuous: {claim.cover_cycles:,} random cycles that keep its assumptions "
+            "did not reach its covers."
         )
     elif failure and trace.exists():
         files[trace.name] = trace.read_bytes()
@@ -42,14 +44,24 @@ def _counterexample(
     claim: Claim, sources: Sequence[str], folder: Path, seconds: float
 ) -> str | None:
     name, depth = claim.name, claim.depth
-    shown = f"-set granted 1 -prove holds 1 -show-ports -show @checks -dump_vcd {name}.vcd -verify"
+    outputs = [
+        f"w:{block.ports}{port}"
+        for block in claim.blocks.values()
+        for port, (is_input, _) in block.claim.module.ports.items()
+        if not is_input and block.ports.startswith("dut.")
+    ]
+    shown = f"-prove holds 1 -show-ports -show @checks -dump_vcd {name}.vcd -verify -dump_json"
     held = " ".join(f"-set-at {cycle} holds 1" for cycle in range(1, depth + 1))
     script = f"""
         {READ} {" ".join(sources)} {name}.sv --top proof
-        {"; ".join(f"cutpoint w:dut.{cut}" for cut in claim.cuts)}
-        setattr -set keep 1 w:holds_*
+        select -set checks {" ".join(f"w:{check}" for check in claim.checks)}
+        setattr -set keep 1 @checks
+        {f"cutpoint {' '.join(outputs)}" if outputs else ""}
+        {f"cutpoint {claim.cuts}" if claim.cuts.startswith("w:") else ""}
+        opt_clean
+        memory_share -nowiden -nosat
         memory_collect
-        {f"cutpoint {claim.cut_cells}" if claim.cut_cells else ""}
+        {f"cutpoint {claim.cuts}" if claim.cuts.startswith("t:") else ""}
         opt_clean
         memory_map
         setundef -undriven -anyseq
@@ -59,29 +71,31 @@ def _counterexample(
         opt -keepdc -nodffe -nosdff -fast
         abc -g AND,XOR,MUX -script +strash;ifraig;dc2;map
         opt_clean
-        select -set checks w:holds_*
-        sat -seq {depth} {shown}
-        log FROM ANY STATE
+        sat -seq {depth} {shown} {name}.base.json
         setattr -unset init
-        sat -seq {depth + 1} {held} -prove-skip {depth} {shown}
+        sat -seq {depth + 1} -set assumed 1 {held} -prove-skip {depth} {shown} {name}.step.json
     """
     (folder / f"{name}.ys").write_text(script)
-    with suppress(ToolError):
+    try:
         run_tool("yosys", ["-q", "-l", f"{name}.log", f"{name}.ys"], folder, seconds)
-    # Only the log is to be trusted: Yosys can end before its last words reach the terminal.
-    log = (folder / f"{name}.log").read_text(errors="replace")
-    if log.count("no model found: SUCCESS!") == 2:
-        return None
-    if "proof did fail" not in log:
-        errors = first_lines("\n".join(re.findall(r"^.*(?:ERROR|error):.*", log, re.MULTILINE)))
-        if "Design elaboration failed" not in log:
-            raise ToolError(f"Yosys stopped in the proof of {name}:\n{errors}")
-        return f"The Verilog does not compile, or lacks a signal that is watched.\n{errors}"
-    rows = re.findall(r"^ +(\d+) \\holds_(\w+) +0 ", log, re.MULTILINE)
-    broken = ", ".join(dict.fromkeys(check for _, check in rows))
-    if "\nFROM ANY STATE" in log:
-        return f"The induction step fails, at: {broken}."
-    return f"It is false in cycle {rows[0][0]} from power-up, at: {broken}."
+    except ToolError:
+        return _failure(claim, folder)
+    return None
+
+
+def _failure(claim: Claim, folder: Path) -> str:
+    for part, verdict in (("base", "It is false from power-up"), ("step", "The induction fails")):
+        if (model := folder / f"{claim.name}.{part}.json").exists():
+            waves = {each["name"]: each["wave"] for each in json.loads(model.read_text())["signal"]}
+            falls = {name: waves[name].find("0") for name in claim.checks if "0" in waves[name]}
+            first = [name for name in falls if falls[name] == min(falls.values())]
+            return f"{verdict}, at: {', '.join(first)}."
+    # Yosys can end before its last words reach the terminal, so they are taken from its log.
+    log = (folder / f"{claim.name}.log").read_text(errors="replace")
+    errors = first_lines("\n".join(re.findall(r"^.*(?:ERROR|error):.*", log, re.MULTILINE)))
+    if "Design elaboration failed" not in log:
+        raise ToolError(f"Yosys stopped in the proof of {claim.name}:\n{errors}")
+    return f"The Verilog lacks a signal that the proof names. {WRITE_AGAIN}\n{errors}"
 
 
 def _cover(claim: Claim, sources: Sequence[str], folder: Path) -> str | None:
