@@ -36,6 +36,9 @@ SLOW = {
         "sorted(folded.order)[start : start + self.lanes]",
     ),
     "a wrong CRC": Fault("stored_weights", "zlib.crc32(body)", "zlib.adler32(body)", "loadable"),
+    "a RAM too small for the image": Fault(
+        "layout", "words = [0] * len(self.words) if", "words = [0] * 2 if", "loadable"
+    ),
     "a narrow accumulator": Fault(
         "no_overflow", "[totals.min(), totals.max()]", "[totals.min() // 2, totals.max() // 2]"
     ),
@@ -48,8 +51,8 @@ SLOW = {
     "all lanes take one code": Fault(
         "weight_decoding", "self.codes.word_select(number,", "self.codes.word_select(0,"
     ),
-    "a lane is left out of the drain": Fault(
-        "weight_decoding", "lane.behind.eq(behind)", "lane.behind.eq(0)"
+    "the lanes drain in reverse": Fault(
+        "weight_decoding", "reversed(range(self._lanes))", "range(self._lanes)"
     ),
     "the input comes after its weight": Fault(
         "weight_store", '"operation", self.store_latency', '"operation", self.store_latency + 1'
@@ -143,7 +146,7 @@ def test_prove_catches_a_fault_in_the_generator(tmp_path, name):
         assert ", at: " in outcome.failure
         assert b"$enddefinitions" in outcome.files[f"{caught_by}.vcd"]
     else:
-        assert not outcome.failure.startswith(("It lacks", "It rests on", "yosys"))
+        assert not outcome.failure.startswith(("It lacks", "It rests on", "dut.v"))
 
 
 def test_every_fault_still_applies_and_every_property_has_one(tmp_path):

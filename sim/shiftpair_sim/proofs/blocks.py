@@ -9,7 +9,7 @@ from shiftpair_sim.proofs.spec import Spec
 
 BIAS_LATENCY = 3
 _MEMORIES = "t:$mem_v2 c:dut.* %i"
-_PRODUCTS = "w:next_[MSQ] w:next_part? w:dut.outer w:dut.variance.next_* w:dut.*.growth_part*"
+_PRODUCTS = ("next_[MSQ]", "next_part?", "dut.outer", "dut.*.next_*", "dut.*.growth_part*")
 _NO_WRAP = [Assumption("No total or sum wraps.", "no_overflow")]
 
 
@@ -26,7 +26,7 @@ def reader(spec: Spec, module: Module) -> Claim:
 def nonzero_list(module: Module, name: str, *, size: int, bits: int) -> Claim:
     says = "Each pass replays just the non-zero values that came, in order."
     facts = {"size": size, "bits": bits}
-    return _claim(module, "list", facts, name=name, says=says, depth=2, cuts=_MEMORIES)
+    return _claim(module, "list", facts, name=name, says=says, depth=2, cut_cells=_MEMORIES)
 
 
 def weight_store(spec: Spec, module: Module, latency: int) -> Claim:
@@ -37,7 +37,7 @@ def weight_store(spec: Spec, module: Module, latency: int) -> Claim:
         name="weight_store",
         says="Each address gives its row of weights, in the very cycle that the lanes take it.",
         depth=latency,
-        cuts=_MEMORIES,
+        cut_cells=_MEMORIES,
         also_assumes=[Assumption("The stored weights are the model's.", "stored_weights")],
     )
 
@@ -51,7 +51,7 @@ def mac_array(spec: Spec, module: Module) -> tuple[Claim, Claim]:
     """The lane, and the array of lanes."""
     instances = [module[f"lane_{number}"] for number in range(spec.lanes)]
     if len({each.name for each in instances}) > 1:
-        raise ValueError("the lanes are not all one module")
+        raise ValueError("The lanes are not all one module")
     lane = _claim(
         instances[0],
         "lane",
@@ -108,7 +108,7 @@ def activation(spec: Spec, module: Module, layer: int) -> Claim:
         name=f"activation_{layer + 1}",
         says=f"Layer {layer + 1}'s activation gives the model's code, for every sum.",
         depth=latency,
-        cuts=_MEMORIES,
+        cut_cells=_MEMORIES,
         cover_cycles=1000 + 4 * units,
     )
 
@@ -128,7 +128,7 @@ def head(spec: Spec, module: Module) -> list[Claim]:
         return [whole]
     says = "Each of the decoder's products is exact, for every code and every operand."
     step = replace(whole, name="decoder_step", says=says, checked="step", depth=1)
-    return [step, replace(whole, rests_on=step, cuts=_PRODUCTS)]
+    return [step, replace(whole, rests_on=step, cut_wires=_PRODUCTS)]
 
 
 def writer(spec: Spec, module: Module) -> Claim:
@@ -140,6 +140,6 @@ def writer(spec: Spec, module: Module) -> Claim:
         name="results_in_order",
         says="Records leave their queues in the order that they came, in the manifest's bytes.",
         depth=1,
-        cuts=_MEMORIES,
+        cut_cells=_MEMORIES,
         cover_cycles=1000 + 20 * spec.result_beats,
     )

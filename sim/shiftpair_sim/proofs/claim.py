@@ -56,8 +56,8 @@ class Claim:
 
     They must be inductive together, given that they held for the last `depth` cycles. Those of the
     claim that it `rests_on` are assumed instead. `contract` is the text without its lemmas. The
-    signals and cells in the Yosys selection `cuts` are made free, which can only make the claim
-    harder to meet. `steering` are statements that help random inputs to reach the covers.
+    `cut_wires`, and the outputs of the Yosys selection `cut_cells`, are made free, which can only
+    make the claim harder to meet. `steering` are statements that help the covers' random inputs.
     """
 
     name: str
@@ -70,7 +70,8 @@ class Claim:
     rests_on: "Claim | None" = None
     blocks: Mapping[str, Block] = field(default_factory=dict)
     also_assumes: Sequence[Assumption] = ()
-    cuts: str = ""
+    cut_wires: Sequence[str] = ()
+    cut_cells: str = ""
     active_low: bool = False
     cover_cycles: int = 1000
     steering: Sequence[str] = ()

@@ -43,7 +43,7 @@ def _claim(top: Module, name: str, template: str, facts: dict[str, Any], **field
 def unrolled_claims(manifest: Manifest, top: Module) -> list[Claim]:
     templates = {"output_steady": "output_steady", "frames_kept": "frames_kept_unrolled"}
     facts = {"manifest": manifest}
-    return [_claim(top, *each, facts, depth=1, cuts=_STAGES) for each in templates.items()]
+    return [_claim(top, *each, facts, depth=1, cut_cells=_STAGES) for each in templates.items()]
 
 
 def folded_claims(spec: Spec, top: Module) -> list[Claim]:
@@ -84,7 +84,7 @@ def folded_claims(spec: Spec, top: Module) -> list[Claim]:
         outputs = [name for name, port in engine["loader"].ports.items() if not port.is_input]
         return replace(
             claim,
-            cuts=" ".join(f"w:dut.folded.loader.{port}" for port in outputs),
+            cut_wires=[f"dut.folded.loader.{port}" for port in outputs],
             steering=["load_tvalid = 0", *(f"force proof.dut.folded.{each}" for each in forced)],
         )
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from shiftpair_golden.errors import ToolError
 from shiftpair_hw.devices.tools import run_tool
+from shiftpair_sim.simulators.tools import BuildError, first_lines
 
 READ = "read_slang --threads 1 --unroll-limit 100000"
 _STATE = re.compile(r"\$(.*(ff|latch).*|sr|mem.*)")
@@ -55,11 +57,26 @@ class Module:
         return 1 + sum(name.startswith(f"{net}_early") for name in self.nets)
 
 
+def run_yosys(name: str, script: str, folder: Path, seconds: float | None = None) -> None:
+    """Raises `BuildError` if the Verilog does not compile, and `ToolError` for any other stop."""
+    (folder / f"{name}.ys").write_text(script)
+    try:
+        run_tool("yosys", ["-q", "-l", f"{name}.log", f"{name}.ys"], folder, seconds)
+    except ToolError:
+        # Yosys can end before its last words reach the terminal, so they are taken from its log.
+        log = folder / f"{name}.log"
+        said = log.read_text(errors="replace") if log.exists() else ""
+        if "Design elaboration failed" not in said:
+            raise
+        errors = "\n".join(re.findall(r"^.*(?:ERROR|error):.*", said, re.MULTILINE))
+        raise BuildError(first_lines(errors)) from None
+
+
 def read_design(sources: Sequence[str], top: str, folder: Path) -> Module:
     """`folder` holds the `sources`, and is scratch space."""
-    script = f"""{READ} --keep-hierarchy {" ".join(sources)} --top {top};
+    script = f"""{READ} --keep-hierarchy {" ".join(sources)} --top {top}
         setattr -set keep 1 w:*_early*; memory_collect; opt_clean; write_json design.json"""
-    run_tool("yosys", ["-q", "-p", script], folder)
+    run_yosys("design", script, folder)
     return _module(json.loads((folder / "design.json").read_text())["modules"], top, "")
 
 

@@ -39,8 +39,10 @@ def clocks(top: Module) -> Outcome:
 
 
 def stored_weights(spec: Spec, subject: Subject, top: Module) -> Outcome:
-    rom = top["folded"]["weights"].memories["words"]
-    rows = image_rows(subject) if subject.image else rom.words()[: spec.first_rows[-1]]
+    memory, size = top["folded"]["weights"].memories["words"], spec.first_rows[-1]
+    if memory.size < size:
+        raise ValueError(f"The weights' memory has {memory.size:,} of {size:,} rows")
+    rows = image_rows(subject) if subject.image else memory.words()[:size]
     count, first = wrong_weights(rows, subject)
     failure = f"{count:,} of the weights differ: {first}." if count else None
     if subject.image and not failure and subject.image != _image(spec, rows):

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from shiftpair_golden.errors import ToolError
-from shiftpair_hw.devices.tools import run_tool
 from shiftpair_sim.proofs.claim import Claim, Outcome
-from shiftpair_sim.proofs.design import READ
+from shiftpair_sim.proofs.design import READ, run_yosys
 from shiftpair_sim.simulators.icarus import run_plain
-from shiftpair_sim.simulators.tools import BuildError, first_lines
+from shiftpair_sim.simulators.tools import BuildError
 
 WRITE_AGAIN = "If it was edited, or written by another release, run `shiftpair verilog` again."
+_VERDICTS = {"base": "It is false from power-up", "step": "The induction fails"}
 
 
 def decide(claim: Claim, sources: Sequence[str], folder: Path, seconds: float) -> Outcome:
@@ -44,7 +44,7 @@ def _counterexample(
     claim: Claim, sources: Sequence[str], folder: Path, seconds: float
 ) -> str | None:
     name, depth = claim.name, claim.depth
-    outputs = [
+    cuts = [f"w:{wire}" for wire in claim.cut_wires] + [
         f"w:{block.ports}{port}"
         for block in claim.blocks.values()
         for port, (is_input, _) in block.claim.module.ports.items()
@@ -56,12 +56,11 @@ def _counterexample(
         {READ} {" ".join(sources)} {name}.sv --top proof
         select -set checks {" ".join(f"w:{check}" for check in claim.checks)}
         setattr -set keep 1 @checks
-        {f"cutpoint {' '.join(outputs)}" if outputs else ""}
-        {f"cutpoint {claim.cuts}" if claim.cuts.startswith("w:") else ""}
+        {f"cutpoint {' '.join(cuts)}" if cuts else ""}
         opt_clean
         memory_share -nowiden -nosat
         memory_collect
-        {f"cutpoint {claim.cuts}" if claim.cuts.startswith("t:") else ""}
+        {f"cutpoint {claim.cut_cells}" if claim.cut_cells else ""}
         opt_clean
         memory_map
         setundef -undriven -anyseq
@@ -75,27 +74,23 @@ def _counterexample(
         setattr -unset init
         sat -seq {depth + 1} -set assumed 1 {held} -prove-skip {depth} {shown} {name}.step.json
     """
-    (folder / f"{name}.ys").write_text(script)
     try:
-        run_tool("yosys", ["-q", "-l", f"{name}.log", f"{name}.ys"], folder, seconds)
+        run_yosys(name, script, folder, seconds)
+    except BuildError as error:
+        return f"The Verilog lacks a signal that the proof names. {WRITE_AGAIN}\n{error}"
     except ToolError:
-        return _failure(claim, folder)
+        for part, verdict in _VERDICTS.items():
+            if (model := folder / f"{name}.{part}.json").exists():
+                return f"{verdict}, at: {', '.join(_first_broken(claim, model))}."
+        raise
     return None
 
 
-def _failure(claim: Claim, folder: Path) -> str:
-    for part, verdict in (("base", "It is false from power-up"), ("step", "The induction fails")):
-        if (model := folder / f"{claim.name}.{part}.json").exists():
-            waves = {each["name"]: each["wave"] for each in json.loads(model.read_text())["signal"]}
-            falls = {name: waves[name].find("0") for name in claim.checks if "0" in waves[name]}
-            first = [name for name in falls if falls[name] == min(falls.values())]
-            return f"{verdict}, at: {', '.join(first)}."
-    # Yosys can end before its last words reach the terminal, so they are taken from its log.
-    log = (folder / f"{claim.name}.log").read_text(errors="replace")
-    errors = first_lines("\n".join(re.findall(r"^.*(?:ERROR|error):.*", log, re.MULTILINE)))
-    if "Design elaboration failed" not in log:
-        raise ToolError(f"Yosys stopped in the proof of {claim.name}:\n{errors}")
-    return f"The Verilog lacks a signal that the proof names. {WRITE_AGAIN}\n{errors}"
+def _first_broken(claim: Claim, model: Path) -> list[str]:
+    """`model` is the solver's counterexample, in WaveJSON."""
+    waves = {each["name"]: each["wave"] for each in json.loads(model.read_text())["signal"]}
+    falls = {name: waves[name].find("0") for name in claim.checks if "0" in waves[name]}
+    return [name for name in falls if falls[name] == min(falls.values())]
 
 
 def _cover(claim: Claim, sources: Sequence[str], folder: Path) -> str | None:

@@ -6,7 +6,6 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from shiftpair_golden.errors import ToolError
 from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.machine import scratch_folder
 from shiftpair_golden.progress import Progress, silent
@@ -19,6 +18,7 @@ from shiftpair_sim.proofs.design import read_design
 from shiftpair_sim.proofs.induction import WRITE_AGAIN, decide
 from shiftpair_sim.proofs.spec import Spec
 from shiftpair_sim.simulators import icarus
+from shiftpair_sim.simulators.tools import BuildError
 from shiftpair_sim.subject import Subject
 
 SECONDS = 600
@@ -41,7 +41,7 @@ def properties(subject: Subject, folder: Path) -> tuple[list[Outcome], list[Clai
         spec = Spec(subject.model, manifest, top["folded"]["mac"].ports["o_payload"].bits)
         found = exact.clocks(top), exact.stored_weights(spec, subject, top), exact.no_overflow(spec)
         return list(found), folded_claims(spec, top)
-    except (ToolError, KeyError, ValueError) as error:
+    except (BuildError, KeyError, ValueError) as error:
         says = "The Verilog and the manifest have the blocks and the layout that the model needs."
         failure = f"{'It lacks ' * isinstance(error, KeyError)}{error}. {WRITE_AGAIN}"
         return [Outcome(name="layout", says=says, method="exact comparison", failure=failure)], []

@@ -12,7 +12,7 @@ import numpy as np
 from amaranth import Shape
 
 from shiftpair_golden.model.activations import Activation
-from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_golden.model.integer_model import IntegerModel, Layer
 from shiftpair_hw.output.manifest import Manifest
 from shiftpair_sim.proofs.heads import HEADS
 from shiftpair_sim.proofs.words import Words, bits_for, shape_for, values_of
@@ -60,7 +60,7 @@ class Spec:
         self.first_rows = list(accumulate(rows, initial=0))
 
         self.x = shape_for(end for codes in model.input_ranges for end in (codes[0], codes[-1]))
-        self.reaches = list(map(lambda a, b: a.reach(b), layers, model.input_ranges))
+        self.reaches = list(map(Layer.reach, layers, model.input_ranges))
         negative = any(least.min() < 0 for least, _ in self.reaches)
         any_weight = any(layer.codebook.values.any() for layer in layers)
         self.total = Shape(total_bits, signed=any_weight if self.loadable else negative)
@@ -83,7 +83,7 @@ class Spec:
         self.sections = dict(self._sections())
         stated = manifest.probes.unit_orders, manifest.weight_rows, manifest.weight_row_bits
         if stated != (tuple(map(tuple, orders)), self.first_rows[-1], self.row_bits):
-            raise ValueError("the order of the units, or the rows of weights, are not the model's")
+            raise ValueError("The order of the units, or the rows of weights, are not the model's")
 
     def loaded_limits(self, rule: Activation | None) -> Words:
         """What a weight image holds of an activation."""
@@ -112,15 +112,15 @@ class Spec:
         records = {f"head_{n}": (o.fields, sum(o.ends)) for n, o in self.head.outputs.items()}
         for port, (widths, count) in (records | {"status": ({"status": 2}, 1)}).items():
             fields, bit, first = [], 0, stated[next(iter(widths))]
-            # A string of bytes is sent a beat at a time.
-            is_string = first.stride == first.bytes == 1 and widths[first.name] > 8
+            # The features are a string of bytes, which is sent a beat at a time.
+            is_string = first.name == "features" and first.stride == first.bytes == 1
             stride = beat_bytes if is_string else first.stride
             for name, bits in widths.items():
                 own = stated[name]
                 byte, size = own.offset - start, stride if is_string else own.bytes
                 inside = byte >= 0 and byte + size <= stride and stride % beat_bytes == 0
                 if not inside or own.stride != first.stride or bits > 8 * size:
-                    raise ValueError(f"the field {name!r} does not fit its record")
+                    raise ValueError(f"The field {name!r} does not fit its record")
                 fields.append(Field(name, bit, bits, own.signed, byte, size))
                 bit += bits
             yield port, Section(start // beat_bytes, stride // beat_bytes, count, bit, fields)
