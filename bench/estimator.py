@@ -13,17 +13,22 @@ import typer
 from scipy.optimize import nnls
 
 from shiftpair.files import digest
-from shiftpair_golden.model.confidence import with_confidence
 from shiftpair_golden.model.heads import ClassHead, DecisionHead, Head, Scale, ValueHead
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import IntegerModel
-from shiftpair_golden.training.export import export, quantity_near, thermometric_head
-from shiftpair_golden.training.network import Network
+from shiftpair_golden.nn.network import Network
+from shiftpair_golden.options.export import ImportedExport
+from shiftpair_golden.ordinal.targets import quantity_near
+from shiftpair_golden.quantise.export import integer_layers
+from shiftpair_golden.tasks.catalogue import task_of
+from shiftpair_golden.tasks.ordinal import thermometric_head
+from shiftpair_golden.tasks.task import Calibration
 from shiftpair_hw.devices.catalogue import Device, device_named
 from shiftpair_hw.devices.estimate import COSTS, estimate, features
 from shiftpair_hw.devices.tools import synthesise
 from shiftpair_hw.folded.core import FoldedCore
-from shiftpair_hw.output.generate import CoreOptions, generate
+from shiftpair_hw.options import CoreOptions
+from shiftpair_hw.output.generate import generate
 
 app = typer.Typer(add_completion=False)
 CACHE = Path("build/estimator")
@@ -58,14 +63,21 @@ def random_core(seed: int) -> tuple[IntegerModel, dict[str, Any]]:
         head = ClassHead(labels=("c",) * outputs, reject_below=50)
     else:
         head = ValueHead(values=(Scale(name="y", scale=1),) * outputs)
-    curve, centre = pick("relu", "relu", "sigmoid"), np.zeros(size)
-    network = Network.random(centre, [*hidden, outputs], rng, curve=curve, input_scale=form.unit)
+    activation, centre = pick("relu", "relu", "sigmoid"), np.zeros(size)
+    network = Network.random(
+        centre, [*hidden, outputs], rng, activation=activation, input_scale=form.unit
+    )
     for layer in network.layers:
         layer.bias[:] = rng.normal(size=len(layer.bias))
     books = network.best_codebooks(pick(8, 8, 4))
-    model = export(network, head, input_format=form, codebooks=books, hidden_bits=pick(2, 4, 6, 8))
+    layers, unit = integer_layers(network, books, pick(2, 4, 6, 8))
+    inputs, exporting = None, ImportedExport(reject_pct=0)
     if kind == "ordinal":
-        model = with_confidence(model, rng.integers(0, 2, (50, size)), variance=pick(True, False))
+        inputs, exporting = (
+            rng.integers(0, 2, (50, size)),
+            ImportedExport(variance=pick(True, False)),
+        )
+    model = task_of(head).export(form, layers, Calibration(inputs, unit), exporting)
     lanes = pick(1, 2, 3, 4, 6, 8, 12, 20)
     return model, {
         "lanes": lanes,

@@ -15,7 +15,7 @@ from shiftpair_golden.errors import (
 )
 
 if TYPE_CHECKING:
-    from shiftpair.estimators import MixtureClassifier, OrdinalRegressor
+    from shiftpair.estimators import Classifier, MixtureClassifier, OrdinalRegressor
     from shiftpair.steps.board import board
     from shiftpair.steps.build import build
     from shiftpair.steps.explore import explore
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CheckError",
+    "Classifier",
     "InputError",
     "MixtureClassifier",
     "OrdinalRegressor",

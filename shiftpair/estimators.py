@@ -1,7 +1,7 @@
-"""The two networks as scikit-learn estimators. They predict with the integer model."""
+"""The networks as scikit-learn estimators. They predict with the integer model."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -9,22 +9,19 @@ import numpy as np
 import pandas as pd
 
 from shiftpair.kinds import TRAINERS
-from shiftpair.kinds.choices import Choices, given
 from shiftpair.project import NETWORK, VECTORS, Project, Result
 from shiftpair.steps.export import export
 from shiftpair.steps.train import save_trained
 from shiftpair_golden.arrays import Array, Fields, Floats
+from shiftpair_golden.data.dataset import Column, Dataset, columns_of
 from shiftpair_golden.data.request import Request
-from shiftpair_golden.data.rows import Column, Rows, columns_of
+from shiftpair_golden.data.tables.reading import first_rows, rows_like
+from shiftpair_golden.data.tables.sheet import Sheet
 from shiftpair_golden.errors import require
 from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.model.evaluate import evaluate
-from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import silent
-from shiftpair_golden.tables.reading import first_rows, rows_like
-from shiftpair_golden.tables.sheet import Sheet
-from shiftpair_golden.training.trained import answers
 
 with needing_extra("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -32,13 +29,37 @@ with needing_extra("sklearn"):
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 
+_NO_PARAMETERS = ("seed", "like")
+
 
 class _Estimator(BaseEstimator):
     """After `fit`, `model_` is the integer model. X may be a data frame with columns of words."""
 
     _kind: ClassVar[str]
-    _export_options: ClassVar[tuple[str, ...]]
     model_: IntegerModel
+
+    def __init_subclass__(cls, kind: str = "", more: Sequence[str] = (), **others: Any) -> None:
+        """The parameters are the kind's options of training and export, and `more`."""
+        super().__init_subclass__(**others)
+        if not kind:
+            return
+        cls._kind, trainer = kind, TRAINERS[kind]
+        names = [*trainer.options.model_fields, *trainer.export_options.model_fields, *more]
+        defaults = {n: None for n in names if n not in _NO_PARAMETERS} | {"random_state": 0}
+
+        def initialise(self: Any, **parameters: Any) -> None:
+            signature(initialise).bind(self, **parameters)
+            vars(self).update(defaults | parameters)
+
+        keywords = [Parameter(n, Parameter.KEYWORD_ONLY, default=v) for n, v in defaults.items()]
+        own, _ = signature(initialise).parameters.values()
+        vars(initialise)["__signature__"] = signature(initialise).replace(
+            parameters=[own, *keywords]
+        )
+        cls.__init__ = initialise  # type: ignore[method-assign]
+
+    def __init__(self, **parameters: Any) -> None:
+        """Each kind's class gets its own, since scikit-learn reads the parameters from there."""
 
     def save(self, folder: Path | str, X: Any, y: Any, *, force: bool = False) -> Result:
         """Make a project of this very model, with X and y as its test vectors.
@@ -48,27 +69,24 @@ class _Estimator(BaseEstimator):
         check_is_fitted(self)
         checked, y = self._validated(X, y, reset=False)
         sheet = self._sheet(checked, y, [target.name for target in self._targets])
-        vectors = Rows.joined(list(rows_like(sheet, columns_of(self.model_.input), self._targets)))
+        test = Dataset.joined(list(rows_like(sheet, columns_of(self.model_.input), self._targets)))
         with Project.locked(folder, create=True, force=force) as project:
             project.check_free([NETWORK, VECTORS])
-            save_trained(project, self._trained, vectors, self._recorded, self._facts)
-            return export(folder, **self._exporting)
+            save_trained(project, self._trained, test, self._recorded, self._facts)
+            return export(folder, **self._exporting.stated)
 
-    def _fit(self, X: Array, y: Array, names: list[str], request: Request) -> Self:
-        settings, trainer = self.get_params(), TRAINERS[self._kind]
-        choices = Choices(
-            **{f.name: settings[f.name] for f in fields(Choices) if f.name in settings}
-        )
-        self._exporting = given({name: settings[name] for name in self._export_options})
-        trainer.check_export(**self._exporting)
-        seed = settings["random_state"] or 0
+    def _fit(self, X: Array, y: Array, names: list[str], levels: Any) -> Self:
+        parameters, trainer = self.get_params(), TRAINERS[self._kind]
+        seed = parameters["random_state"] or 0
         require(isinstance(seed, int | np.integer), f"random_state is an integer, not {seed!r}")
-        rows = first_rows(self._sheet(X, y, names), request)
-        chosen = trainer.settings("default", choices, rows, request)
-        self._trained, self._targets = trainer.train(rows, chosen, seed, silent), rows.targets
-        self._recorded = {"kind": self._kind, "seed": int(seed)}
-        self._facts = {"preset": "default", "data": "an array", "training_samples": len(rows)}
-        self.model_ = self._trained.export(**self._exporting)
+        options = trainer.options.take(parameters | {"seed": seed})
+        self._exporting = trainer.export_options.take(parameters)
+        request = Request.of(target=names, levels=levels, targets_are=trainer.targets_are)
+        data = request.with_levels(first_rows(self._sheet(X, y, names), request))
+        self._trained, self._targets = trainer.train(data, options, silent), data.targets
+        self._recorded = {"kind": self._kind, "seed": options.seed}
+        self._facts = {"preset": options.preset, "data": "an array", "training_samples": len(data)}
+        self.model_ = self._trained.export(self._trained.completed(self._exporting))
         return self
 
     def _validated(self, X: Any, y: Any = "no_validation", *, reset: bool) -> Any:
@@ -101,6 +119,10 @@ class _Estimator(BaseEstimator):
         parts = rows_like(self._sheet(self._validated(X, reset=False)), columns_of(form))
         return evaluate(self.model_, np.concatenate([part.inputs(form) for part in parts]))
 
+    def _answers(self, X: Any) -> Array:
+        fields = self._fields(X)
+        return self._trained.task(self.model_).answers(fields)
+
     def rejects(self, X: Any) -> Array:
         """Where the core raises its reject flag."""
         found = self._fields(X)
@@ -108,37 +130,11 @@ class _Estimator(BaseEstimator):
         return _plain(found["reject"].astype(bool))
 
 
-class OrdinalRegressor(RegressorMixin, _Estimator):
+class OrdinalRegressor(RegressorMixin, _Estimator, kind="ordinal", more=["levels"]):
     """Costa's network for one or several targets: integers, real numbers, or words in `levels`.
 
     The parameters are the options of `shiftpair train ordinal` and `export`.
     """
-
-    _kind, _export_options = "ordinal", ("variance", "reject_pct")
-
-    def __init__(
-        self,
-        *,
-        hidden: Sequence[int] | None = None,
-        hidden_bits: int | None = None,
-        activation: str | None = None,
-        output_levels: int | None = None,
-        input_bits: int | None = None,
-        weight_bits: int | None = None,
-        levels: Any = None,
-        spacing: str | None = None,
-        epochs: int | None = None,
-        area: float | None = None,
-        terms: int | None = None,
-        variance: bool | None = None,
-        reject_pct: float | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.hidden, self.hidden_bits, self.activation = hidden, hidden_bits, activation
-        self.output_levels, self.input_bits = output_levels, input_bits
-        self.levels, self.spacing, self.epochs = levels, spacing, epochs
-        self.weight_bits, self.area, self.terms = weight_bits, area, terms
-        self.variance, self.reject_pct, self.random_state = variance, reject_pct, random_state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -148,11 +144,11 @@ class OrdinalRegressor(RegressorMixin, _Estimator):
     def fit(self, X: Any, y: Any) -> Self:
         X, values = self._validated(X, y, reset=True)
         names = self._target_names(y, np.reshape(values, (len(X), -1)).shape[1])
-        return self._fit(X, values, names, Request.of(names, self.levels))
+        return self._fit(X, values, names, self.levels)
 
     def predict(self, X: Any) -> Array:
         """The nearest level, or for a target that was cut into levels, the mean."""
-        found = answers(self._head(), self._fields(X))
+        found = self._answers(X)
         if not any(target.categories for target in self._targets):
             return _plain(found)
         named = [_named(target, each) for target, each in zip(self._targets, found.T, strict=True)]
@@ -162,53 +158,36 @@ class OrdinalRegressor(RegressorMixin, _Estimator):
         """The core's variance, eq. (5)."""
         found = self._fields(X)
         require("variance" in found, "this model has no variance. Set variance=True")
-        return _plain(self._head().real_variances(found["variance"]))
+        return _plain(self._trained.task(self.model_).head.real_variances(found["variance"]))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², in which words count by their positions in `levels`."""
-        found = answers(self._head(), self._fields(X))
+        found = self._answers(X)
         sheet = Sheet.of("y", pd.DataFrame(np.asarray(y), columns=[t.name for t in self._targets]))
         truth = np.concatenate([part.truth for part in rows_like(sheet, (), self._targets)])
         return float(r2_score(truth, found, sample_weight=sample_weight))
 
-    def _head(self) -> ThermometricHead:
-        check_is_fitted(self)
-        assert isinstance(self.model_.head, ThermometricHead)
-        return self.model_.head
 
-
-class MixtureClassifier(ClassifierMixin, _Estimator):
-    """Grim's network. The parameters are the options of `shiftpair train mixture` and `export`."""
-
-    _kind, _export_options = "mixture", ("rule", "reject_pct")
-
-    def __init__(
-        self,
-        *,
-        components: int | None = None,
-        epochs: int | None = None,
-        weight_bits: int | None = None,
-        rule: str | None = None,
-        reject_pct: float | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.components, self.epochs, self.rule = components, epochs, rule
-        self.weight_bits, self.reject_pct, self.random_state = weight_bits, reject_pct, random_state
-
+class _Classifier(ClassifierMixin, _Estimator):
     def fit(self, X: Any, y: Any) -> Self:
         X, labels = self._validated(X, y, reset=True)
         check_classification_targets(labels)
         self.classes_, names = np.unique(labels), self._target_names(y, 1)
         require(len(self.classes_) > 1, "y has one class, and a classifier needs two")
-        levels = {names[0]: tuple(map(str, self.classes_.tolist()))}
-        return self._fit(
-            X, labels, names, Request(targets=(*names,), levels=levels, targets_are="classes")
-        )
+        return self._fit(X, labels, names, {names[0]: self.classes_.tolist()})
 
     def predict(self, X: Any) -> Array:
-        positions = self._fields(X)["class"][:, 0]
+        positions = self._answers(X)[:, 0]
         decided: Array = self.classes_[positions]
         return decided
+
+
+class Classifier(_Classifier, kind="classifier"):
+    """A softmax network. The parameters are the options of `train classifier` and `export`."""
+
+
+class MixtureClassifier(_Classifier, kind="mixture"):
+    """Grim's network. The parameters are the options of `shiftpair train mixture` and `export`."""
 
 
 def _plain(columns: Array) -> Array:

@@ -19,7 +19,7 @@ from shiftpair.transaction import (
     lock_on,
     settle,
 )
-from shiftpair_golden.archive import Value
+from shiftpair_golden.archive import Frozen
 from shiftpair_golden.errors import InputError
 
 LEDGER = "shiftpair.json"
@@ -32,7 +32,7 @@ Step = Literal["train", "export", "verilog", "verify", "prove", "synth", "board"
 Result = dict[str, Any]
 
 
-class Record(Value):
+class Record(Frozen):
     """One run of a step. `inputs` and `outputs` map file names to SHA-256 hashes."""
 
     shiftpair: str

@@ -25,7 +25,7 @@ from shiftpair.files import (
     sync,
     was_edited,
 )
-from shiftpair_golden.archive import Value, first_fault
+from shiftpair_golden.archive import Frozen, first_fault
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.machine import writing_to
 
@@ -39,7 +39,7 @@ _FORCED: ContextVar[Path | None] = ContextVar("forced", default=None)
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
 
 
-class Register(Value):
+class Register(Frozen):
     """A JSON file in which shiftpair keeps track of a folder."""
 
     @classmethod

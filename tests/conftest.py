@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from shiftpair_golden.data.sources import Source
+from shiftpair_golden.data.loading import load
+from shiftpair_golden.data.request import Request
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -40,4 +41,4 @@ def rng():
 
 @pytest.fixture(scope="session")
 def mnist():
-    return Source("digits").split(None, seed=0)
+    return load("digits", Request(targets_are="classes"), seed=0)

@@ -16,7 +16,8 @@ from shiftpair_hw.axi import AxiCore
 from shiftpair_hw.boards.catalogue import BOARDS
 from shiftpair_hw.devices.catalogue import DEVICES
 from shiftpair_hw.folded.core import FoldedCore
-from shiftpair_hw.output.generate import CoreOptions, generate
+from shiftpair_hw.options import CoreOptions
+from shiftpair_hw.output.generate import generate
 from shiftpair_hw.output.manifest import Manifest
 from tests.support.manual import PAGES, ROOT, blocks, commands
 from tests.support.models import random_decision_model, random_model

@@ -10,7 +10,7 @@ from bench.speed.findings import Findings, Table
 from bench.speed.setting import Bench, training_digits
 from bench.timing import seconds_per_step
 from shiftpair_golden.arrays import Bits
-from shiftpair_golden.data.digits import NORMALISED_RASTER
+from shiftpair_golden.data.dataset import NORMALISED_RASTER
 from shiftpair_golden.mixture.em import StructuralEm
 
 _SIZES = [(3_000, 10), (6_000, 36), (9_000, 100)]

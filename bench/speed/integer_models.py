@@ -12,10 +12,11 @@ from bench.timing import best_seconds
 from shiftpair import OrdinalRegressor
 from shiftpair.project import MODEL, VECTORS
 from shiftpair_golden.arrays import Array
-from shiftpair_golden.data.loading import load_samples
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.model.evaluate import evaluate, trace
 from shiftpair_golden.model.integer_model import IntegerModel
-from shiftpair_hw.output.generate import CoreOptions, generate
+from shiftpair_hw.options import CoreOptions
+from shiftpair_hw.output.generate import generate
 from shiftpair_hw.output.manifest import MANIFEST, Manifest
 
 _UNROLLED_HIDDEN = [(9,), (30, 14), (60, 30)]
@@ -38,7 +39,7 @@ def _by_alkaid(
 def costa(bench: Bench) -> Findings:
     folder = bench.digit_project("kl")
     model = IntegerModel.load(folder / MODEL)
-    inputs = load_samples(folder / VECTORS).inputs(model.input)
+    inputs = Dataset.load(folder / VECTORS).inputs(model.input)
     peer = _by_alkaid(bench, model, inputs, stages=_NO_PIPELINE, quickest=True)
     with threadpool_limits(1):
         evaluation = best_seconds(partial(evaluate, model, inputs), runs=50)

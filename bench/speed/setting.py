@@ -12,8 +12,10 @@ from bench.calling import Python
 from bench.peers.environment import peers
 from bench.peers.regression import Examples
 from shiftpair.project import NETWORK
-from shiftpair_golden.data.digits import Digits
-from shiftpair_golden.data.sources import EMBEDDED, Source
+from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.data.loading import load
+from shiftpair_golden.data.request import Request
+from shiftpair_golden.data.sources import EMBEDDED
 
 FOLDER = Path("build/bench")
 FIGURES = FOLDER / "figures.json"
@@ -37,8 +39,8 @@ class Bench:
         return folder
 
 
-def training_digits(count: int) -> Digits:
-    return Source(EMBEDDED).split(None, seed=0).train[:count]
+def training_digits(count: int) -> Dataset:
+    return load(EMBEDDED, Request(targets_are="classes"), seed=0).train[:count]
 
 
 def friedman(rows: int, columns: int, seed: int = 0) -> Examples:

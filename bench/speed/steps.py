@@ -14,13 +14,13 @@ from bench.speed.setting import TARGET, Bench, write_table
 from bench.speed.watching import Cost, call, command, empty_cache
 from bench.timing import timed
 from shiftpair.kinds import TRAINERS
-from shiftpair_golden.data.request import Request
+from shiftpair_golden.options.data import DataOptions
 
 _COLUMNS, _EPOCHS = 29, 3
 _LOADED_LATE = {
-    "read": "shiftpair_golden.tables.reading",
-    "train": "shiftpair_golden.tables.reading",
-    "predict": "shiftpair_golden.tables.reading",
+    "read": "shiftpair_golden.data.tables.reading",
+    "train": "shiftpair_golden.data.tables.reading",
+    "predict": "shiftpair_golden.data.tables.reading",
     "report": "shiftpair.reporting.network_section",
 }
 
@@ -61,7 +61,7 @@ class Step:
 
 
 def _read(data: Path) -> None:
-    TRAINERS["ordinal"].read(str(data), None, Request.of(TARGET), 0)
+    TRAINERS["ordinal"].read(str(data), DataOptions.of(target=TARGET), 0)
 
 
 def _steps(size: Size, data: Path, project: Path) -> list[Step]:

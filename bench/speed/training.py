@@ -15,10 +15,10 @@ from bench.speed.setting import Bench, friedman, training_digits
 from bench.timing import timed
 from shiftpair import OrdinalRegressor
 from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
-from shiftpair_golden.training.fit import fit
-from shiftpair_golden.training.losses import squared_error
-from shiftpair_golden.training.network import Network
-from shiftpair_golden.training.optimisers import Adam
+from shiftpair_golden.nn.fit import fit
+from shiftpair_golden.nn.losses import squared_error
+from shiftpair_golden.nn.network import Network
+from shiftpair_golden.nn.optimisers import Adam
 
 _TRAINING_ROWS, _VALIDATION_ROWS = 20_000, 4_000
 _RATES_AND_BATCHES = list(product((1e-3, 3e-3, 1e-2, 3e-2), (64, 128, 256)))
@@ -71,7 +71,7 @@ def _table() -> tuple[Examples, Examples]:
 def _digits() -> tuple[Examples, Examples]:
     """Costa's task by least squares: from a digit's pixels to its 64 coefficients."""
     digits = training_digits(_TRAINING_ROWS + _VALIDATION_ROWS)
-    parts = np.split(digits.pixels, [_TRAINING_ROWS])
+    parts = np.split(digits.values, [_TRAINING_ROWS])
     expansion = KarhunenLoeve.fit(parts[0], 64)
     train, valid = (Examples(x.astype(np.float32), expansion.coefficients(x)) for x in parts)
     return train, valid
@@ -81,7 +81,7 @@ def _in_float(
     train: Examples, valid: Examples, hidden: Sequence[int], rate: float, batch: int, epochs: int
 ) -> Run:
     rng, units = np.random.default_rng(0), [*hidden, train.targets.shape[1]]
-    network = Network.random(train.inputs.mean(axis=0), units, rng, curve="relu")
+    network = Network.random(train.inputs.mean(axis=0), units, rng, activation="relu")
     adam = Adam(epochs=epochs, rates=[rate] * len(network.parameters), batch=batch)
     seconds, _ = timed(
         lambda: fit(

@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO, ClassVar, Self, TypeVar
+from typing import Annotated, Any, BinaryIO, ClassVar, Self
 
 import numpy as np
 from pydantic import (
@@ -22,7 +22,7 @@ from shiftpair_golden.arrays import Array, Floats, Integers
 from shiftpair_golden.errors import InputError, require
 
 FORMAT_VERSION = 1
-_MOST_GIB = 2
+_MAX_GIB = 2
 
 
 def _stash(array: Array, info: SerializationInfo) -> str:
@@ -32,8 +32,8 @@ def _stash(array: Array, info: SerializationInfo) -> str:
     return key
 
 
-def _fetch(value: Any, info: ValidationInfo) -> Array:
-    if info.context is None:
+def fetch_array(value: Any, info: ValidationInfo) -> Array:
+    if info.context is None or isinstance(value, np.ndarray):
         return np.asarray(value)
     if not isinstance(value, str) or value not in info.context:
         raise ValueError("the file has no such array")
@@ -41,7 +41,7 @@ def _fetch(value: Any, info: ValidationInfo) -> Array:
 
 
 def _frozen_integers(value: Any, info: ValidationInfo) -> Integers:
-    array = _fetch(value, info)
+    array = fetch_array(value, info)
     if not np.can_cast(array.dtype, np.int64):
         raise ValueError(f"expected integers, got {array.dtype}")
     array = array.astype(np.int64)
@@ -50,14 +50,14 @@ def _frozen_integers(value: Any, info: ValidationInfo) -> Integers:
 
 
 def _finite_floats(value: Any, info: ValidationInfo) -> Floats:
-    array = _fetch(value, info)
+    array = fetch_array(value, info)
     if not np.isfinite(array).all():
         raise ValueError("expected finite numbers")
     return array if array.dtype.kind == "f" else array.astype(np.float64)
 
 
 _STASH = PlainSerializer(_stash)
-StoredArray = Annotated[Array, PlainValidator(_fetch), _STASH]
+StoredArray = Annotated[Array, PlainValidator(fetch_array), _STASH]
 StoredIntegers = Annotated[Integers, PlainValidator(_frozen_integers), _STASH]
 StoredFloats = Annotated[Floats, PlainValidator(_finite_floats), _STASH]
 
@@ -70,16 +70,17 @@ def optional(default: Any) -> Any:
     )
 
 
-class Value(BaseModel):
+class Frozen(BaseModel):
     """An immutable record that is checked when it is made."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Archive(Value):
-    """A `Value` that is a file of its own. Equal values give equal bytes."""
+class Archive(Frozen):
+    """A `Frozen` that is a file of its own. Equal values give equal bytes."""
 
     format_name: ClassVar[str]
+    former_names: ClassVar[tuple[str, ...]] = ()
 
     def to_bytes(self) -> bytes:
         arrays: dict[str, Any] = {}
@@ -91,31 +92,22 @@ class Archive(Value):
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        return load_any(path, cls)
-
-
-Stored = TypeVar("Stored", bound=Archive)
-
-
-def load_any(path: Path | str, *types: type[Stored]) -> Stored:
-    """The value in a file, of whichever of `types` it is."""
-    by_name = {each.format_name: each for each in types}
-    try:
-        with Path(path).open("rb") as file:
-            header, arrays = _unpacked(file)
-        if header.format not in by_name:
-            raise ValueError(f"it holds {header.format}")
-        if header.version != FORMAT_VERSION:
-            raise ValueError(
-                f"it has format version {header.version}, and this release reads version "
-                f"{FORMAT_VERSION}; upgrade shiftpair"
-            )
-        return by_name[header.format].model_validate(header.value, context=arrays)
-    except ValidationError as error:
-        reason = first_fault(error)
-    except (ValueError, TypeError) as error:
-        reason = str(error)
-    raise InputError(f"{path} cannot be read as {' or '.join(by_name)}: {reason}")
+        try:
+            with Path(path).open("rb") as file:
+                header, arrays = _unpacked(file)
+            if header.format not in (cls.format_name, *cls.former_names):
+                raise ValueError(f"it holds {header.format}")
+            if header.version != FORMAT_VERSION:
+                raise ValueError(
+                    f"it has format version {header.version}, and this release reads version "
+                    f"{FORMAT_VERSION}; upgrade shiftpair"
+                )
+            return cls.model_validate(header.value, context=arrays)
+        except ValidationError as error:
+            reason = first_fault(error)
+        except (ValueError, TypeError) as error:
+            reason = str(error)
+        raise InputError(f"{path} cannot be read as {cls.format_name}: {reason}")
 
 
 class _Header(BaseModel):
@@ -129,7 +121,7 @@ def _unpacked(file: BinaryIO) -> tuple[_Header, dict[str, Array]]:
     try:
         with zipfile.ZipFile(file) as archive:
             size = sum(entry.file_size for entry in archive.infolist())
-            require(size <= _MOST_GIB << 30, f"its arrays take more than {_MOST_GIB} GiB")
+            require(size <= _MAX_GIB << 30, f"its arrays take more than {_MAX_GIB} GiB")
             for name in archive.namelist():
                 with archive.open(name) as member:
                     arrays[name.removesuffix(".npy")] = array = np.lib.format.read_array(member)
@@ -147,5 +139,5 @@ def first_fault(error: ValidationError) -> str:
     """One line on where a record is wrong, and why."""
     fault = error.errors()[0]
     place = ".".join(map(str, fault["loc"]))
-    message = fault["msg"].removeprefix("Value error, ")
+    message = fault["msg"].removeprefix("Frozen error, ")
     return f"{place}: {message}" if place else message

@@ -9,14 +9,12 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from shiftpair_golden.errors import listed
+from shiftpair_golden.tasks.measures import MEASURES, measure_in
+
 Result = dict[str, Any]
 Lines = Iterator[RenderableType]
 
-_SCORES = {
-    "wrong_bits_pct": "{:.2f}% wrong bits",
-    "error_pct": "{:.2f}% error",
-    "mae": "{:.4g} mean absolute error",
-}
 _STAGES = {
     "d": "d  coefficients on their levels",
     "e": "e  float network",
@@ -46,31 +44,71 @@ def _train(result: Result, folder: Path) -> Lines:
     samples = f"{result['training_samples']:,} samples"
     if "model" in result:
         yield _line("Imported", f"{result['model']} with a {result['head']} head, and {samples}")
-        yield _line("", f"it fits them {result['inputs']}, and agrees with onnxruntime")
+        yield _line("", f"it takes them {result['inputs']}; its outputs agree with onnxruntime")
+        yield from (_line("", note) for note in result.get("notes", ()))
     else:
         text = f"{result['kind']} on {samples}, preset {result['preset']}"
         yield _line("Trained", text + (" (unchanged, so kept)" if result["reused"] else ""))
-    for name, reason in result.get("left_out", {}).items():
-        yield _line("Left out", f"the column {name!r}, since {reason}", "yellow")
+    if result.get("held_out"):
+        yield _line("Held out", f"{result['held_out']}: {result['test_samples']:,} samples")
+    if result.get("dropped"):
+        yield _line("Dropped", f"{result['dropped']:,} incomplete rows", "yellow")
+    yield from _left_out(result.get("left_out", {}))
+
+
+def _left_out(left_out: dict[str, str]) -> Lines:
+    for reason in dict.fromkeys(left_out.values()):
+        names = listed(name for name in left_out if left_out[name] == reason)
+        yield _line("Left out", f"{names}: {reason}", "yellow")
 
 
 def _export(result: Result, folder: Path) -> Lines:
     test = result["test"]
-    key, form = next((key, form) for key, form in _SCORES.items() if key in test)
+    key, _, form, _ = measure_in(test)
     model = f"{result['shape']}, {result['weights']:,} shift pairs"
     yield _line("Model", f"{model}: {form.format(test[key])} on {test['samples']:,} test samples")
-    if f"float_{key}" in test:
-        yield _line("", f"{form.format(test[f'float_{key}'])} in floating point")
+    for name, of in (("constant", "for the best constant answer"), ("float", "in floating point")):
+        if f"{name}_{key}" in test:
+            yield _line("", f"{form.format(test[f'{name}_{key}'])} {of}")
     if test.get("rejected_pct"):
-        accepted = form.format(test[f"accepted_{key}"])
-        yield _line("", f"{accepted} after the core rejects {test['rejected_pct']:.2f}%")
+        rest = form.format(test[f"accepted_{key}"])
+        yield _line("", f"{rest} after the core rejects {test['rejected_pct']:.2f}%")
+    if "recall_pct" in test:
+        yield from _classes(result)
     if "failures_pct" in test:
-        text = (
-            "kl1 fails on {failures_pct:.2f}%; on {failures_after_half_pct:.2f}% of the surer half"
-        )
-        yield _line("", text.format(**test))
-    if result.get("warning"):
+        form = "kl1 fails on {failures_pct:.2f}%; {failures_after_half_pct:.2f}% of the surer half"
+        yield _line("", form.format(**test))
+    failures, accepted = result.get("failures", ()), result.get("accept_poor")
+    if result.get("warning") and result["warning"] not in failures:
         yield _line("Warning", result["warning"], "yellow")
+    label, style = ("Accepted", "yellow") if accepted else ("FAIL", "bold red")
+    for failure in failures:
+        yield _line(label, failure, style)
+    if failures and not accepted:
+        yield _line("", "To use it all the same, export it with --accept-poor")
+
+
+def _classes(result: Result) -> Lines:
+    test = result["test"]
+    text = (
+        "{balanced_error_pct:.2f}% balanced error; {constant_balanced_error_pct:.2f}% if constant"
+    )
+    yield _line("", text.format(**test))
+    if result["rare_class"]:
+        text = "a class is rare, so all weigh equally; --priors or --false-alarm-pct changes that"
+        yield _line("Decision", text)
+    table = Table("Class", box=box.SIMPLE_HEAD, pad_edge=False)
+    titles = {
+        "recall_pct": "Recall, %",
+        "class_rejected_pct": "Rejected, %",
+        "accepted_recall_pct": "Recall of the rest, %",
+    }
+    for title in ("Samples", *titles.values()):
+        table.add_column(title, justify="right")
+    for label, count in test["class_samples"].items():
+        shares = (test[key][label] for key in titles)
+        table.add_row(Text(label), f"{count:,}", *("" if v is None else f"{v:.1f}" for v in shares))
+    yield table
 
 
 def _table(result: Result, folder: Path) -> Lines:
@@ -88,7 +126,13 @@ def _table(result: Result, folder: Path) -> Lines:
 
 
 def _predict(result: Result, folder: Path) -> Lines:
-    yield _line("Predicted", f"{result['samples']:,} samples: {result['output']}")
+    part = " of the data's test part" * result["test_part"]
+    yield _line("Predicted", f"{result['samples']:,} samples{part}: {result['output']}")
+    yield from _left_out(result["left_out"])
+    if result["out_of_range"]:
+        columns = listed(result["out_of_range_by_column"])
+        text = f"{result['out_of_range']:,} are outside the model's range, in {columns}"
+        yield _line("Flagged", text, "yellow")
 
 
 def _verilog(result: Result, folder: Path) -> Lines:
@@ -225,7 +269,7 @@ def _explore(result: Result, folder: Path) -> Lines:
                 *(f"{size:,.0f}" for size in sizes),
                 style="" if member["project"] else "dim",
             )
-    measure = _SCORES[result["measure"]].partition("}")[2].strip()
+    measure = MEASURES[result["measure"]].text.partition("}")[2].strip()
     yield _line("Explored", f"{measure}, with estimates for the {result['device']}")
     yield table
     for member in result["members"]:

@@ -1,6 +1,6 @@
 """Training members on this machine's cores, or on a Dask cluster.
 
-A worker gets samples and settings, and gives bytes back. It reads and writes no file.
+A worker gets samples and options, and gives bytes back. It reads and writes no file.
 """
 
 import os
@@ -11,15 +11,15 @@ import warnings
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import Any
 
 from joblib import Parallel, cpu_count, delayed
 from joblib.externals.loky import BrokenProcessPool
 
 from shiftpair.kinds import TRAINERS
-from shiftpair_golden.data.loading import Samples
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.errors import InputError, ShiftpairError, ToolError, require
 from shiftpair_golden.extras import needing_extra
+from shiftpair_golden.options.training import TrainOptions
 from shiftpair_golden.progress import silent
 
 _RESUME = "Finished members are kept, so run the command again"
@@ -29,8 +29,7 @@ _RESUME = "Finished members are kept, so run the command again"
 class Job:
     member: str
     kind: str
-    settings: Any
-    seed: int
+    options: TrainOptions
     release: str = field(default_factory=lambda: version("shiftpair"))
 
 
@@ -38,11 +37,11 @@ Outcome = tuple[str, bytes | InputError]
 """A member's name, and its trained archive or the reason why the trainer refused it."""
 
 
-def train_member(job: Job, samples: Samples) -> Outcome:
+def train_member(job: Job, samples: Dataset) -> Outcome:
     if (own := version("shiftpair")) != job.release:
         raise ToolError(f"a worker has shiftpair {own}, and this machine {job.release}")
     try:
-        trained = TRAINERS[job.kind].train(samples, job.settings, job.seed, silent)
+        trained = TRAINERS[job.kind].train(samples, job.options, silent)
     except InputError as error:
         return job.member, error
     return job.member, trained.to_bytes()
@@ -57,7 +56,6 @@ class Workers:
 
     def __post_init__(self) -> None:
         if self.processes is not None:
-            require(self.processes >= 1, f"--jobs is 1 or more, not {self.processes}")
             require(self.scheduler is None, "--jobs does not apply to a cluster")
         if self.scheduler is not None:
             # Dask takes an empty address for a new cluster, and hangs at exit after a bad one.
@@ -67,7 +65,7 @@ class Workers:
                 f"a scheduler's address is like tcp://HOST:8786, not {self.scheduler!r}",
             )
 
-    def train(self, jobs: Sequence[Job], samples: Samples) -> Generator[Outcome, None, None]:
+    def train(self, jobs: Sequence[Job], samples: Dataset) -> Generator[Outcome, None, None]:
         """Outcomes as they come. Closing the generator gives up the rest."""
         if not jobs:
             return
@@ -78,7 +76,7 @@ class Workers:
 
 
 def _on_pool(
-    jobs: Sequence[Job], samples: Samples, processes: int
+    jobs: Sequence[Job], samples: Dataset, processes: int
 ) -> Generator[Outcome, None, None]:
     pool = Parallel(
         processes,
@@ -115,7 +113,7 @@ def _end_with(parent: int) -> None:
 
 
 def _on_cluster(
-    jobs: Sequence[Job], samples: Samples, address: str
+    jobs: Sequence[Job], samples: Dataset, address: str
 ) -> Generator[Outcome, None, None]:
     with needing_extra("dask"):
         from distributed import Client, Security, as_completed

@@ -11,7 +11,7 @@ from shiftpair_sim.stimulus.scenarios import REAL, scenario
 from shiftpair_sim.subject import Subject
 
 _SCENARIOS = (REAL, "blank_and_full", "accumulator_extremes", "wrong_lengths")
-_MOST_FRAMES = 16  # of each scenario
+_MAX_FRAMES = 16  # of each scenario
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Stream:
 
 def bench_vectors(subject: Subject) -> dict[str, Stream]:
     core = subject.manifest
-    played = [scenario(name, subject, seed=0)[:_MOST_FRAMES] for name in _SCENARIOS]
+    played = [scenario(name, subject, seed=0)[:_MAX_FRAMES] for name in _SCENARIOS]
     fields = evaluate(subject.model, np.concatenate([each.inputs for each in played]))
     fields["status"] = np.concatenate([each.statuses for each in played])[:, None]
     samples = [frame for each in played for frame in each.frames]

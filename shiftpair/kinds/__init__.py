@@ -1,22 +1,102 @@
-"""The kinds of model. A new one is a module here, an entry in `TRAINERS` and a report template."""
+"""The kinds of model."""
 
-from typing import Any
+from collections.abc import Callable
 
-from shiftpair.kinds.kind import Kind, Trainer
-from shiftpair.kinds.kl import Kl
-from shiftpair.kinds.mixture import MixtureKind
-from shiftpair.kinds.network import NetworkKind, Ordinal
+from shiftpair.kinds.kind import Kind, Member, Trainer
 from shiftpair.project import NETWORK, Project
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.errors import choose
+from shiftpair_golden.kl import recipes as kl
+from shiftpair_golden.kl.trained import TrainedKl
+from shiftpair_golden.mixture import recipes as mixture
+from shiftpair_golden.mixture.trained import TrainedMixture
+from shiftpair_golden.options import export, training
+from shiftpair_golden.ordinal import recipe as ordinal
+from shiftpair_golden.training import classifier
+from shiftpair_golden.training.trained import Trained, TrainedNetwork
+
+
+def _hidden(*shapes: str) -> Callable[[Dataset], list[Member]]:
+    return lambda data: [{"hidden": shape} for shape in shapes]
+
+
+def _components(data: Dataset) -> list[Member]:
+    return [{"components": len(data.targets[0].categories) * each} for each in (1, 2, 4, 8, 16)]
+
 
 IMPORTED = "imported"
-TRAINERS: dict[str, Trainer[Any]] = {"kl": Kl(), "ordinal": Ordinal(), "mixture": MixtureKind()}
-KINDS: dict[str, Kind[Any]] = {**TRAINERS, IMPORTED: NetworkKind()}
+TRAINERS = {
+    "classifier": Trainer(
+        what="a classifier",
+        options=training.ClassifierOptions,
+        export_options=export.ClassExport,
+        targets_are="classes",
+        recipe=classifier.train,
+        trained_type=TrainedNetwork,
+        report="network",
+        sizes=_hidden("8", "16", "32,16", "64,32", "128,64"),
+        precisions=[
+            {"input_bits": 5, "hidden_bits": 3, "weight_bits": 3},
+            {"input_bits": 6, "hidden_bits": 4, "weight_bits": 4},
+            {"input_bits": 8, "hidden_bits": 8, "weight_bits": 8},
+        ],
+    ),
+    "ordinal": Trainer(
+        what="ordinal",
+        options=training.OrdinalOptions,
+        export_options=export.OrdinalExport,
+        targets_are="ordered",
+        recipe=ordinal.train,
+        trained_type=TrainedNetwork,
+        report="network",
+        sizes=_hidden("8", "16", "16,8", "32,16", "64,32"),
+        precisions=[
+            {"input_bits": 5, "hidden_bits": 3, "output_levels": 5, "weight_bits": 3},
+            {"input_bits": 6, "hidden_bits": 4, "output_levels": 9, "weight_bits": 4},
+            {"input_bits": 8, "hidden_bits": 8, "output_levels": 17, "weight_bits": 8},
+        ],
+    ),
+    "mixture": Trainer(
+        what="a mixture",
+        options=training.MixtureOptions,
+        export_options=export.MixtureExport,
+        targets_are="classes",
+        recipe=mixture.train,
+        trained_type=TrainedMixture,
+        report="mixture",
+        sizes=_components,
+        precisions=[{"weight_bits": bits} for bits in (3, 4, 8)],
+    ),
+    "kl": Trainer(
+        what="kl",
+        options=training.KlOptions,
+        export_options=export.OrdinalExport,
+        targets_are="absent",
+        recipe=kl.train,
+        trained_type=TrainedKl,
+        report="kl",
+        sizes=_hidden("32", "64", "128"),
+        precisions=[
+            {"hidden_bits": 2, "output_levels": 3, "weight_bits": 4},
+            {"hidden_bits": 2, "output_levels": 3, "weight_bits": 8},
+            {"hidden_bits": 4, "output_levels": 9, "weight_bits": 4},
+        ],
+    ),
+}
+KINDS: dict[str, Kind] = {
+    **TRAINERS,
+    IMPORTED: Kind(
+        what="an imported network",
+        export_options=export.ImportedExport,
+        trained_type=TrainedNetwork,
+        report="network",
+    ),
+}
 
 
-def kind_of(project: Project) -> Kind[Any]:
+def kind_of(project: Project) -> Kind:
     return choose("kind", project.need("train").options["kind"], KINDS)
 
 
-def load_trained(project: Project) -> Any:
+def load_trained(project: Project) -> Trained:
     return kind_of(project).trained_type.load(project / NETWORK)

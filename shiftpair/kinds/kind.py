@@ -1,81 +1,58 @@
-"""What a kind of model must supply for the steps to work on it."""
+"""What the steps need to know of a kind of model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any
 
-from shiftpair.kinds.choices import Choices
-from shiftpair.project import Result
-from shiftpair_golden.archive import Archive
-from shiftpair_golden.arrays import Array, Fields
-from shiftpair_golden.data.loading import Samples
-from shiftpair_golden.data.request import Request
-from shiftpair_golden.model.evaluate import evaluate
-from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.data.loading import load
+from shiftpair_golden.data.request import Request, TargetsAre
+from shiftpair_golden.data.splitting import Split
+from shiftpair_golden.options.data import DataOptions
+from shiftpair_golden.options.export import ExportOptions
+from shiftpair_golden.options.training import TrainOptions
 from shiftpair_golden.progress import Progress
+from shiftpair_golden.threads import one_thread
+from shiftpair_golden.training.search import check_rows
+from shiftpair_golden.training.trained import Trained
 
-Trained = TypeVar("Trained", bound=Archive)
-"""An archive with `export(**options)`, `score(model, test)` and `stages(model, test)`."""
-
-
-@dataclass(frozen=True)
-class Evidence(Generic[Trained]):
-    """What a report is made from. `rtl` holds the core's results for the first test samples.
-
-    `table` holds the result of the `table` step, if that has been run.
-    """
-
-    trained: Trained
-    model: IntegerModel
-    test: Samples
-    rtl: Fields | None
-    table: Result | None
-
-    def results(self) -> tuple[Fields, bool]:
-        """The results for every test sample, and whether they are the simulated core's own."""
-        if self.rtl and len(self.rtl["status"]) == len(self.test):
-            return self.rtl, True
-        return evaluate(self.model, self.test.inputs(self.model.input)), False
+Member = dict[str, Any]
+"""Options of `train`."""
 
 
-@dataclass(frozen=True)
-class Section:
-    """A kind's part of the report: `facts` go to the JSON too, and `pictures` only to the page."""
+@dataclass(frozen=True, kw_only=True)
+class Kind:
+    """`what` stands for it in messages. `report` names its section and template in `reporting`."""
 
-    facts: Result
-    pictures: Mapping[str, Any]
-
-
-class Kind(Protocol[Trained]):
-    """`template` names its page in `reporting/templates`."""
-
+    what: str
     trained_type: type[Trained]
-    template: str
-
-    def check_export(self, **options: Any) -> None: ...
-
-    def columns(self, model: IntegerModel, fields: Fields) -> dict[str, Array]:
-        """The columns that `predict` writes, `prediction` first."""
-
-    def section(self, evidence: Evidence[Trained]) -> Section: ...
+    export_options: type[ExportOptions]
+    report: str
 
 
-class Trainer(Kind[Trained], Protocol[Trained]):
+@dataclass(frozen=True, kw_only=True)
+class Trainer(Kind):
+    """`explore` tries each of the `sizes` for some data at each of the `precisions`."""
+
+    options: type[TrainOptions]
+    targets_are: TargetsAre
+    recipe: Callable[[Dataset, Any, Progress, Any], Trained]
+    sizes: Callable[[Dataset], list[Member]]
+    precisions: Sequence[Member]
+
     def read(
-        self, data: str, test: str | None, request: Request, seed: int
-    ) -> tuple[Samples, Samples]:
-        """Samples to train on, and samples to test on."""
+        self, data: str, options: DataOptions, seed: int, like: Dataset | None = None
+    ) -> Split:
+        if self.targets_are == "classes":
+            options.refuse(f"{self.what}, whose classes have no order", "levels")
+        if self.targets_are == "absent":
+            options.refuse(self.what, "target", "levels", "pictures")
+        return load(data, Request.by(options, self.targets_are, like), seed)
 
-    def settings(self, preset: str, choices: Choices, samples: Any, request: Request, /) -> Any:
-        """A dataclass of all that training depends on, besides the samples and the seed."""
-
+    @one_thread
     def train(
-        self,
-        samples: Any,
-        settings: Any,
-        seed: int,
-        progress: Progress,
-        like: Trained | None = None,
-        /,
+        self, data: Dataset, options: TrainOptions, progress: Progress, like: Trained | None = None
     ) -> Trained:
         """The result keeps all of `like` that a loadable core holds fixed."""
+        check_rows(len(data))
+        return self.recipe(data, options, progress, like)

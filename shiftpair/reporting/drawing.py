@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from shiftpair_golden.arrays import Array
-from shiftpair_golden.rejection import RejectionCurve
+from shiftpair_golden.tasks.rejection import RejectionCurve
 
 INK, MUTED, RULE = "#1c2330", "#667085", "#dde1e8"
 BLUE, ORANGE, GREEN = "#2563c9", "#e2711d", "#17794d"

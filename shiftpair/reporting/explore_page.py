@@ -7,16 +7,11 @@ from shiftpair.exploring.front import pareto_front
 from shiftpair.project import Result
 from shiftpair.reporting.drawing import BLUE, INK, MUTED, ORANGE, Chart
 from shiftpair.reporting.page import render_page
-
-_MEASURES = {
-    "mae": "Mean absolute error",
-    "error_pct": "Error (%)",
-    "wrong_bits_pct": "Wrong bits (%)",
-}
+from shiftpair_golden.tasks.measures import MEASURES
 
 
 def explore_page(result: Result) -> str:
-    title = _MEASURES[result["measure"]]
+    title = MEASURES[result["measure"]].title
     placed = [member for member in result["members"] if member["core"]]
     charts = {
         "area": _chart(placed, "luts", 1, "LUTs, estimated", title),

@@ -5,46 +5,46 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from shiftpair.kinds.kind import Evidence, Section
 from shiftpair.reporting.drawing import BLUE, GREEN, INK, ORANGE, Chart, bitmap, rejection_chart
+from shiftpair.reporting.evidence import Evidence, Section
 from shiftpair_golden.arrays import Bits, Floats
-from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.kl.presets import PAPER_WRONG_BITS_PCT
-from shiftpair_golden.kl.trained import (
-    ThermometricNetwork,
-    TrainedKl,
-    coefficients_of,
-    first_coefficient_failed,
-    integer_estimate,
-)
-from shiftpair_golden.model.heads import ThermometricHead
+from shiftpair_golden.kl.task import first_coefficient_failed
+from shiftpair_golden.kl.trained import ThermometricNetwork, TrainedKl
+from shiftpair_golden.model.evaluate import evaluate
+from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
 from shiftpair_golden.nist.normalise import GRID, normalise
-from shiftpair_golden.rejection import RejectionCurve, rejection_curve
-from shiftpair_golden.training.network import FLOAT, Precision
+from shiftpair_golden.nn.network import FLOAT, Precision
+from shiftpair_golden.options.export import OrdinalExport
+from shiftpair_golden.tasks.rejection import RejectionCurve, rejection_curve
 
 _PALETTE = ["#ffffff", INK, ORANGE, "#7db1ff"]  # paper, ink, ink added, ink missing
 _STRIPS = {"10th percentile": 0.1, "Median": 0.5, "90th percentile": 0.9, "Worst": 1.0}
 
 
-def kl_section(evidence: Evidence[TrainedKl]) -> Section:
+def section(evidence: Evidence[TrainedKl]) -> Section:
     trained, test = evidence.trained, evidence.test
-    assert isinstance(test, Digits)
-    pixels, truth = test.pixels, trained.truth(test)
+    task = trained.task(evidence.model)
+    pixels, truth = test.values, task.truth(test)
 
     def wrong_bits(estimates: dict[str, Floats]) -> dict[str, float]:
-        measure = trained.transform.wrong_bits_pct
-        return {stage: measure(each, truth[: len(each)]) for stage, each in estimates.items()}
+        errors = {stage: task.errors(each, truth[: len(each)]) for stage, each in estimates.items()}
+        return {stage: float(each.mean()) for stage, each in errors.items()}
+
+    def integer_estimate(model: IntegerModel) -> Floats:
+        return trained.task(model).answers(evaluate(model, pixels))
 
     stages = trained.core.float_stages(pixels, truth)
-    stages["g"] = integer_estimate(evidence.model, pixels)
+    stages["g"] = integer_estimate(evidence.model)
     if evidence.rtl and len(evidence.rtl["mean"]):
-        stages["rtl"] = coefficients_of(evidence.model, evidence.rtl)
+        stages["rtl"] = task.answers(evidence.rtl)
     table = {"paper": PAPER_WRONG_BITS_PCT, "core": wrong_bits(stages)}
     reference = trained.paper_recipe or trained.core
     if trained.paper_recipe:
         by_paper = reference.float_stages(pixels, truth)
-        by_paper["g"] = integer_estimate(reference.export(), pixels)
+        by_paper["g"] = integer_estimate(reference.export(OrdinalExport()))
         table["paper_recipe"] = wrong_bits(by_paper)
 
     comparison = {}
@@ -61,12 +61,12 @@ def kl_section(evidence: Evidence[TrainedKl]) -> Section:
     facts = {
         "wrong_bits_pct": table,
         "rtl_samples": len(stages.get("rtl", ())),
-        "least_squares_shape": trained.least_squares.network.shape,
+        "least_squares_shape": "-".join(map(str, trained.least_squares.network.sizes)),
         "comparison_wrong_bits_pct": comparison,
         "hidden_bits": trained.core.hidden_bits,
         "output_levels": trained.core.output_levels,
         "first_coefficient": {
-            "variance_from": "core" if _has_variance(evidence) else "float network",
+            "variance_from": "float network" if task.head.variance_bits is None else "core",
             "rejected_pct": curve.rejected_pct.tolist(),
             "failures_pct": curve.failures_pct.round(4).tolist(),
             "rejected_at_half_step_pct": half_step_pct,
@@ -85,17 +85,12 @@ def kl_section(evidence: Evidence[TrainedKl]) -> Section:
     return Section(facts, pictures)
 
 
-def _has_variance(evidence: Evidence[TrainedKl]) -> bool:
-    head = evidence.model.head
-    return isinstance(head, ThermometricHead) and head.variance_bits is not None
-
-
 def _first_coefficient(
     evidence: Evidence[TrainedKl], reference: ThermometricNetwork, pixels: Bits, truth: Floats
 ) -> tuple[RejectionCurve, float]:
     """From the core's own variance if it has one, and else from the `reference` in float."""
-    head = evidence.model.head
-    if isinstance(head, ThermometricHead) and _has_variance(evidence):
+    head = evidence.trained.task(evidence.model).head
+    if head.variance_bits is not None:
         code, (fields, _) = evidence.trained.core.code, evidence.results()
         means, variances = head.real_values(fields["mean"]), head.real_variances(fields["variance"])
     else:
@@ -107,7 +102,7 @@ def _first_coefficient(
 
 
 def _strips(
-    transform: KarhunenLoeve, test: Digits, truth: Floats, stages: dict[str, Floats]
+    transform: KarhunenLoeve, test: Dataset, truth: Floats, stages: dict[str, Floats]
 ) -> list[dict[str, Any]]:
     """Digits chosen by rank, so that the picture cannot flatter the model."""
     count = min(map(len, stages.values()))

@@ -5,37 +5,36 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 
-from shiftpair.kinds.kind import Evidence, Section
 from shiftpair.reporting.drawing import INK, bitmap, rejection_chart
+from shiftpair.reporting.evidence import Evidence, Section
 from shiftpair.reporting.network_section import confusion
 from shiftpair_golden.arrays import Array, Floats
-from shiftpair_golden.data.digits import Digits
 from shiftpair_golden.mixture.measures import measure
 from shiftpair_golden.mixture.presets import PAPER_TABLE
 from shiftpair_golden.mixture.structural import Mixture
-from shiftpair_golden.mixture.trained import TrainedMixture, classes_of
+from shiftpair_golden.mixture.trained import TrainedMixture
 from shiftpair_golden.nist.raster import ROWS
-from shiftpair_golden.rejection import rejection_curve
+from shiftpair_golden.tasks.rejection import rejection_curve
 
-_MOST_COMPONENTS = 10  # shown for each class
-_MOST_MISTAKES = 240
+_MAX_COMPONENTS = 10  # shown for each class
+_MAX_MISTAKES = 240
 _SHADES = 32
 # White is kept for unused pixels, so the scale of means starts at a pale blue.
 _RAMP = LinearSegmentedColormap.from_list("means", ["#cfdcf0", INK], _SHADES)
 _PALETTE = [*(to_hex(_RAMP(shade)) for shade in range(_SHADES)), "#ffffff"]
 
 
-def mixture_section(evidence: Evidence[TrainedMixture]) -> Section:
+def section(evidence: Evidence[TrainedMixture]) -> Section:
     trained, test = evidence.trained, evidence.test
-    inputs, truth = test.inputs(trained.input), classes_of(test, trained.labels)
-    fields, rtl = evidence.results()
+    inputs, truth = test.inputs(trained.input), test.classes_in(trained.label_names)
+    fields, source = evidence.results()
     decided, margin, rejected = (fields[name][:, 0] for name in ("class", "margin", "reject"))
     wrong = decided != truth
     curve = rejection_curve(wrong, -margin, most_pct=20)
 
     facts: dict[str, Any] = {
         "labels": trained.labels.tolist(),
-        "decisions_from": "rtl" if rtl else "integer model",
+        "decisions_from": source,
         "error_pct": float((100 * wrong).mean()),
         "feature_threshold": trained.threshold,
         "validation_samples": len(trained.validation),
@@ -56,24 +55,25 @@ def mixture_section(evidence: Evidence[TrainedMixture]) -> Section:
         measure="Error among the rest (%)",
         mark=(100 * float(rejected.mean()), "The core's reject flag"),
     )
-    if not isinstance(test, Digits):
+    if test.encoding != "raster":
         return Section(facts, {"rejection": chart})
+    labels = test.labels
     surest_first = sorted(facts["wrong_samples"], key=lambda sample: -margin[sample])
     mixtures = {"After EM": trained.em, "After tuning" if trained.em else "": trained.core}
     pictures = {
         "class_means": [_shaded(means) for means in trained.class_means],
         "components": {title: _components(each) for title, each in mixtures.items() if each},
-        "most_components": _MOST_COMPONENTS,
+        "most_components": _MAX_COMPONENTS,
         "rejection": chart,
         "mistakes": [
             {
                 "sample": sample,
                 "image": bitmap(test[sample : sample + 1].rasters[0], ["#ffffff", INK]),
-                "truth": np.asarray(test.labels)[sample],
+                "truth": labels[sample],
                 "read": trained.labels[decided[sample]],
                 "rejected": bool(rejected[sample]),
             }
-            for sample in surest_first[:_MOST_MISTAKES]
+            for sample in surest_first[:_MAX_MISTAKES]
         ],
     }
     return Section(facts, pictures)
@@ -88,6 +88,6 @@ def _components(mixture: Mixture) -> list[list[str]]:
     """For each class, pictures of its first components."""
     means = mixture.means
     return [
-        [_shaded(means[:, m], mixture.used[:, m]) for m in members[:_MOST_COMPONENTS]]
+        [_shaded(means[:, m], mixture.used[:, m]) for m in members[:_MAX_COMPONENTS]]
         for members in (np.flatnonzero(mixture.classes == c) for c in np.unique(mixture.classes))
     ]

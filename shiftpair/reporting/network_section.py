@@ -5,51 +5,43 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from shiftpair.kinds.kind import Evidence, Section
 from shiftpair.reporting.drawing import BLUE, MUTED, Chart, rejection_chart
-from shiftpair_golden.arrays import Array, Floats, Integers
-from shiftpair_golden.data.rows import Rows
-from shiftpair_golden.model.heads import Head, ThermometricHead, ValueHead
-from shiftpair_golden.rejection import rejection_curve
-from shiftpair_golden.training.trained import TrainedNetwork, answers, code_of, errors_of
+from shiftpair.reporting.evidence import Evidence, Section
+from shiftpair_golden.arrays import Floats, Integers
+from shiftpair_golden.tasks.rejection import rejection_curve
+from shiftpair_golden.training.trained import TrainedNetwork
 
-MOST_CONFUSED = 24
-_MOST_DRAWN = 8
-_MOST_POINTS = 1_500
+MAX_CONFUSED = 24
+_MAX_DRAWN = 8
+_MAX_POINTS = 1_500
 
 
-def network_section(evidence: Evidence[TrainedNetwork]) -> Section:
-    test, head = evidence.test, evidence.model.head
-    assert isinstance(test, Rows)
-    fields, from_rtl = evidence.results()
-    given = answers(head, fields)
-    errors, classes = errors_of(head, given, test.truth), "class" in fields
+def section(evidence: Evidence[TrainedNetwork]) -> Section:
+    task, (fields, source) = evidence.trained.task(evidence.model), evidence.results()
+    truth, answers, doubt = task.truth(evidence.test), task.answers(fields), task.doubt(fields)
+    errors, constant = (task.errors(each, truth) for each in (answers, task.constant(truth)))
     facts, pictures = [], []
-    for number, target in enumerate(test.targets):
-        truth, own = test.truth[:, number], errors[:, number]
-        usual = np.bincount(truth.astype(int)).argmax() if classes else np.median(truth)
+    for number, target in enumerate(evidence.test.targets):
         fact: dict[str, Any] = {
             "name": target.name,
-            "error": float(own.mean()),
-            "constant_error": float(errors_of(head, np.asarray(usual), truth).mean()),
+            "error": float(errors[:, number].mean()),
+            "constant_error": float(constant[:, number].mean()),
         }
-        drawn, shown = {}, number < _MOST_DRAWN
-        labels, true, read = _on_levels(head, number, truth, given[:, number])
-        if 0 < len(labels) <= MOST_CONFUSED:
+        drawn, shown = {}, number < _MAX_DRAWN
+        (labels, true), (_, read) = (task.labelled(number, each) for each in (truth, answers))
+        if 0 < len(labels) <= MAX_CONFUSED:
             fact |= {"labels": labels, "confusion": confusion(true, read, len(labels))}
-        elif shown and not classes:
-            drawn["scatter"] = _scatter(truth, given[:, number])
-        if shown and "reject" in fields:
-            doubt = -fields["margin"][:, 0] if classes else fields["variance"][:, number]
+        elif shown and "class" not in fields:
+            drawn["scatter"] = _scatter(truth[:, number], answers[:, number])
+        if shown and doubt is not None:
             drawn["rejection"] = rejection_chart(
-                rejection_curve(own / 100, doubt, most_pct=50),
-                by=f"Rejected by {'margin' if classes else 'variance'}",
-                measure="Error among the rest (%)" if classes else "Mean error of the rest",
+                rejection_curve(errors[:, number] / 100, doubt[:, number], most_pct=50),
+                by="The most doubtful first",
+                measure=f"{task.measure.title}, of the rest",
                 mark=(100 * float(fields["reject"][:, number].mean()), "The core's reject flag"),
             )
         facts.append(fact)
         pictures.append(drawn)
-    source = "rtl" if from_rtl else "integer model"
     return Section({"targets": facts, "decisions_from": source}, {"targets": pictures})
 
 
@@ -60,21 +52,8 @@ def confusion(truth: Integers, read: Integers, count: int) -> list[list[int]]:
     return counts
 
 
-def _on_levels(
-    head: Head, number: int, truth: Floats, given: Array
-) -> tuple[tuple[str, ...], Integers, Integers]:
-    """The target's labels, if any, and the positions of the truth and the answers in them."""
-    if isinstance(head, ThermometricHead):
-        quantity = head.quantities[number]
-        nearest = code_of((quantity,)).nearest
-        return quantity.labels, nearest(truth[:, None])[:, 0], nearest(given[:, None])[:, 0]
-    if isinstance(head, ValueHead):
-        return (), np.empty(0, int), np.empty(0, int)
-    return head.labels, truth.astype(int), given
-
-
 def _scatter(truth: Floats, given: Floats) -> Markup:
-    chart, some = Chart(), slice(None, None, 1 + len(truth) // _MOST_POINTS)
+    chart, some = Chart(), slice(None, None, 1 + len(truth) // _MAX_POINTS)
     with chart.axes() as axes:
         ends = [truth[some].min(), truth[some].max()]
         axes.plot(ends, ends, color=MUTED, linestyle="--", linewidth=1)

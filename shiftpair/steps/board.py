@@ -1,5 +1,6 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from shiftpair.project import Project, Result
 from shiftpair.steps.synth import core_for
@@ -9,6 +10,7 @@ from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.boards.catalogue import board_named
 from shiftpair_hw.boards.top import top_name, top_verilog
 from shiftpair_hw.devices.tools import SYNTHESISING, bitstream, check_fit, synthesise, tool_versions
+from shiftpair_hw.options import RefitOptions
 
 BOARD = "board"
 
@@ -17,16 +19,16 @@ def board(
     folder: Path | str,
     *,
     board: str,
-    refit: bool = False,
     force: bool = False,
     progress: Progress = silent,
+    **options: Any,
 ) -> Result:
     """Write `board/`: a top level with a UART, its pins, and the bitstream of it and `rtl/`.
 
     With `refit`, `rtl/` is first written for the board's device. Raises `CheckError`, and writes no
     bitstream, if the board's clock is missed.
     """
-    chosen = board_named(board)
+    chosen, refit = board_named(board), RefitOptions.of("board", **options).refit
     with needing_extra("synth"):
         kind, pins = chosen.constraints
     tools, device = tool_versions(chosen.device), chosen.device

@@ -1,20 +1,13 @@
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from shiftpair.kinds import kind_of, load_trained
 from shiftpair.project import MODEL, NETWORK, VECTORS, Project, Result
-from shiftpair_golden.data.loading import load_samples
+from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.errors import CheckError
 from shiftpair_golden.model.weight_table import weight_table
 from shiftpair_golden.progress import Progress, silent
-
-# For each measure, its name in a sentence, and the rise that counts as much: so many units, plus
-# such a share of the float figure.
-_MEASURES = {
-    "error_pct": ("the error, in %,", 0.5, 0),
-    "mae": ("the mean absolute error", 0, 0.05),
-    "wrong_bits_pct": ("the wrong bits, in %,", 0.5, 0.2),
-}
+from shiftpair_golden.training.assessment import assess
 
 
 def export(
@@ -22,19 +15,19 @@ def export(
 ) -> Result:
     """Write the integer model and its table of shift pairs, and score it on the test vectors.
 
-    The `options` are `reject_pct`, `variance` for an ordinal head, and a mixture's `rule` and
-    `features`.
+    `options` are the kind's, in `shiftpair_golden.options.export`. Raises `CheckError` for a model
+    that is not fit to use, once its files are saved.
     """
     with Project.locked(folder, force=force) as project:
         kind, trained = kind_of(project), load_trained(project)
-        options = project.inherited("export") | options
-        kind.check_export(**options)
+        stated = kind.export_options.of(kind.what, **project.inherited("export") | options)
         progress("Exporting shift pairs", 0, 1)
-        model, test = trained.export(**options), load_samples(project / VECTORS)
-        scores, stages = trained.score(model, test), trained.stages(model, test)
-        measure = measure_in(scores)
+        chosen = trained.completed(stated)
+        model = trained.export(chosen)
+        found = assess(trained, model, Dataset.load(project / VECTORS), chosen)
         result = {
-            **options,
+            **chosen.stated,
+            "rare_class": chosen != stated,
             "shape": model.shape,
             "weights": sum(layer.codes.size for layer in model.layers),
             "layers": [
@@ -45,29 +38,26 @@ def export(
                 }
                 for layer in model.layers
             ],
-            "test": {"samples": len(test), **scores, f"float_{measure}": stages["float"]},
-            "stages": stages,
-            "warning": _warning(measure, stages),
+            "test": found.scores,
+            "stages": found.stages,
+            "warning": found.warning,
+            "failures": found.failures,
         }
         files = {MODEL: model.to_bytes(), "weights.csv": weight_table(model).encode()}
         progress("Exporting shift pairs", 1, 1)
         inputs = project.hashes([NETWORK, VECTORS])
-        return project.save("export", files, options=options, inputs=inputs, result=result)
+        project.save("export", files, options=stated.stated, inputs=inputs, result=result)
+    check_export(result)
+    return result
 
 
-def measure_in(scores: dict[str, float]) -> str:
-    """The name of the score that a model is judged by."""
-    return next(name for name in _MEASURES if name in scores)
+def is_refused(result: Result) -> bool:
+    """Whether an export failed its checks, and the user has not accepted that."""
+    return bool(result.get("failures")) and not result.get("accept_poor")
 
 
-def _warning(measure: str, stages: dict[str, float]) -> str | None:
-    """If rounding costs much, a sentence that names the stage where the error rises most."""
-    title, units, share = _MEASURES[measure]
-    first, *_, last = stages.values()
-    if last - first <= units + share * first:
-        return None
-    rises = {name: after - before for (_, before), (name, after) in pairwise(stages.items())}
-    return (
-        f"Rounding to integers raises {title} from {first:.4g} to {last:.4g}. "
-        f"Most is lost in {max(rises, key=lambda name: rises[name])}."
-    )
+def check_export(result: Result, whole: Result | None = None) -> None:
+    """The error carries `whole`, the result of a command of several steps."""
+    if is_refused(result):
+        cure = "To use it all the same, export it with --accept-poor"
+        raise CheckError(" ".join([*result["failures"], cure]), whole or result)

@@ -1,10 +1,12 @@
 import json
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
+from shiftpair.options import ProveOptions
 from shiftpair.project import Project, Result
 from shiftpair.steps.verify import checking
-from shiftpair_golden.errors import CheckError, require
+from shiftpair_golden.errors import CheckError
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_sim.proofs import prove as proofs
 from shiftpair_sim.proofs.claim import Outcome
@@ -15,15 +17,15 @@ PROOFS = "prove"
 def prove(
     folder: Path | str,
     *,
-    seconds: float = proofs.SECONDS,
     force: bool = False,
     progress: Progress = silent,
+    **options: Any,
 ) -> Result:
     """Prove properties of the files in `rtl/`, as they are. The solver gets `seconds` for each.
 
     Raises `CheckError` if one fails, once the proofs and their traces are saved in `prove/`.
     """
-    require(0 < seconds < 1e6, f"the solver gets over 0 and under a million seconds, not {seconds}")
+    seconds = ProveOptions.of("prove", **options).seconds
     tools = {"shiftpair": version("shiftpair"), **proofs.tool_versions()}
     with Project.locked(folder, force=force) as project:
         project.check_free(project.outputs("prove"))

@@ -1,12 +1,13 @@
 import json
+from importlib import import_module
 from pathlib import Path
 
 from shiftpair.kinds import kind_of, load_trained
-from shiftpair.kinds.kind import Evidence
 from shiftpair.project import MODEL, NETWORK, VECTORS, Project, Record, Result
+from shiftpair.reporting.evidence import Evidence
 from shiftpair.reporting.page import render_page
 from shiftpair.steps.verify import OUTPUTS, RtlOutputs
-from shiftpair_golden.data.loading import load_samples
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
 
@@ -25,11 +26,12 @@ def report(folder: Path | str, *, force: bool = False, progress: Progress = sile
         progress("Drawing the report", 0, 1)
         simulated = verified and OUTPUTS in verified.outputs
         kind, model = kind_of(project), IntegerModel.load(project / MODEL)
-        section = kind.section(
+        # Matplotlib takes half a second to load, and only the report needs it.
+        section = import_module(f"shiftpair.reporting.{kind.report}_section").section(
             Evidence(
                 trained=load_trained(project),
                 model=model,
-                test=load_samples(project / VECTORS),
+                test=Dataset.load(project / VECTORS),
                 rtl=dict(RtlOutputs.load(project / OUTPUTS).fields) if simulated else None,
                 table=_result_of(table),
             )
@@ -44,7 +46,9 @@ def report(folder: Path | str, *, force: bool = False, progress: Progress = sile
             "synth": _result_of(routed),
         }
         files = {
-            PAGE: render_page(kind.template, result, section.pictures, model.input).encode(),
+            PAGE: render_page(
+                f"{kind.report}.html", result, section.pictures, model.input
+            ).encode(),
             "report.json": json.dumps(result, indent=1).encode(),
         }
         progress("Drawing the report", 1, 1)

@@ -3,13 +3,16 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from shiftpair.options import RunOptions
 from shiftpair.project import MODEL, RTL, VECTORS, Project, Result
 from shiftpair_golden.arrays import Array
-from shiftpair_golden.data.loading import load_samples, samples_for
-from shiftpair_golden.errors import ToolError, VerificationError, require
+from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.data.loading import samples_for
+from shiftpair_golden.errors import ToolError, VerificationError
 from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
@@ -23,20 +26,13 @@ SIMULATED = "simulated"
 _TERMINAL_BAUD = 9600  # a pseudo-terminal ignores its rate, but macOS refuses an unusual one
 
 
-def run(
-    folder: Path | str,
-    *,
-    port: str,
-    data: Path | str | None = None,
-    samples: int | None = None,
-    progress: Progress = silent,
-) -> Result:
+def run(folder: Path | str, *, port: str, progress: Progress = silent, **options: Any) -> Result:
     """Load the weights into the board on `port`, stream samples, and hold its answers to the model.
 
     The samples are those of `data`, or the test vectors. The port "simulated" is the board's top
     level in Verilator. Raises `VerificationError` if a bit differs.
     """
-    require(samples is None or samples >= 1, f"a run takes 1 sample or more, not {samples}")
+    chosen = RunOptions.of("run", **options)
     with needing_extra("synth"):
         from shiftpair.host import Host, open_port
 
@@ -44,7 +40,7 @@ def run(
         with Project.reading(folder) as project:
             project.need("train", "export", "verilog")
             model = IntegerModel.load(project / MODEL)
-            inputs = np.array(list(islice(_inputs(project, model, data), samples)))
+            inputs = np.array(list(islice(_inputs(project, model, chosen), chosen.samples)))
             subject = Subject.of(project / RTL, model, inputs)
             with needing_extra("synth"):
                 if port == SIMULATED:
@@ -79,9 +75,9 @@ def run(
     return result
 
 
-def _inputs(project: Project, model: IntegerModel, data: Path | str | None) -> Iterator[Array]:
-    given = None if data is None else samples_for(model.input, str(data))[1]
-    for part in given or [load_samples(project / VECTORS)]:
+def _inputs(project: Project, model: IntegerModel, options: RunOptions) -> Iterator[Array]:
+    given = samples_for(model.input, str(options.data), options).chunks if options.data else None
+    for part in given or [Dataset.load(project / VECTORS)]:
         yield from part.inputs(model.input)
 
 

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from shiftpair.project import MODEL, RTL, Project, Result
 from shiftpair.steps.update import update
@@ -22,6 +23,7 @@ from shiftpair_hw.devices.tools import (
     tool_versions,
 )
 from shiftpair_hw.folded.fitting import fastest_that_fits
+from shiftpair_hw.options import SynthOptions
 from shiftpair_hw.output.manifest import MANIFEST, Manifest
 from shiftpair_hw.output.verilog import to_verilog
 
@@ -31,29 +33,26 @@ RESULT = "synth.json"
 def synth(
     folder: Path | str,
     *,
-    device: str | None = None,
-    clock: float | None = None,
-    seeds: int = 1,
-    refit: bool = False,
     force: bool = False,
     progress: Progress = silent,
+    **options: Any,
 ) -> Result:
     """Synthesise the files in `rtl/`, and place and route them. The clock is the worst of `seeds`.
 
     With `refit`, `rtl/` is first written for the device, and verified. Raises `CheckError`
     if `clock` is missed.
     """
-    require(seeds >= 1, f"routing takes 1 seed or more, not {seeds}")
-    require(clock is None or 0 < clock <= 2000, f"the clock is up to 2000 MHz, not {clock}")
+    chosen = SynthOptions.of("synth", **options)
+    clock, seeds = chosen.clock, chosen.seeds
     with Project.locked(folder, force=force) as project:
         project.check_free([RESULT])
         last = project.last("verilog")
-        name = device or (last.options.get("device") if last else None)
+        name = chosen.device or (last.options.get("device") if last else None)
         if name is None:
             raise InputError("say which device to synthesise for, as in --device up5k")
         part = device_named(name)
         require(part.nextpnr or clock is None, f"the {name} is not routed, so it has no --clock")
-        tools, fitting = tool_versions(part), core_for(folder, part, refit, progress)
+        tools, fitting = tool_versions(part), core_for(folder, part, chosen.refit, progress)
         project, core, sources = Project(folder), fitting.manifest, fitting.sources
         top = f"{core.name}_harness"
         sources[f"{top}.v"] = to_verilog(BareHarness(core), top).encode()

@@ -1,19 +1,18 @@
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from shiftpair.files import digest
 from shiftpair.kinds import TRAINERS
-from shiftpair.kinds.choices import Choices
 from shiftpair.like import Pattern
 from shiftpair.project import NETWORK, VECTORS, Project, Result
-from shiftpair_golden.archive import Archive
-from shiftpair_golden.data.loading import Samples
-from shiftpair_golden.data.request import Request
-from shiftpair_golden.data.rows import Rows
-from shiftpair_golden.errors import choose, require
+from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.data.splitting import Split, split_rule
+from shiftpair_golden.errors import choose
+from shiftpair_golden.options.data import DataOptions
+from shiftpair_golden.options.training import TrainOptions
 from shiftpair_golden.progress import Progress, silent
+from shiftpair_golden.training.trained import Trained
 
 
 def train(
@@ -21,71 +20,66 @@ def train(
     data: Path | str,
     folder: Path | str,
     *,
-    test: Path | str | None = None,
-    preset: str | None = None,
-    like: Path | str | None = None,
-    seed: int = 0,
     force: bool = False,
     progress: Progress = silent,
     **options: Any,
 ) -> Result:
     """Train a float model into the project `folder`, and put its test vectors beside it.
 
-    With `like`, a project with a loadable core, the model can be loaded into that core.
-    `options` are `target` and the fields of `shiftpair_golden.data.request.Request` and of
-    `shiftpair.kinds.choices.Choices`. Nothing is done when the folder already holds the result
-    of the same data and settings.
+    `options` are those of `DataOptions` and of the kind, in `shiftpair_golden.options`. Nothing is
+    done when the folder already holds the result of the same data and options.
     """
-    check_seed(seed)
-    request = Request.take(options)
-    trainer, chosen = choose("kind", kind, TRAINERS), Choices(**options)
-    pattern = None if like is None else Pattern.of(like, kind)
+    trainer, about_data = choose("kind", kind, TRAINERS), DataOptions.take(options)
+    chosen = trainer.options.of(trainer.what, **options)
+    pattern = Pattern.of(chosen.like, kind) if chosen.like else None
     if pattern:
-        pattern.check(request, chosen, preset)
-        request, preset = replace(request, like=pattern.vectors), pattern.preset
-    preset = preset or "default"
+        chosen = pattern.applied(chosen, about_data)
     progress("Reading the data", 0, 1)
-    samples, vectors = trainer.read(str(data), None if test is None else str(test), request, seed)
+    samples = trainer.read(str(data), about_data, chosen.seed, pattern.vectors if pattern else None)
     progress("Reading the data", 1, 1)
-    settings = trainer.settings(preset, chosen, samples, request)
-    recorded = training_options(kind, seed, settings, samples, vectors, test_given=test is not None)
-    recorded |= pattern.options if pattern else {}
+    recorded = training_record(kind, chosen, samples) | (pattern.recorded if pattern else {})
     with Project.locked(folder, create=True, force=force) as project:
         if (record := project.fresh("train")) and record.options == recorded:
             return record.result | {"reused": True}
         project.check_free([NETWORK, VECTORS])
-        trained = trainer.train(samples, settings, seed, progress, pattern and pattern.trained)
+        like = pattern.trained if pattern else None
+        trained = trainer.train(samples.train, chosen, progress, like)
         if pattern:
             pattern.check_result(trained)
-        facts = {"preset": preset, "data": Path(data).name, "training_samples": len(samples)}
-        return save_trained(project, trained, vectors, recorded, facts)
+        facts = {"preset": chosen.preset, **data_facts(data, samples)}
+        return save_trained(project, trained, samples.test, recorded, facts)
 
 
-def training_options(
-    kind: str, seed: int, settings: Any, samples: Samples, vectors: Samples, *, test_given: bool
-) -> dict[str, Any]:
-    """All that the step's files depend on, as its record holds it."""
+def training_record(kind: str, options: TrainOptions, samples: Split) -> dict[str, Any]:
+    """All that the step's files depend on. A release may change what a preset does."""
     return {
         "kind": kind,
-        "seed": seed,
-        "settings": repr(asdict(settings)),
-        "training_data": samples.fingerprint(),
-        "test_given": test_given,
-        "test_data": digest(vectors.to_bytes()),
+        "seed": options.seed,
+        "release": version("shiftpair"),
+        "settings": {**options.stated, "preset": options.preset, "seed": None, "like": None},
+        "training_data": samples.train.fingerprint(),
+        "test_data": samples.test.fingerprint(),
     }
 
 
-def check_seed(seed: int) -> None:
-    require(seed >= 0, f"the seed is 0 or more, not {seed}")
+def data_facts(name: Path | str, samples: Split) -> Result:
+    """`held_out` says how the test samples were taken, unless they came as a part of their own."""
+    train, test = samples
+    own = not test.held_out
+    return {
+        "data": Path(name).name,
+        "training_samples": len(train),
+        "held_out": None if own else split_rule(train),
+        "dropped": train.dropped + own * test.dropped,
+        "left_out": train.left_out | test.left_out,
+    }
 
 
 def save_trained(
-    project: Project, trained: Archive, vectors: Samples, options: Mapping[str, Any], facts: Result
+    project: Project, trained: Trained, test: Dataset, options: Mapping[str, Any], facts: Result
 ) -> Result:
     """Record a float model as the `train` step's result, however it was made."""
-    result = {"kind": options["kind"], "seed": options["seed"], **facts}
-    result |= {"test_samples": len(vectors), "reused": False}
-    if isinstance(vectors, Rows):
-        result["left_out"] = vectors.left_out
-    files = {NETWORK: trained.to_bytes(), VECTORS: vectors.to_bytes()}
+    result = {"kind": options["kind"], "seed": options["seed"], "left_out": {}, **facts}
+    result |= {"test_samples": len(test), "reused": False}
+    files = {NETWORK: trained.to_bytes(), VECTORS: test.to_bytes()}
     return project.save("train", files, options=options, inputs={}, result=result)

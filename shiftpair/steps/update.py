@@ -1,15 +1,17 @@
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+from shiftpair.options import UntilOptions
 from shiftpair.project import MODEL, Project, Result, Step
-from shiftpair.steps.export import export
+from shiftpair.steps.export import check_export, export, is_refused
 from shiftpair.steps.report import PAGE, report
 from shiftpair.steps.verify import FILES as VERIFY_FILES
 from shiftpair.steps.verify import failure_message, verify
 from shiftpair.steps.verilog import rtl_files, verilog
-from shiftpair_golden.errors import VerificationError, choose
+from shiftpair_golden.errors import CheckError, VerificationError
 from shiftpair_golden.progress import Progress, silent
-from shiftpair_hw.output.generate import CoreOptions
+from shiftpair_hw.options import CoreOptions
 
 _STEPS: dict[Step, Callable[..., Result]] = {
     "export": export,
@@ -26,26 +28,27 @@ _HEADLINES = {
 
 
 def update(
-    folder: Path | str, *, until: str = "report", force: bool = False, progress: Progress = silent
+    folder: Path | str, *, force: bool = False, progress: Progress = silent, **options: Any
 ) -> Result:
     """Run the steps after training that are missing or stale. Each keeps its last options."""
-    options: dict[Step, Result | None] = dict.fromkeys(steps_until(until))
+    steps: dict[Step, Result | None] = dict.fromkeys(steps_until(options))
+    UntilOptions.of(**options)
     with Project.locked(folder, force=force) as project:
         trained = project.need("train").result
-        check_steps(project, options)
-        return run_steps(folder, {"train": trained}, options, progress)
+        check_steps(project, steps)
+        return run_steps(folder, {"train": trained}, steps, progress)
 
 
-def steps_until(last: str) -> list[Step]:
-    count = choose("step", last, {str(step): count for count, step in enumerate(_STEPS, 1)})
-    return list(_STEPS)[:count]
+def steps_until(options: dict[str, Any]) -> list[Step]:
+    """Takes `until` out of `options`."""
+    return list(_STEPS)[: 1 + list(_STEPS).index(UntilOptions.take(options).until)]
 
 
 def check_steps(project: Project, steps: dict[Step, Result | None]) -> None:
     """Raises now, before any long work, if one of the steps would find a file in its way."""
     for step, given in steps.items():
         if (options := _options_to_run(project, step, given)) is not None:
-            name = options.get("name", CoreOptions.name)
+            name = options.get("name", CoreOptions.model_fields["name"].default)
             project.check_free(rtl_files(project, name) if step == "verilog" else _FILES[step])
 
 
@@ -68,21 +71,24 @@ def run_steps(
     """Run each step with its options, or where those are None, only if it is stale.
 
     The result has each step's own under its name, and the headline figures beside them. A failed
-    verification is raised at the end, so that its report is still written.
+    check is raised at the end, so that its report is still written.
     """
     for step, given in steps.items():
         project = Project(folder)
+        if step in ("verilog", "verify") and is_refused(results["export"]):
+            continue
         if (options := _options_to_run(project, step, given)) is None:
             results[step] = project.need(step).result
             continue
         try:
             results[step] = _STEPS[step](folder, progress=progress, **options)
-        except VerificationError as error:
+        except CheckError as error:
             results[step] = error.result
     if "report" in results:
         results["report"] = Project(folder).need("report").result
     for name, keys in _HEADLINES.items():
         results |= {key: results[name][key] for key in keys if name in results}
+    check_export(results["export"], results)
     if not results.get("passed", True):
         raise VerificationError(failure_message(results["verify"]), results)
     return results

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from shiftpair.hand_over.header_check import changed_pieces
+from shiftpair.options import SimulationOptions, VerifyOptions
 from shiftpair.project import MODEL, RTL, VECTORS, Project, Result
 from shiftpair_golden.archive import Archive, StoredIntegers
-from shiftpair_golden.data.loading import load_samples
-from shiftpair_golden.errors import InputError, VerificationError, choose, listed, require
+from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.errors import InputError, VerificationError, listed, require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.devices.catalogue import device_named
@@ -44,19 +45,18 @@ class RtlOutputs(Archive):
 def verify(
     folder: Path | str,
     *,
-    sim: str | None = None,
-    samples: int | None = None,
-    netlist: str | None = None,
-    seed: int = 0,
     force: bool = False,
     progress: Progress = silent,
+    **options: Any,
 ) -> Result:
     """Simulate the files in `rtl/`, as they are, against the integer model.
 
     With `netlist`, a device, they are synthesised first, and its cells are simulated.
     Raises `VerificationError` if they differ, once the findings are saved in `verify/`.
     """
-    simulators = simulators_for(sim, samples, seed)
+    chosen = VerifyOptions.of("verify", **options)
+    sim, samples, netlist, seed = chosen.sim, chosen.samples, chosen.netlist, chosen.seed
+    simulators = simulators_for(chosen)
     tools = {"shiftpair": version("shiftpair"), **simulation.tool_versions(simulators)}
     device = None if netlist is None else device_named(netlist)
     if device:
@@ -85,8 +85,9 @@ def verify(
             files[OUTPUTS] = RtlOutputs(fields=found.outputs).to_bytes()
         if found.waveform:
             files[WAVEFORM] = found.waveform
-        options = {"sim": sim, "samples": samples, "netlist": netlist, "seed": seed}
-        project.save("verify", files, options=options, inputs=checked["sha256"], result=result)
+        project.save(
+            "verify", files, options=chosen.stated, inputs=checked["sha256"], result=result
+        )
     if not result["passed"]:
         raise VerificationError(failure_message(result), result)
     return result
@@ -101,7 +102,7 @@ def checking(
     With `descriptions`, it is the caller who checks the manifest, and the C header too.
     """
     model = IntegerModel.load(project / MODEL)
-    inputs = load_samples(project / VECTORS)[:samples].inputs(model.input)
+    inputs = Dataset.load(project / VECTORS)[:samples].inputs(model.input)
     subject = (Subject.unchecked if descriptions else Subject.of)(project / RTL, model, inputs)
     image = [subject.manifest.loader.image] if subject.manifest.loader else []
     rtl = [f"{RTL}/{name}" for name in (*subject.manifest.files, *image, MANIFEST)]
@@ -127,12 +128,8 @@ def _misdescriptions(project: Project, subject: Subject, edited: list[str]) -> l
     return [*errors, cure] if errors else []
 
 
-def simulators_for(sim: str | None, samples: int | None, seed: int) -> tuple[Simulator, ...]:
-    if seed < 0 or (samples is not None and samples < 1):
-        raise InputError(
-            f"the seed is 0 or more and the samples 1 or more, not {seed} and {samples}"
-        )
-    return (choose("simulator", sim, {name: name for name in SIMULATORS}),) if sim else SIMULATORS
+def simulators_for(options: SimulationOptions) -> tuple[Simulator, ...]:
+    return (options.sim,) if options.sim else SIMULATORS
 
 
 def failure_message(result: Result) -> str:

@@ -4,10 +4,12 @@ from typing import Any
 
 from shiftpair.hand_over.files import hand_over_files, hand_over_names
 from shiftpair.project import MODEL, RTL, VECTORS, Project, Result
-from shiftpair_golden.data.loading import load_samples
+from shiftpair.steps.export import check_export
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
-from shiftpair_hw.output.generate import CoreOptions, constraint_mhz, fitted, generate
+from shiftpair_hw.options import CoreOptions
+from shiftpair_hw.output.generate import constraint_mhz, fitted, generate
 from shiftpair_hw.output.manifest import IMAGE, MANIFEST, Manifest
 from shiftpair_sim.subject import Subject
 
@@ -27,17 +29,17 @@ _SHOWN = {
 def verilog(
     folder: Path | str, *, force: bool = False, progress: Progress = silent, **options: Any
 ) -> Result:
-    """Write `rtl/`. `options` are those of `shiftpair_hw.output.generate.CoreOptions`."""
+    """Write `rtl/`. `options` are those of `shiftpair_hw.options.CoreOptions`."""
     with Project.locked(folder, force=force) as project:
-        project.need("train", "export")
-        chosen = CoreOptions(**project.inherited("verilog") | options)
+        check_export(project.need("train", "export").result)
+        chosen = CoreOptions.of("verilog", **project.inherited("verilog") | options)
         project.check_free(rtl_files(project, chosen.name))
         progress(_TASK, 0, 1)
         model = IntegerModel.load(project / MODEL)
         fit = fitted(model, chosen)
         made = generate(model, chosen, fit)
         manifest = Manifest.model_validate_json(made[MANIFEST])
-        samples = load_samples(project / VECTORS).inputs(model.input)
+        samples = Dataset.load(project / VECTORS).inputs(model.input)
         subject = Subject(project / RTL, manifest, model, samples, made.get(IMAGE))
         clock = constraint_mhz(model, chosen)
         made |= {name: text.encode() for name, text in hand_over_files(subject, clock).items()}
@@ -47,7 +49,7 @@ def verilog(
         if fit:
             result["estimate"] = asdict(fit)
         inputs = project.hashes([MODEL, VECTORS])
-        return project.save("verilog", files, options=asdict(chosen), inputs=inputs, result=result)
+        return project.save("verilog", files, options=chosen.stated, inputs=inputs, result=result)
 
 
 def rtl_files(project: Project, name: str) -> list[str]:

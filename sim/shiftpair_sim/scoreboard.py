@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from shiftpair_golden.archive import Value
+from shiftpair_golden.archive import Frozen
 from shiftpair_golden.arrays import Array, Integers
 from shiftpair_golden.model.evaluate import Trace, trace
 from shiftpair_hw.output.manifest import ResultFormat
@@ -34,7 +34,7 @@ class Observation:
     verdict: Verdict
 
 
-class Fault(Value):
+class Fault(Frozen):
     """The first thing that went wrong. The details are there when a value was wrong."""
 
     sample: int
@@ -46,7 +46,7 @@ class Fault(Value):
     first_wrong_layer: str | None = None
 
 
-class Tally(Value):
+class Tally(Frozen):
     """One scenario on one core. Inner values are the units' sums and codes."""
 
     simulator: str

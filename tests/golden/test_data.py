@@ -3,9 +3,11 @@ import gzip
 import numpy as np
 import pytest
 
-from shiftpair_golden.data.digits import hold_out
 from shiftpair_golden.data.idx import read_idx
+from shiftpair_golden.data.loading import load
+from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.sources import Source
+from shiftpair_golden.data.splitting import split
 from shiftpair_golden.errors import InputError
 from tests.support.files import grey, idx_bytes
 
@@ -14,10 +16,10 @@ SMALL = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
 
 def test_the_embedded_set_is_all_of_mnist(mnist):
     assert (len(mnist.train), len(mnist.test)) == (60_000, 10_000)
-    assert mnist.test.labels[:10].tolist() == [7, 2, 1, 0, 4, 1, 4, 9, 5, 9]
+    assert mnist.test.labels.astype(int)[:10].tolist() == [7, 2, 1, 0, 4, 1, 4, 9, 5, 9]
     counts = [980, 1135, 1032, 1010, 982, 892, 958, 1028, 974, 1009]
-    assert np.bincount(mnist.test.labels).tolist() == counts
-    assert mnist.test.pixels.sum() == 2_442_079
+    assert np.bincount(mnist.test.labels.astype(int)).tolist() == counts
+    assert mnist.test.values.sum() == 2_442_079
 
 
 @pytest.mark.parametrize("wrap", [bytes, gzip.compress])
@@ -65,22 +67,23 @@ def test_other_grey_scales_give_the_same_digits(tmp_path, mnist, save):
     (tmp_path / "plain").write_bytes(idx_bytes(images))
     (tmp_path / "other").write_bytes(save(images))
     plain, other = (Source(str(tmp_path / name)).test_digits() for name in ("plain", "other"))
-    assert (plain.packed == other.packed).all()
-    assert (plain.pixels == mnist.test[:50].pixels).mean() > 0.98
+    assert (plain.values == other.values).all()
+    assert (plain.values == mnist.test[:50].values).mean() > 0.98
 
 
 def test_a_folder_laid_out_as_mnist_keeps_its_split_and_labels(tmp_path, mnist):
     for prefix, part in (("train", mnist.train[:9]), ("T10K", mnist.test[:4])):
         (tmp_path / f"{prefix}-images.idx3-ubyte").write_bytes(idx_bytes(grey(part)))
-        (tmp_path / f"{prefix}-labels-idx1-ubyte").write_bytes(idx_bytes(part.labels))
-    split = Source(str(tmp_path)).split(None, seed=0)
-    assert (len(split.train), split.test.labels.tolist()) == (9, [7, 2, 1, 0])
+        (tmp_path / f"{prefix}-labels-idx1-ubyte").write_bytes(
+            idx_bytes(part.labels.astype(np.uint8))
+        )
+    train, test = load(str(tmp_path), Request(pictures="ink"), seed=0)
+    assert (len(train), test.truth[:, 0].tolist()) == (9, [7, 2, 1, 0])
 
 
 def test_held_out_digits_are_seeded_and_not_trained_on(mnist):
     digits = mnist.train[:600]
-    split = hold_out(digits, seed=3)
-    train, test = (set(map(bytes, part.packed)) for part in (split.train, split.test))
+    train, test = (set(map(bytes, part.values)) for part in split(digits, seed=3))
     assert (len(train), len(test), train & test) == (500, 100, set())
-    assert split.to_bytes() == hold_out(digits, seed=3).to_bytes()
-    assert split.to_bytes() != hold_out(digits, seed=4).to_bytes()
+    first, again, other = (split(digits, seed).test.to_bytes() for seed in (3, 3, 4))
+    assert first == again != other

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shiftpair_golden.data.dataset import Column
 from shiftpair_golden.data.formats import binary_format, scaled_format
-from shiftpair_golden.data.rows import Column
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.ordinal.targets import quantity_for
 from tests.support.tables import rows_of
@@ -47,8 +47,8 @@ def test_constant_columns_get_no_input_and_a_common_floor_gets_0():
         scaled_format(rows_of([7, 7]), 8)
 
 
-def levels_of(values, *arguments):
-    quantity = quantity_for(Column(name="y"), np.array(values, float), *arguments)
+def levels_of(values, levels=(), spacing=None):
+    quantity = quantity_for(Column(name="y", levels=levels), np.array(values, float), spacing)
     return quantity.real_levels.round(6).tolist(), quantity.labels
 
 

@@ -5,7 +5,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from shiftpair_golden.data.digits import Digits, Split
+from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.data.splitting import Split
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.mixture import features, recipes
 from shiftpair_golden.mixture.em import StructuralEm
@@ -15,6 +16,7 @@ from shiftpair_golden.mixture.presets import PRESETS
 from shiftpair_golden.mixture.structural import Mixture
 from shiftpair_golden.model.evaluate import trace
 from shiftpair_golden.model.shift_pairs import best_window
+from tests.support.training import assessed, exported, trained_on
 
 SPACE = np.array(list(product((0, 1), repeat=9)))
 
@@ -82,7 +84,7 @@ def test_the_likelihood_never_falls(mnist, rng, share):
     em = StructuralEm(
         share=share, floor=0.02, dead_below=0, tolerance=-np.inf, most_steps=25, dtype=np.float64
     )
-    inputs, background = mnist.train[:400].pixels, em.clip(mnist.test.pixels.mean(axis=0))
+    inputs, background = mnist.train[:400].values, em.clip(mnist.test.values.mean(axis=0))
     fitted, history = em.run(inputs, background, 6, rng)
     assert len(history) == 25
     assert np.diff([*history, fitted.log_likelihood(inputs)]).min() > -1e-9
@@ -106,7 +108,7 @@ def test_a_known_mixture_and_its_structure_are_recovered(rng):
 
 
 def test_the_best_of_several_starts_is_kept(mnist):
-    inputs, classes = mnist.train[:300].pixels, np.zeros(300, int)
+    inputs, classes = mnist.train[:300].values, np.zeros(300, int)
     one, five = (
         StructuralEm(starts=n).fit(inputs, classes, 5, np.random.default_rng(1)) for n in (1, 5)
     )
@@ -162,21 +164,22 @@ def test_the_margin_loss_has_the_gradient_of_its_value(rng):
         assert loss(scores, truth).gradient[place] == pytest.approx(slope, abs=1e-6)
 
 
-def test_tuning_beats_em_with_the_same_parameters(mnist):
+def test_tuning_beats_em_with_the_same_parameters(mnist, monkeypatch):
     small, check = PRESETS["small"], mnist.train[-4000:]
     preset = replace(small, share=0.6, tuning=replace(small.tuning, epochs=30, copies=4))
-    trained = recipes.train(mnist.train[:6000], preset, seed=0)
+    monkeypatch.setitem(PRESETS, "default", preset)
+    trained = trained_on("mixture", mnist.train[:6000])
     assert not trained.core.log_odds[~trained.em.used].any()
-    em_error = 100 * (trained.em.decide(check.pixels) != check.labels).mean()
+    em_error = 100 * (trained.em.decide(check.values) != check.labels.astype(int)).mean()
     for rule in ("best", "features"):
-        model = trained.export(rule, reject_pct=10)
-        score = trained.score(model, check)
+        score = assessed(trained, check, rule=rule, reject_pct=10).scores
         assert score["accepted_error_pct"] < 0.7 * score["error_pct"]
         assert score["error_pct"] < 0.7 * em_error
-        assert 7 < trained.score(model, trained.validation)["rejected_pct"] <= 10
-    winners = trace(trained.export(), check.pixels).fields["component"][:, 0]
-    assert (winners == trained.core.scores(check.pixels).argmax(axis=1)).mean() > 0.98
-    assert trained.score(trained.export(reject_pct=0), check)["rejected_pct"] == 0
+        own = assessed(trained, trained.validation, rule=rule, reject_pct=10).scores
+        assert 7 < own["rejected_pct"] <= 10
+    winners = trace(exported(trained), check.values).fields["component"][:, 0]
+    assert (winners == trained.core.scores(check.values).argmax(axis=1)).mean() > 0.98
+    assert assessed(trained, check, reject_pct=0).scores["rejected_pct"] == 0
 
 
 def test_the_papers_table(mnist, monkeypatch):
@@ -195,6 +198,6 @@ def test_the_papers_table(mnist, monkeypatch):
 def test_one_class_or_too_few_components_are_refused(mnist):
     digits = mnist.train[:100]
     with pytest.raises(InputError, match="needs two"):
-        recipes.train(Digits.of(digits.rasters, np.full(100, 7)), PRESETS["paper"], seed=0)
+        trained_on("mixture", Dataset.of_rasters(digits.rasters, np.full(100, 7)), preset="paper")
     with pytest.raises(InputError, match="10 classes take 10 to 4,096 components, not 9"):
-        recipes.train(digits, replace(PRESETS["paper"], components=9), seed=0)
+        trained_on("mixture", digits, preset="paper", components=9)

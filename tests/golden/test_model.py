@@ -16,7 +16,7 @@ from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import IntegerModel, Layer
 from shiftpair_golden.model.shift_pairs import best_window, window_codebook
 from shiftpair_golden.model.weight_table import weight_table
-from shiftpair_golden.ordinal.thermometric import ThermometricCode
+from shiftpair_golden.tasks.thermometric_code import ThermometricCode
 from tests.support import reference
 from tests.support.models import (
     random_decision_model,
@@ -210,7 +210,7 @@ def test_a_cut_newer_foreign_or_pickled_file_is_refused(tmp_path, monkeypatch, m
     cases = {
         whole[:-30]: "not a zip",
         newer: "version 2.*upgrade",
-        mnist.test[:1].to_bytes(): "holds shiftpair digits",
+        mnist.test[:1].to_bytes(): "holds shiftpair rows",
         pickled.getvalue(): "allow_pickle",
     }
     for content, cause in cases.items():

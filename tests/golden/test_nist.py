@@ -50,7 +50,7 @@ def test_the_transform_gives_uncorrelated_coefficients_of_falling_variance(mnist
 def test_wrong_bits_counts_pixels_that_cross_one_half():
     transform = KarhunenLoeve(mean=np.zeros(4), basis=np.eye(4)[:, :2])
     truth = np.array([[1.0, 0.0], [1.0, 1.0]])
-    assert transform.wrong_bits_pct(np.array([[0.6, 0.4], [0.4, 9.0]]), truth) == 100 / 8
+    assert transform.wrong_bits_pct(np.array([[0.6, 0.4], [0.4, 9.0]]), truth).tolist() == [0, 25]
 
 
 def test_distortion_moves_some_ink_and_none_at_no_strength(mnist, rng):

@@ -7,12 +7,12 @@ from shiftpair_golden.errors import InputError
 from shiftpair_golden.ordinal.levels import equal_cells, share_levels
 from shiftpair_golden.ordinal.partitive import Partition
 from shiftpair_golden.ordinal.thermometric import (
-    ThermometricCode,
     level_probabilities,
     most_probable_level,
 )
-from shiftpair_golden.rejection import rejection_curve
-from shiftpair_golden.training.losses import EntropicLoss
+from shiftpair_golden.tasks.rejection import rejection_curve
+from shiftpair_golden.tasks.thermometric_code import ThermometricCode
+from shiftpair_golden.tasks.thermometric_losses import EntropicLoss
 
 
 def test_independent_events_give_the_binomial_likelihood(rng):

@@ -1,35 +1,30 @@
 """The recipes for tables, and what they are built from."""
 
-from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from sklearn.datasets import make_friedman1
 
+from shiftpair_golden.data.splitting import validation_folds
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.evaluate import evaluate
-from shiftpair_golden.ordinal import recipe
-from shiftpair_golden.ordinal.targets import quantity_for
-from shiftpair_golden.training.fit import Validation, fit
-from shiftpair_golden.training.losses import squared_error
-from shiftpair_golden.training.network import Network, Precision
-from shiftpair_golden.training.optimisers import Adam
-from shiftpair_golden.training.rounding import round_layer
-from shiftpair_golden.training.search import Climb, validation_folds
+from shiftpair_golden.nn.fit import EarlyStopping, fit
+from shiftpair_golden.nn.losses import squared_error
+from shiftpair_golden.nn.network import Network, Precision
+from shiftpair_golden.nn.optimisers import Adam
+from shiftpair_golden.progress import silent
+from shiftpair_golden.quantise.rounding import round_layer
+from shiftpair_golden.training.search import Space, Trial, search
 from tests.support.tables import rows_of
-
-
-def trained_on(rows, epochs=None, **shape):
-    settings = recipe.Settings(shape=replace(recipe.DEFAULT.shape, **shape), epochs=epochs)
-    quantity = quantity_for(rows.targets[0], rows.truth[:, 0])
-    return recipe.train(rows, [quantity], settings, seed=0)
+from tests.support.training import assessed, exported, trained_on
 
 
 @pytest.mark.full_size
 def test_the_defaults_learn_a_curved_function_from_500_rows():
     rows = rows_of(*make_friedman1(2500, noise=0.5, random_state=3))
-    trained = trained_on(rows[:500])
-    stages = trained.stages(trained.export(), rows[500:])
+    trained = trained_on("ordinal", rows[:500])
+    stages = assessed(trained, rows[500:]).stages
     # The best straight line is off by 1.9, and the noise alone by 0.4.
     assert stages["layer 3"] < min(0.9, 1.02 * stages["float"])
 
@@ -39,26 +34,26 @@ def test_the_defaults_learn_a_curved_function_from_500_rows():
     [
         {"hidden": (), "output_levels": 9},
         {"hidden": (16,), "hidden_bits": 1, "output_levels": 3},
-        {"hidden": (12, 9, 7), "hidden_bits": 4, "curve": "sigmoid", "output_levels": 5},
+        {"hidden": (12, 9, 7), "hidden_bits": 4, "activation": "sigmoid", "output_levels": 5},
     ],
     ids=str,
 )
 def test_any_shape_trains(rng, shape):
     x = rng.normal(size=(1500, 3))
     rows = rows_of(x, np.digitize(x[:, 0] - x[:, 1], [-1, 0, 1]))
-    trained = trained_on(rows[:1000], 30, **shape)
-    model = trained.export()
+    trained = trained_on("ordinal", rows[:1000], epochs=30, **shape)
+    model = exported(trained)
     assert [layer.units for layer in model.layers] == [*shape["hidden"], 3]
     assert all(layer.top == 2 ** shape["hidden_bits"] - 1 for layer in model.layers[:-1])
     assert model.layers[-1].top == shape["output_levels"] - 1
-    assert trained.score(model, rows[1000:])["mae"] < 0.35  # a constant is off by 0.95
+    assert assessed(trained, rows[1000:]).scores["mae"] < 0.35  # a constant is off by 0.95
 
 
 def test_the_cores_variance_follows_the_noise(rng):
     x = rng.uniform(-1, 1, (8000, 2))
     noise = np.where(x[:, 1] > 0, 0.6, 0.15)
     rows = rows_of(x, 2 * x[:, 0] + rng.normal(0, noise))
-    model = trained_on(rows[:6000], 20, hidden=(24,)).export(reject_pct=50)
+    model = exported(trained_on("ordinal", rows[:6000], epochs=20, hidden=(24,)), reject_pct=50)
     fields = evaluate(model, rows[6000:].inputs(model.input))
     deviation, noisy = model.head.real_variances(fields["variance"]) ** 0.5, noise[6000:] > 0.5
     assert deviation[noisy].mean() == pytest.approx(0.6, rel=0.25)
@@ -69,12 +64,12 @@ def test_the_cores_variance_follows_the_noise(rng):
 def test_too_many_weights_or_too_few_rows_are_refused(rng):
     rows = rows_of(rng.random((20, 3000)))
     with pytest.raises(InputError, match="up to 4,194,304 weights"):
-        trained_on(rows, hidden=(2000,))
+        trained_on("ordinal", rows, hidden=(2000,))
     with pytest.raises(InputError, match="10 rows or more, not 9"):
-        trained_on(rows[:9])
+        trained_on("ordinal", rows[:9])
 
 
-def test_rounding_in_turn_beats_the_nearest_pairs_on_correlated_inputs(rng):
+def test_gptq_beats_the_nearest_pairs_on_correlated_inputs(rng):
     inputs = rng.normal(size=(500, 10)) @ rng.normal(size=(10, 150)) + 3
     network = Network.random(np.zeros(150), [8], rng)
     exact, nearest = network(inputs), network(inputs, Precision(network.best_codebooks()))
@@ -91,22 +86,30 @@ def test_validation_stops_a_run_and_restores_its_best_epoch(rng):
         seen.append(network.layers[0].weights.copy())
         return next(losses)
 
-    x, options = rng.random((9, 2)), {"loss": squared_error, "validation": Validation(judge, 3)}
+    x, options = rng.random((9, 2)), {"loss": squared_error, "validation": EarlyStopping(judge, 3)}
     history = fit(network, x, x[:, :1], optimiser=Adam(epochs=6, rates=[1, 1]), rng=rng, **options)
     assert history == [3, 1, 2, 2, 2]
     assert (network.layers[0].weights == seen[1]).all()
     assert (seen[1] != seen[-1]).all()
 
 
-@pytest.mark.parametrize(("count", "sizes"), [(10, [2] * 3), (2400, [480] * 2), (10**6, [20_000])])
+@pytest.mark.parametrize(
+    ("count", "sizes"), [(10, [2] * 3), (2400, [480] * 2), (250_000, [20_000])]
+)
 def test_folds_never_judge_by_rows_that_they_train_on(rng, count, sizes):
-    folds = validation_folds(count, rng)
+    folds = validation_folds(rows_of(np.arange(count)), seed=0)
     assert [len(judged) for _, judged in folds] == sizes
     assert all((np.sort(np.concatenate(fold)) == np.arange(count)).all() for fold in folds)
 
 
 @pytest.mark.parametrize("least", [1 / 9, 1, 27])
-def test_a_climb_finds_the_least_loss_either_way(least):
-    climb = Climb(1, lambda setting: 1 + np.log(setting / least) ** 2)
-    climb.either_way(lambda setting, factor: setting * factor)
-    assert climb.best == pytest.approx(least)
+def test_the_search_finds_the_least_loss_either_way(least):
+    learner = SimpleNamespace(
+        units="units",
+        fit=lambda trial, *_: trial,
+        outputs=lambda trial, rows: np.full(len(rows), 1 + np.log(trial.decay / least) ** 2),
+        objective=SimpleNamespace(validation_loss=lambda outputs, rows: outputs.mean()),
+    )
+    space = Space(start=Trial((1,), 1, 1), size_gain=0, max_steps=0, step_gain=0)
+    found = search(learner, space, rows_of(np.arange(20)), 0, silent)
+    assert found.trial.decay == pytest.approx(least)

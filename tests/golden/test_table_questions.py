@@ -1,19 +1,17 @@
 """Identifiers, times, sentinels and wild values never reach a model unasked."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.data.loading import Reading
 from shiftpair_golden.data.request import Request
-from shiftpair_golden.data.rows import Rows
 from shiftpair_golden.data.sources import Source
+from shiftpair_golden.data.tables.extremes import extremes
+from shiftpair_golden.data.tables.reading import first_rows, rows_like
+from shiftpair_golden.data.tables.sheet import Sheet
 from shiftpair_golden.errors import InputError
-from shiftpair_golden.tables.extremes import extremes
-from shiftpair_golden.tables.reading import first_rows, rows_like
-from shiftpair_golden.tables.sheet import Sheet
 from tests.support.tables import pumps
 
 ROWS = 200
@@ -30,8 +28,8 @@ def saved(folder, table, name="t.csv"):
 
 
 def read(folder, table, name="t.csv", **options):
-    request = Request.of("strain", **options)
-    sheet = Source(saved(folder, table, name)).parts(request.wanted)[0]
+    request = Request.of(target="strain", **options)
+    sheet = Source(saved(folder, table, name)).test_part(request.wanted)
     return first_rows(sheet, request, asking=True)
 
 
@@ -98,12 +96,13 @@ def test_readings_with_such_names_are_inputs(tmp_path, rng):
 
 def test_arrays_and_an_imported_networks_columns_are_taken_as_they_stand(tmp_path):
     table = TABLE.assign(leak=COUNT)
-    assert names(first_rows(Sheet.of("X", table), Request.of("strain"))) == INPUTS
-    path, request = saved(tmp_path, table), Request.of("strain")
+    assert names(first_rows(Sheet.of("X", table), Request.of(target="strain"))) == INPUTS
+    path = saved(tmp_path, table)
+    request = Request.of(target="strain", test=path)
     with pytest.raises(InputError, match="'leak' rises"):
-        Reading.of(path, path, request, 0).rows(ink=False)
-    imported = replace(request, targets_are="either")
-    assert names(Reading.of(path, path, imported, 0).rows(ink=False)[0]) == INPUTS
+        Reading.of(path, request, 0).split(ink=False)
+    imported = Request.by(request, "either")
+    assert names(Reading.of(path, imported, 0).split(ink=False)[0]) == INPUTS
 
 
 @pytest.mark.parametrize(
@@ -134,7 +133,9 @@ def test_a_sentinel_among_classes_or_in_test_data_is_asked_about(tmp_path):
         read(tmp_path, TABLE.assign(strain=[-9999, 0, 1, 2] * 50), targets_are="classes")
     test = saved(tmp_path, with_cells("temperature", [9], -9999), "u.csv")
     with pytest.raises(InputError, match=r"u\.csv, row 9, column 'temperature': -9999"):
-        Reading.of(saved(tmp_path, TABLE), test, Request.of("strain"), 0).rows(ink=False)
+        Reading.of(saved(tmp_path, TABLE), Request.of(target="strain", test=test), 0).split(
+            ink=False
+        )
 
 
 @pytest.mark.parametrize("count", [50, 3000])
@@ -160,10 +161,10 @@ def test_incomplete_rows_are_dropped_only_when_asked_and_never_in_predictions(tm
     rows = read(tmp_path, table, drop_incomplete=True, **options)
     assert (rows.dropped, rows.columns[3].categories) == (5, ("ball", "plain", "roller"))
     assert rows.time.tolist() == np.delete(COUNT, [3, 4, 10, 11, 12]).tolist()
-    sheet = Source(saved(tmp_path, with_cells("leak", [9], "-9999.0"))).parts()[0]
+    sheet = Source(saved(tmp_path, with_cells("leak", [9], "-9999.0"))).test_part()
     request = Request.of(missing=-9999, drop_incomplete=True)
     with pytest.raises(InputError, match="row 9, column 'leak': the value is missing"):
-        Rows.joined(list(rows_like(sheet, rows.columns, (), request)))
+        Dataset.joined(list(rows_like(sheet, rows.columns, (), request)))
 
 
 def test_a_row_of_totals_is_no_sample(tmp_path):

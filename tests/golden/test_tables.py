@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 
 from shiftpair_golden.data import limits
+from shiftpair_golden.data.dataset import Column
 from shiftpair_golden.data.loading import Reading
 from shiftpair_golden.data.request import Request
-from shiftpair_golden.data.rows import Column
 from shiftpair_golden.data.sources import Source
+from shiftpair_golden.data.tables import text_files
+from shiftpair_golden.data.tables.reading import first_rows, rows_like
 from shiftpair_golden.errors import InputError
-from shiftpair_golden.tables import text_files
-from shiftpair_golden.tables.reading import first_rows, rows_like
 from tests.support.tables import WEAR, pumps
 
 TABLE = pumps(40)
@@ -23,8 +23,8 @@ HEADER, *LINES = CLEAN.splitlines()
 
 
 def read(path, target="wear", levels=WEAR, **options):
-    request = Request.of(target, levels, **options)
-    return first_rows(Source(str(path)).parts(request.wanted)[0], request, asking=True)
+    request = Request.of(target=target, levels=levels, **options)
+    return first_rows(Source(str(path)).test_part(request.wanted), request, asking=True)
 
 
 def read_text(folder, text, *arguments, **options):
@@ -34,7 +34,7 @@ def read_text(folder, text, *arguments, **options):
 
 def sheet_of(folder, text):
     (folder / "t.csv").write_text(text)
-    return Source(str(folder / "t.csv")).parts()[0]
+    return Source(str(folder / "t.csv")).test_part()
 
 
 def assert_clean(rows):
@@ -110,7 +110,7 @@ def test_npz_files_of_columns_and_of_arrays(tmp_path, rng):
     assert_clean(read(tmp_path / "t.npz"))
     x, y = rng.random((30, 4, 5)), np.arange(30) % 3
     np.savez(tmp_path / "t.npz", x_train=x[:20], y_train=y[:20], x_test=x[20:], y_test=y[20:])
-    train, test = Reading.of(str(tmp_path / "t.npz"), None, Request(), 0).rows(ink=False)
+    train, test = Reading.of(str(tmp_path / "t.npz"), Request(), 0).split(ink=False)
     assert (len(train), train.columns[19].name) == (20, "x19")
     assert (test.values == x[20:].reshape(10, 20)).all()
     assert (test.truth[:, 0] == y[20:]).all()
@@ -206,7 +206,7 @@ def test_later_files_are_matched_by_name_and_held_to_the_categories(tmp_path):
 
     def again(table):
         table.to_csv(tmp_path / "u.csv", index=False)
-        return next(rows_like(Source(str(tmp_path / "u.csv")).parts()[0], first.columns))
+        return next(rows_like(Source(str(tmp_path / "u.csv")).test_part(), first.columns))
 
     assert (again(TABLE.iloc[:, ::-1].assign(note="", wear="")).values == first.values).all()
     with pytest.raises(InputError, match="row 2, column 'bearing': 'air' is not one of 'ball'"):
@@ -217,12 +217,12 @@ def test_later_files_are_matched_by_name_and_held_to_the_categories(tmp_path):
 
 def test_limits_are_checked_before_any_cell_is_read(tmp_path):
     with pytest.raises(InputError, match="2,000,001 rows, and training takes up to 2,000,000"):
-        read_text(tmp_path, "a,wear\n" + "?,?\n" * (limits.MOST_ROWS + 1))
+        read_text(tmp_path, "a,wear\n" + "?,?\n" * (limits.MAX_ROWS + 1))
     wide = ",".join(map("c{}".format, range(5000)))
     with pytest.raises(InputError, match="5,001 columns"):
         read_text(tmp_path, f"{wide},wear\n{wide},low\n")
     with pytest.raises(InputError, match="2 to 256 levels, not 300"):
-        Request.of("wear", 300)
+        Request.of(target="wear", levels=300)
 
 
 @pytest.mark.parametrize("form", ["%Y-%m-%dT%H:%M:%SZ", "%d.%m.%Y %H:%M", "%m/%d/%Y", "%d %b %Y"])

@@ -3,21 +3,26 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.kl.pixel_error import PixelError
 from shiftpair_golden.kl.presets import PRESETS
-from shiftpair_golden.kl.recipes import train
 from shiftpair_golden.model.evaluate import trace
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
-from shiftpair_golden.ordinal.thermometric import ThermometricCode
-from shiftpair_golden.training.export import export, quantity_near, thermometric_head
-from shiftpair_golden.training.fit import fit
-from shiftpair_golden.training.losses import Decoder, EntropicLoss, absolute_error, squared_error
-from shiftpair_golden.training.network import Network, Precision
-from shiftpair_golden.training.optimisers import Adam, Vogl
-from shiftpair_golden.training.sigmoid import on_levels, sigmoid
+from shiftpair_golden.nn.fit import fit
+from shiftpair_golden.nn.losses import absolute_error, cross_entropy, squared_error
+from shiftpair_golden.nn.network import Network, Precision
+from shiftpair_golden.nn.optimisers import Adam, Vogl
+from shiftpair_golden.nn.sigmoid import on_levels, sigmoid
+from shiftpair_golden.options.export import OrdinalExport
+from shiftpair_golden.ordinal.targets import quantity_near
+from shiftpair_golden.quantise.export import integer_layers
+from shiftpair_golden.tasks.ordinal import Ordinal, thermometric_head
+from shiftpair_golden.tasks.task import Calibration
+from shiftpair_golden.tasks.thermometric_code import ThermometricCode
+from shiftpair_golden.tasks.thermometric_losses import Decoder, EntropicLoss
+from tests.support.training import assessed, exported, trained_on
 
 CODE = ThermometricCode(levels=[[0, 1, 3, 3.5], [-1, 1], [2, 3, 4]])
 
@@ -34,12 +39,16 @@ def test_a_lone_quantity_gets_the_gradients_that_it_gets_among_others(rng):
 
 
 @pytest.mark.parametrize(
-    ("hidden", "curve"), [([], "sigmoid"), ([4, 3, 5], "sigmoid"), ([4, 3], "relu")]
+    ("hidden", "activation"), [([], "sigmoid"), ([4, 3, 5], "sigmoid"), ([4, 3], "relu")]
 )
-@pytest.mark.parametrize("name", ["squared", "entropic", "decoded", "pixels", "calibrated"])
-def test_gradients_match_finite_differences(rng, hidden, curve, name):
+@pytest.mark.parametrize(
+    "name", ["squared", "entropic", "decoded", "pixels", "calibrated", "softmax"]
+)
+def test_gradients_match_finite_differences(rng, hidden, activation, name):
     inputs, decoder = rng.random((9, 5)), Decoder(CODE, np.dtype(float))
-    network = Network.random(inputs.mean(axis=0), [*hidden, 6], rng, curve=curve, input_scale=2)
+    network = Network.random(
+        inputs.mean(axis=0), [*hidden, 6], rng, activation=activation, input_scale=2
+    )
     pixels = PixelError(KarhunenLoeve(mean=rng.random(8), basis=rng.normal(0, 0.1, (8, 3))))
     loss, targets, own = {
         "squared": (squared_error, rng.random((9, 6)), []),
@@ -47,10 +56,11 @@ def test_gradients_match_finite_differences(rng, hidden, curve, name):
         "decoded": (decoder.then(squared_error, None), rng.random((9, 3)), decoder.parameters),
         "pixels": (decoder.then(pixels, None), rng.random((9, 3)), decoder.parameters),
         "calibrated": (decoder.then(absolute_error, None, 0.5), 4 * rng.random((9, 3)), []),
+        "softmax": (cross_entropy, rng.integers(6, size=9), []),
     }[name]
-    sums, backward = network.forward(inputs)
-    measured = loss(sums, targets)
-    gradients = [*backward(measured.gradient), *measured.of_parameters[: len(own)]]
+    passes = network.forward(inputs)
+    measured = loss(passes[-1].outputs, targets)
+    gradients = [*network.backward(passes, measured.gradient), *measured.of_parameters[: len(own)]]
     for parameter, gradient in zip(network.parameters + own, gradients, strict=True):
         for place in np.ndindex(parameter.shape):
             values = []
@@ -85,20 +95,19 @@ def test_vogl_takes_back_a_step_that_is_far_too_long(rng):
 
 
 @pytest.mark.parametrize(("hidden_bits", "output_levels"), [(1, 3), (2, 3), (4, 9), (8, 17)])
-@pytest.mark.parametrize("curve", ["sigmoid", "relu"])
-def test_the_integer_model_follows_the_quantised_network(rng, curve, hidden_bits, output_levels):
+@pytest.mark.parametrize("activation", ["sigmoid", "relu"])
+def test_the_integer_model_follows_the_quantised_network(
+    rng, activation, hidden_bits, output_levels
+):
     inputs = rng.integers(0, 2, (400, 60))
-    network = Network.random(inputs.mean(axis=0), [30, 20, 6], rng, curve=curve)
+    network = Network.random(inputs.mean(axis=0), [30, 20, 6], rng, activation=activation)
     for layer in network.layers:
         layer.bias[:] = rng.normal(size=len(layer.bias))
     books = network.best_codebooks()
-    model = export(
-        network,
-        thermometric_head(list(map(quantity_near, "abc", CODE.levels)), output_levels),
-        input_format=InputFormat(size=60, bits=1),
-        codebooks=books,
-        hidden_bits=hidden_bits,
-    )
+    task = Ordinal(thermometric_head(list(map(quantity_near, "abc", CODE.levels)), output_levels))
+    layers, unit = integer_layers(network, books, hidden_bits)
+    form, options = InputFormat(size=60, bits=1), OrdinalExport(variance=False)
+    model = task.export(form, layers, Calibration(None, unit), options)
     outputs = on_levels(sigmoid(network(inputs, Precision(books, hidden_bits))), output_levels)
     traced = trace(model, inputs)
     codes = traced.codes[-1] / (output_levels - 1)
@@ -107,32 +116,33 @@ def test_the_integer_model_follows_the_quantised_network(rng, curve, hidden_bits
         CODE.mean(codes), abs=0.01
     )
     assert model.head.quantities[2].levels == (0, 1, 2)
-    if curve == "relu" and hidden_bits < 8:
+    if activation == "relu" and hidden_bits < 8:
         assert model.layers[1].activation.entries == tuple(range(2**hidden_bits))
 
 
-def test_training_in_the_loop_beats_quantising_afterwards(mnist):
-    preset = replace(PRESETS["default"], epochs=18, distorted_copies=1)
-    trained = train(mnist.train[:6000], preset, seed=0)
+def test_training_in_the_loop_beats_quantising_afterwards(mnist, monkeypatch):
+    monkeypatch.setitem(PRESETS, "default", replace(PRESETS["default"], distorted_copies=1))
+    trained = trained_on("kl", mnist.train[:6000], epochs=18)
     ours, papers = (
-        trained.score(each.export(), mnist.train[-2000:])["wrong_bits_pct"]
+        assessed(trained.model_copy(update={"core": each}), mnist.train[-2000:]).scores
         for each in (trained.core, trained.paper_recipe)
     )
-    assert ours < papers - 0.5 < 9
-    assert (trained.core.export().shape, trained.least_squares.network.shape) == (
-        "640-64-256",
-        "640-82-64",
-    )
+    assert ours["wrong_bits_pct"] < papers["wrong_bits_pct"] - 0.5 < 9
+    assert papers["wrong_bits_pct"] < papers["constant_wrong_bits_pct"] / 2
+    assert exported(trained).shape == "640-64-256"
+    assert trained.least_squares.network.sizes == [640, 82, 64]
 
 
 def test_the_seed_fixes_the_result(mnist):
-    preset = replace(PRESETS["default"], epochs=1, distorted_copies=1)
-    first, again, other = (train(mnist.train[:200], preset, seed=n).to_bytes() for n in (1, 1, 2))
+    first, again, other = (
+        trained_on("kl", mnist.train[:200], epochs=1, seed=seed).to_bytes() for seed in (1, 1, 2)
+    )
     assert first == again != other
 
 
 def test_too_few_or_too_alike_digits_are_refused(mnist):
-    with pytest.raises(InputError, match="65 to 500,000 digits, not 64"):
-        train(mnist.train[:64], PRESETS["paper"], seed=0)
+    with pytest.raises(InputError, match="over 64 digits, not 64"):
+        trained_on("kl", mnist.train[:64], preset="paper")
+    alike = Dataset.of_rasters(np.tile(mnist.train[:5].rasters, (40, 1, 1)))
     with pytest.raises(InputError, match="too much alike"):
-        train(Digits.of(np.tile(mnist.train[:5].rasters, (40, 1, 1))), PRESETS["paper"], seed=0)
+        trained_on("kl", alike, preset="paper")

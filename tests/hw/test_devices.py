@@ -11,7 +11,8 @@ from shiftpair_hw.core import Memory
 from shiftpair_hw.devices.catalogue import DEVICES
 from shiftpair_hw.devices.estimate import block_rams
 from shiftpair_hw.folded.fitting import fastest_that_fits, likely_mhz
-from shiftpair_hw.output.generate import CoreOptions, generate
+from shiftpair_hw.options import CoreOptions
+from shiftpair_hw.output.generate import generate
 from tests.support.models import random_model
 
 UP5K = DEVICES["up5k"]

@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from shiftpair_golden.errors import InputError
-from shiftpair_hw.output.generate import CoreOptions, generate
+from shiftpair_hw.options import CoreOptions
+from shiftpair_hw.output.generate import generate
 from tests.support.models import random_model
 
 OPTIONS = CoreOptions(name="dut", lanes=3)

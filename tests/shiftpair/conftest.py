@@ -32,7 +32,7 @@ def images(tmp_path_factory, mnist):
 def _built(shared_folder, images):
     """The first worker that needs it builds it."""
     folder, result = shared_folder / "first place", shared_folder / "built.json"
-    options = ["--epochs", 6, "--lanes", 24, "--name", "reader", "--sim", "verilator"]
+    options = ["--epochs", 30, "--lanes", 24, "--name", "reader", "--sim", "verilator"]
     with FileLock(shared_folder / "built.lock"):
         if not result.exists():
             made = invoke("build", "kl", images, "-o", folder, *options, "--json")
@@ -61,7 +61,7 @@ def small_table(tmp_path_factory):
 @pytest.fixture(scope="session")
 def _small(tmp_path_factory, small_table):
     folder = tmp_path_factory.mktemp("small")
-    options = "--target strain --hidden 3 --epochs 2 --name reader --lanes 2 --until verilog"
+    options = "--target strain --hidden 3 --epochs 40 --name reader --lanes 2 --until verilog"
     invoke("build", "ordinal", small_table, "-o", folder, *options.split())
     return folder
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from shiftpair import OrdinalRegressor
-from shiftpair_golden.area.cost import terms_in
-from shiftpair_golden.area.scorer import Examples, Scorer
 from shiftpair_golden.errors import InputError
+from shiftpair_golden.ordinal.area.cost import terms_in
+from shiftpair_golden.ordinal.area.scorer import Examples, Scorer
 from shiftpair_sim.runs import run_cocotb
 from shiftpair_sim.stimulus.scenarios import REAL
 from tests.support.files import subject_in
@@ -83,9 +83,9 @@ def test_such_models_unroll_with_no_decoder(small, tmp_path):
     ("options", "message"),
     [
         ({"area": -1}, "--area is 0 to"),
-        ({"area": float("nan")}, "--area is 0 to"),
+        ({"area": float("nan")}, "--area is a finite number"),
         ({"area": 0, "terms": 1}, "--terms needs"),
-        ({"terms": 3}, "1 or 2 terms"),
+        ({"terms": 3}, "--terms is 1 to 2"),
         ({"output_levels": 5}, "--output-levels does not apply"),
         ({"activation": "sigmoid"}, "sigmoids do not apply"),
         ({"epochs": 1, "reject_pct": 5}, "no variance"),

@@ -8,7 +8,7 @@ import serial
 
 import shiftpair
 from shiftpair.host import Host, open_port
-from shiftpair_golden.data.loading import load_samples
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.boards import protocol
@@ -37,7 +37,7 @@ def home(tmp_path_factory):
 def test_one_board_serves_two_models_and_recovers_from_broken_packets(cli, home, tmp_path):
     subject = Subject.of(home / "a/rtl", IntegerModel.load(home / "a/model.npz"), None)
     frames = pack_samples(
-        subject.manifest.sample, load_samples(home / "a/vectors.npz").inputs(subject.model.input)
+        subject.manifest.sample, Dataset.load(home / "a/vectors.npz").inputs(subject.model.input)
     )
     assert {protocol.END, protocol.ESCAPE} <= set(frames.ravel())
     with simulated_board(subject, BOARDS["icebreaker"]) as port:

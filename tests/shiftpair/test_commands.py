@@ -9,7 +9,7 @@ import pytest
 
 import shiftpair
 from shiftpair.steps.verify import RtlOutputs
-from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.data.sources import Source
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
@@ -21,9 +21,9 @@ def test_build_verifies_every_test_digit_and_reports_the_rtls_own_figure(built, 
     assert 600 < built["cycles_per_sample"] < built["verilog"]["worst_interval_cycles"]
     stages = json.loads((project / "report.json").read_text())["wrong_bits_pct"]["core"]
     assert stages["rtl"] == stages["g"] == built["test"]["wrong_bits_pct"]
-    model, test = IntegerModel.load(project / "model.npz"), Digits.load(project / "vectors.npz")
+    model, test = IntegerModel.load(project / "model.npz"), Dataset.load(project / "vectors.npz")
     outputs = RtlOutputs.load(project / "verify/outputs.npz").fields
-    assert (outputs["mean"] == evaluate(model, test.pixels)["mean"]).all()
+    assert (outputs["mean"] == evaluate(model, test.values)["mean"]).all()
 
 
 def test_the_page_stands_alone_and_keeps_text_as_text(project):
@@ -45,7 +45,7 @@ def test_predict_writes_the_integer_models_results(cli, project, images, tmp_pat
         assert cli("predict", project, images, "-o", output, "--json")["samples"] == 1200
     rows = list(csv.DictReader(output.read_text().splitlines()))
     model = IntegerModel.load(project / "model.npz")
-    fields = evaluate(model, Source(str(images)).test_digits().pixels)
+    fields = evaluate(model, Source(str(images)).test_digits().values)
     assert np.array_equal(
         [list(map(int, row["prediction"].split())) for row in rows], fields["level"]
     )
@@ -86,28 +86,28 @@ def test_an_edited_core_exits_1_and_says_where(cli, small):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("train pnn digits", "no kind 'pnn'. Choose from: kl"),
+        ("train pnn digits", "no kind 'pnn'. Choose from: classifier"),
         ("train kl nowhere.idx", "nowhere.idx does not exist"),
         ("train kl digits --preset huge", "no preset 'huge'"),
-        ("train kl digits --optimiser sgd", "adam, vogl"),
-        ("train kl digits --epochs 0", "1 or more epochs"),
+        ("train kl digits --optimiser sgd", "is 'adam' or 'vogl', not 'sgd'"),
+        ("train kl digits --epochs 0", "--epochs is 1 or more, not 0"),
         ("train kl digits --components 5", "--components does not apply to kl"),
         ("train mixture digits --preset paper --epochs 5", "does not apply to pure EM"),
         ("train kl digits --target y", "--target does not apply to kl"),
         ("train kl digits --hidden 9999,9999", "up to 4,194,304 weights"),
         ("train kl digits --hidden 64x32", "as in 64,32"),
-        ("train ordinal digits --hidden-bits 9", "1 to 8 bits"),
+        ("train ordinal digits --hidden-bits 9", "--hidden-bits is 1 to 8, not 9"),
         ("train ordinal digits --output-levels 4", "3, 5, 9 or 17"),
-        ("train ordinal digits --activation gelu", "sigmoid, relu"),
+        ("train ordinal digits --activation gelu", "'sigmoid' or 'relu'"),
         ("train mixture digits --levels a,b", "whose classes have no order"),
         ("build mixture digits --variance", "--variance does not apply"),
         ("build kl digits --rule best", "--rule does not apply to kl"),
-        ("build mixture digits --rule vote", "best, features"),
-        ("build mixture digits --reject-pct 100", "under 100%"),
+        ("build mixture digits --rule vote", "'best' or 'features'"),
+        ("build mixture digits --reject-pct 100", "less than 100"),
         ("build kl digits --lanes 0", "1 to 1024 lanes"),
         ("build kl digits --name 2fast", "cannot name"),
-        ("build kl digits --sim vcs", "no simulator 'vcs'"),
-        ("build kl digits --samples 0", "samples 1 or more"),
+        ("build kl digits --sim vcs", "--sim is 'icarus' or 'verilator'"),
+        ("build kl digits --samples 0", "--samples is 1 or more"),
     ],
 )
 def test_bad_input_exits_2_before_anything_is_written(cli, tmp_path, arguments, cause):

@@ -15,9 +15,7 @@ from shiftpair.exploring.family import family
 from shiftpair.exploring.front import pareto_front
 from shiftpair.exploring.workers import Job, train_member
 from shiftpair.kinds import TRAINERS
-from shiftpair.kinds.choices import Choices
 from shiftpair.project import Project
-from shiftpair_golden.data.request import Request
 from tests.support.files import contents
 from tests.support.tables import pumps, rows_of
 
@@ -26,6 +24,7 @@ FAMILY = {
     "ignore": "wear",
     "levels": 4,
     "epochs": 2,
+    "accept_poor": True,
     "hidden": [2, 3],
     "hidden_bits": 4,
     "input_bits": 6,
@@ -77,10 +76,8 @@ def test_the_front_is_all_that_nothing_beats(rng):
 @pytest.mark.parametrize("kind", TRAINERS)
 def test_every_usual_member_has_settings_of_its_own(kind, mnist):
     samples = rows_of(np.arange(40)) if kind == "ordinal" else mnist.train[:200]
-    members = family(kind, samples, {}).values()
-    settings = [
-        TRAINERS[kind].settings("default", Choices(**m), samples, Request()) for m in members
-    ]
+    members = family(TRAINERS[kind], samples, {}).values()
+    settings = [TRAINERS[kind].options.of(**m) for m in members]
     assert len(set(map(repr, settings))) == len(members) >= 9
 
 
@@ -95,17 +92,17 @@ def test_every_usual_member_has_settings_of_its_own(kind, mnist):
     ],
 )
 def test_options_replace_the_familys_own_values(options, plain, for_area):
-    members = family("ordinal", rows_of(np.arange(40)), options)
+    members = family(TRAINERS["ordinal"], rows_of(np.arange(40)), options)
     assert [name for name, member in members.items() if "area" in member] == for_area
     assert len(members) == plain + len(for_area)
 
 
 def test_only_tables_get_members_for_area_and_only_those_take_terms():
     table = rows_of(np.arange(40))
-    members = family("ordinal", table, {"terms": 1}).values()
+    members = family(TRAINERS["ordinal"], table, {"terms": 1}).values()
     assert {("area" in each, "terms" in each) for each in members} == {(True, True), (False, False)}
     ink = table.model_copy(update={"encoding": "raster"})
-    assert not any("area" in each for each in family("ordinal", ink, {}).values())
+    assert not any("area" in each for each in family(TRAINERS["ordinal"], ink, {}).values())
 
 
 def test_the_front_is_ready_projects_with_the_figures_shown(first):
@@ -196,7 +193,7 @@ def test_a_dask_cluster_trains_the_same_bytes(run, first, tmp_path, no_cores):
 
 def test_a_cluster_that_cannot_be_used_says_why(run, tmp_path, monkeypatch):
     with pytest.raises(shiftpair.ToolError, match="a worker has shiftpair"):
-        train_member(Job(SMALL, "ordinal", None, 0, release="0.0"), None)
+        train_member(Job(SMALL, "ordinal", None, release="0.0"), None)
     with socket.socket() as ours, dask.config.set({"distributed.comm.timeouts.connect": "50ms"}):
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
@@ -212,7 +209,7 @@ def test_a_cluster_that_cannot_be_used_says_why(run, tmp_path, monkeypatch):
 def test_the_command_shows_a_table_and_goes_on_past_a_refused_member(
     cli, table, tmp_path, no_cores
 ):
-    options = "--target wear --components 2 --components 3 --weight-bits 4 --epochs 1 --jobs 1"
+    options = "--target wear --components 2 --components 3 --weight-bits 4 --epochs 9 --jobs 1"
     shown = cli("explore", "mixture", table, "-o", tmp_path, *options.split())
     assert "3 classes take 3 to" in shown
     kept, refused = json.loads((tmp_path / "explore.json").read_text())["members"]

@@ -11,12 +11,12 @@ import yaml
 
 from shiftpair.hand_over.files import c_header, hand_over_files
 from shiftpair.hand_over.header_check import changed_pieces
+from shiftpair_golden.data.dataset import Dataset, columns_of
 from shiftpair_golden.data.ranges import outside_range
-from shiftpair_golden.data.rows import Rows, columns_of
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.input_format import InputFormat, OneHot, Picture, Scaled, Thermometer
-from shiftpair_hw.output.generate import CoreOptions
+from shiftpair_hw.options import CoreOptions
 from shiftpair_sim.packing import pack_results, pack_samples
 from tests.support.files import subject_in
 from tests.support.models import random_decision_model, random_model, random_plain_model
@@ -95,13 +95,13 @@ def show(form, *values):
 def raw_rows(form, rng):
     if form.picture:
         values = rng.choice([0, 39, 40, 127, 128, 255], (20, form.picture.size))
-        return Rows(encoding="pixels", picture=form.picture, values=values, truth=values[:, :0])
+        return Dataset(encoding="pixels", picture=form.picture, values=values, truth=values[:, :0])
     halves = (np.arange(254) + 0.5) / 254
     ties = np.concatenate([halves, np.nextafter(halves, 0), [-1, 0, 1, 2]])
     edges = [-1e300, -2.5, -1e-6, 0.1, 0.3, 1 / 3, 7e9, 1e300, *rng.normal(0.2, 0.2, 30), 3e9]
     columns = [rng.choice(each, len(ties)) for each in (edges, len(WORDS), edges)]
     values = np.column_stack([*columns, ties])
-    return Rows(columns=columns_of(form), values=values, truth=values[:, :0])
+    return Dataset(columns=columns_of(form), values=values, truth=values[:, :0])
 
 
 @pytest.mark.parametrize(("name", "raw_type"), [("table", "double"), ("picture", "uint8_t")])
@@ -131,7 +131,7 @@ def test_the_header_and_predict_flag_the_same_values(cores, tmp_path):
                 expected.append(flag)
     values = np.array(rows)
     outside = outside_range(
-        Rows(columns=columns_of(form), values=values, truth=values[:, :0]), form
+        Dataset(columns=columns_of(form), values=values, truth=values[:, :0]), form
     )
     numbers = {rule.name: -number for number, rule in enumerate(TABLE, 1)}
     assert sum(numbers[name] * flags for name, flags in outside.items()).tolist() == expected
@@ -142,7 +142,7 @@ def test_the_header_and_predict_flag_the_same_values(cores, tmp_path):
         body += f"pixels[5] = {shade};" + show("%d", "picture_core_encode(pixels, bits)")
     assert list(map(int, run_c(cores["table"], tmp_path, body))) == [*expected, 0, -6]
     form, pixels = cores["picture"].model.input, np.eye(2, 12, dtype=np.uint8) * [[220], [221]]
-    pictures = Rows(encoding="pixels", picture=form.picture, values=pixels, truth=pixels[:, :0])
+    pictures = Dataset(encoding="pixels", picture=form.picture, values=pixels, truth=pixels[:, :0])
     assert outside_range(pictures, form)["pixel"].tolist() == [False, True]
 
 
@@ -310,4 +310,4 @@ def test_the_files_repeat_and_hold_no_path_and_the_clock_is_the_one_given(cores,
 @pytest.mark.parametrize("clock", [0, -1, float("nan"), float("inf")])
 def test_an_impossible_clock_is_refused(clock):
     with pytest.raises(InputError, match="clock"):
-        CoreOptions(clock=clock)
+        CoreOptions.of(clock=clock)

@@ -34,7 +34,7 @@ def test_real_exports_keep_their_decisions(tmp_path, rng, path):
     x = rng.normal(1, 2, (1500, read.inputs))
     table = pd.DataFrame(x).add_prefix("x").assign(y=read.chain(x).argmax(axis=1))
     table.loc[:2, "y"] = [0, 1, 2]
-    made = imported(tmp_path, path, table, scaling="none")
+    made = imported(tmp_path, path, table, scaling="none", accept_poor=True)
     assert made["train"]["head"] == "class"
     assert made["train"]["onnxruntime_difference"] < 1e-5
     assert made["test"]["float_error_pct"] <= 0.2
@@ -90,7 +90,7 @@ def test_a_corn_head(tmp_path, rng):
 def reader(tmp_path_factory, mnist):
     """An MLP on pixels of 0 to 1, and images of bytes."""
     folder, images = tmp_path_factory.mktemp("reader"), grey(mnist.train[:6000])
-    labels = mnist.train.labels[:6000]
+    labels = mnist.train.labels.astype(int)[:6000]
     model = MLPClassifier((32, 16), max_iter=25, random_state=0)
     path = exported(folder, model, images[:4000].reshape(4000, -1) / 255, labels[:4000])
     parts = {"x_train": images[:4000], "x_test": images[4000:]}
@@ -109,7 +109,7 @@ def test_a_digit_reader_loses_at_most_half_a_point(tmp_path, reader):
     assert made["export"]["warning"] is None
 
 
-def test_a_large_loss_is_told_with_its_layer(cli, tmp_path, rng):
+def test_a_loss_that_no_wider_code_mends_fails_and_names_its_layer(cli, tmp_path, rng):
     """Layer 2 uses a sliver of its sigmoid, which eight bits cannot resolve."""
     body = """eye = Constant<value = float[2,2] {1, 0, 0, 1}>()
         faint = Constant<value = float[2,1] {0.002, -0.002}>()
@@ -120,7 +120,9 @@ def test_a_large_loss_is_told_with_its_layer(cli, tmp_path, rng):
         d = Sigmoid(c) y = Gemm(d, loud, bias)"""
     x = rng.random((300, 2))
     table = pd.DataFrame(x, None, [*"ab"]).assign(y=1 * (x[:, 0] > x[:, 1]))
-    made = imported(tmp_path, written(tmp_path, body), table, scaling="none")
+    with pytest.raises(shiftpair.CheckError, match="loses more than the limit") as failed:
+        imported(tmp_path, written(tmp_path, body), table, scaling="none")
+    made = failed.value.result
     assert made["test"]["float_error_pct"] == 0
     assert made["export"]["warning"].endswith("Most is lost in layer 2.")
     assert "Most is lost in layer 2" in cli("report", tmp_path / "p")
@@ -138,8 +140,8 @@ def test_one_large_weight_widens_the_codes_unless_they_are_stated(tmp_path, rng)
         model = IntegerModel.load(tmp_path / "p" / MODEL)
         return [model.input.bits, *(layer.codebook.code_bits for layer in model.layers)]
 
-    assert bits(weight_bits=8)[1:] == [8, 8]
-    assert bits(input_bits=9) == [9, 10, 10]
+    assert bits(weight_bits=8, accept_poor=True)[1:] == [8, 8]
+    assert bits(input_bits=9, accept_poor=True) == [9, 10, 10]
     assert bits()[1:] == [10, 10]
     assert (predictions(tmp_path).prediction - table.y).abs().max() < 0.05
     for core in ({}, {"loadable": True}, {"loadable": False, "unrolled": True}):
@@ -149,6 +151,7 @@ def test_one_large_weight_widens_the_codes_unless_they_are_stated(tmp_path, rng)
 
 def test_fine_tuning_wins_back_what_narrow_codes_cost(tmp_path, reader):
     options = {"until": "export", "scaling": "unit", "hidden_bits": 1, "weight_bits": 8}
+    options["accept_poor"] = True
     plain, tuned = (
         shiftpair.import_onnx(*reader[:2], tmp_path, epochs=n, **options)["test"] for n in (0, 8)
     )

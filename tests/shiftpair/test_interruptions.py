@@ -11,7 +11,7 @@ from itertools import count
 import pytest
 
 import shiftpair
-from shiftpair.exploring.shelf import Shelf
+from shiftpair.exploring.cache import Cache
 from shiftpair.project import Project
 from shiftpair.transaction import COMMITTED, lock_on
 from tests.support.files import contents
@@ -72,7 +72,7 @@ def interrupt_everywhere(start, work, fault, reopen):
 
 def unlock(folder):
     with lock_on(folder):
-        Shelf(folder)
+        Cache(folder)
 
 
 @pytest.mark.parametrize(
@@ -162,15 +162,15 @@ def put_project(folder, text="new"):
         (place / "rtl").mkdir(parents=True)
         (place / "rtl/core.v").write_text(text)
 
-    Shelf(folder).put_project("front/a", text, build)
+    Cache(folder).put_project("front/a", text, build)
 
 
 @pytest.mark.parametrize(
     "work",
     [
         put_project,
-        lambda folder: Shelf(folder).put_file("members/a.npz", b"new"),
-        lambda folder: Shelf(folder).drop_projects(but=[]),
+        lambda folder: Cache(folder).put_file("members/a.npz", b"new"),
+        lambda folder: Cache(folder).drop_projects(but=[]),
     ],
     ids=["project", "member", "drop"],
 )

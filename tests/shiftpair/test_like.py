@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 import shiftpair
@@ -17,7 +18,7 @@ FIRST = {
         TABLE | {"levels": "low,medium,high", "hidden": 6, "weight_bits": 4},
     ),
     "mixture": ("mixture", "csv", TABLE | {"components": 7, "rule": "features", "weight_bits": 5}),
-    "kl": ("kl", "images.idx", {"epochs": 3, "hidden": 4, "weight_bits": 3}),
+    "kl": ("kl", "images.idx", {"epochs": 90, "hidden": 16, "weight_bits": 3}),
     "digit reader": ("mixture", "images.idx", {"epochs": 2, "components": 12, "weight_bits": 4}),
 }
 
@@ -28,7 +29,7 @@ def test_a_retrained_model_needs_no_new_verilog(tmp_path, mnist, name):
         digits = mnist.train[300 * seed :][:300]
         pumps(200, seed).to_csv(tmp_path / f"{seed}-csv")
         (tmp_path / f"{seed}-images.idx").write_bytes(idx_bytes(grey(digits)))
-        (tmp_path / f"{seed}-labels.idx").write_bytes(idx_bytes(digits.labels))
+        (tmp_path / f"{seed}-labels.idx").write_bytes(idx_bytes(digits.labels.astype(np.uint8)))
     (kind, data, options), a, b = FIRST[name], tmp_path / "a", tmp_path / "b"
     core = {"lanes": 2, "name": "mine", "loadable": True}
     shiftpair.build(kind, tmp_path / f"0-{data}", a, until="verilog", **core, **options)
@@ -53,6 +54,7 @@ def test_a_model_trained_for_area_is_no_pattern(tmp_path):
     data, first = tmp_path / "pumps.csv", tmp_path / "a"
     pumps(60).to_csv(data, index=False)
     options = {"target": "strain", "ignore": "wear", "hidden": 2, "epochs": 1, "area": 5}
+    options["accept_poor"] = True
     shiftpair.build("ordinal", data, first, until="verilog", **options)
     with pytest.raises(shiftpair.InputError, match="was trained for area"):
         shiftpair.train("ordinal", data, tmp_path / "b", like=first)

@@ -2,6 +2,7 @@ import csv
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -14,7 +15,7 @@ from tests.support.files import grey, idx_bytes
 def labelled(tmp_path, mnist):
     """Labels 10 to 19, so that a label cannot be mistaken for a class's index."""
     digits = mnist.train[:3000]
-    (tmp_path / "my-labels.idx").write_bytes(idx_bytes(digits.labels + 10))
+    (tmp_path / "my-labels.idx").write_bytes(idx_bytes(digits.labels.astype(np.uint8) + 10))
     (tmp_path / "my-images.idx").write_bytes(idx_bytes(grey(digits)))
     return tmp_path / "my-images.idx"
 
@@ -39,7 +40,10 @@ def test_build_by_features_then_read_pictures(cli, labelled, tmp_path, mnist):
     cli("predict", folder, pictures, "-o", tmp_path / "read.csv")
     rows = list(csv.DictReader((tmp_path / "read.csv").read_text().splitlines()))
     assert (
-        sum(int(row["prediction"]) - 10 == y for row, y in zip(rows, digits.labels, strict=True))
+        sum(
+            int(row["prediction"]) - 10 == y
+            for row, y in zip(rows, digits.labels.astype(int), strict=True)
+        )
         >= 17
     )
     assert rows[0]["file"] == "./=00.JPG"

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import shiftpair
-from shiftpair_golden.data.loading import load_samples
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.model.integer_model import IntegerModel
 from tests.support.files import grey
 from tests.support.tables import WEAR, pumps
@@ -120,7 +120,7 @@ def test_firmware_can_make_the_inputs_from_the_manifest_alone(request, folder, t
 
     made = [[c for r in rules for c in codes(r, row[r["name"]])] for _, row in table.iterrows()]
     form = IntegerModel.load(folder / kind / "model.npz").input
-    assert np.array_equal(made, load_samples(folder / kind / "vectors.npz").inputs(form))
+    assert np.array_equal(made, Dataset.load(folder / kind / "vectors.npz").inputs(form))
     assert "mains" not in [rule["name"] for rule in rules]
 
 
@@ -158,8 +158,8 @@ def save_pictures(folder, images, labels):
 
 
 def test_folders_of_handwriting_are_read_as_ink(tmp_path, mnist):
-    digits = mnist.train[np.flatnonzero(mnist.train.labels < 3)[:240]]
-    names = np.array(["zero", "one", "<two>"])[digits.labels]
+    digits = mnist.train[np.flatnonzero(mnist.train.labels.astype(int) < 3)[:240]]
+    names = np.array(["zero", "one", "<two>"])[digits.labels.astype(int)]
     save_pictures(tmp_path / "d", 255 - grey(digits), names)
     made = shiftpair.build("mixture", tmp_path / "d", tmp_path / "p", components=6, until="export")
     assert (made["export"]["shape"], made["test"]["samples"]) == ("640-6", 40)

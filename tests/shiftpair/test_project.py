@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 import shiftpair
-from shiftpair.exploring.shelf import Shelf
+from shiftpair.exploring.cache import Cache
 from shiftpair.project import Project
-from shiftpair_golden.data.loading import load_samples
+from shiftpair_golden.data.dataset import Dataset
 from tests.support.files import contents
 
-SMALL = {"target": "strain", "hidden": 3, "epochs": 2}
+SMALL = {"target": "strain", "hidden": 3, "epochs": 40}
 
 
 def test_the_same_training_is_kept_and_a_new_one_makes_the_rest_stale(cli, small, small_table):
@@ -19,7 +19,7 @@ def test_the_same_training_is_kept_and_a_new_one_makes_the_rest_stale(cli, small
     assert not shiftpair.train("ordinal", small_table, small, **SMALL | {"epochs": 1})["reused"]
     for step in ("verilog", "verify", "report"):
         assert "Run: shiftpair export" in cli(step, small, status=2)
-    shiftpair.export(small)
+    shiftpair.export(small, accept_poor=True)
     assert "Run: shiftpair verilog" in cli("verify", small, status=2)
     assert shiftpair.report(small)["verify"] is None
     assert "Unverified" in (small / "report.html").read_text()
@@ -126,19 +126,20 @@ def test_a_prediction_keeps_to_one_model_and_has_its_output_to_itself(small, sma
 
 
 def test_a_board_is_not_sent_the_files_of_two_runs(small, monkeypatch):
-    def export_then_load(path):
+    def export_then_load(path, load=Dataset.load):
+        monkeypatch.undo()
         shiftpair.export(small, variance=False)
-        return load_samples(path)
+        return load(path)
 
-    monkeypatch.setattr("shiftpair.steps.run.load_samples", export_then_load)
+    monkeypatch.setattr(Dataset, "load", export_then_load)
     with pytest.raises(shiftpair.InputError, match="another shiftpair run"):
         shiftpair.run(small, port=str(small / "no port"))
 
 
 def test_explore_leaves_a_project_that_another_run_is_in(tmp_path):
-    Shelf(tmp_path).put_project("front/a", "", Path.mkdir)
+    Cache(tmp_path).put_project("front/a", "", Path.mkdir)
     with Project.locked(tmp_path / "front/a", create=True):
-        assert "another shiftpair run" in in_another_thread(Shelf(tmp_path).drop_projects, but=[])
+        assert "another shiftpair run" in in_another_thread(Cache(tmp_path).drop_projects, but=[])
     assert (tmp_path / "front/a").is_dir()
 
 

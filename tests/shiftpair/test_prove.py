@@ -37,7 +37,7 @@ def test_a_core_of_another_design_is_to_be_written_again(cli, small):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("prove --seconds 0", "over 0"),
+        ("prove --seconds 0", "greater than 0"),
         ("verify --netlist xc7", "no open model"),
         ("verify --netlist up5k --sim icarus", "leave out --sim"),
         ("verify --netlist zynq", "no device 'zynq'"),

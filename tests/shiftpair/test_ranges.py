@@ -1,6 +1,5 @@
 """A value far outside those of training is flagged, and one a little outside is not."""
 
-import numpy as np
 import pandas as pd
 import pytest
 

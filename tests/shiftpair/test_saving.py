@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from shiftpair.exploring.shelf import Shelf
+from shiftpair.exploring.cache import Cache
 from shiftpair.files import write_all
 from shiftpair.transaction import COMMITTED, LOCK, PLANNED, commit, lock_on
 from shiftpair_golden.machine import out_of_memory
@@ -83,8 +83,8 @@ def test_no_lock_is_deleted_or_moved_while_it_is_held(tmp_path, monkeypatch):
         pass
     assert [each.name for each in tmp_path.iterdir()] == ["a"]
     for made_from in "12":
-        Shelf(tmp_path).put_project("front/p", made_from, Path.mkdir)
-    Shelf(tmp_path).drop_projects(but=[])
+        Cache(tmp_path).put_project("front/p", made_from, Path.mkdir)
+    Cache(tmp_path).drop_projects(but=[])
     assert not list((tmp_path / "front").rglob(LOCK))
 
 

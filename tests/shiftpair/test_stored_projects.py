@@ -16,5 +16,8 @@ def test_a_project_of_format_version_1_opens_whole(cli, tmp_path, kind):
     assert shiftpair.verify(project, sim="verilator")["passed"]
     shiftpair.predict(project, tmp_path / "few-images.idx", tmp_path / "now.csv")
     assert (tmp_path / "now.csv").read_text() == (tmp_path / f"{kind}.csv").read_text()
-    shiftpair.export(project, **({} if kind == "kl" else {"rule": "features", "features": True}))
+    shiftpair.export(
+        project,
+        **({"accept_poor": True} if kind == "kl" else {"rule": "features", "features": True}),
+    )
     assert (project / "model.npz").read_bytes() == model

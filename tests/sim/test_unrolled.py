@@ -5,7 +5,8 @@ import pytest
 
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.shift_pairs import window_codebook
-from shiftpair_hw.output.generate import CoreOptions, generate
+from shiftpair_hw.options import CoreOptions
+from shiftpair_hw.output.generate import generate
 from shiftpair_hw.unrolled.sharing import share, terms_of
 from shiftpair_sim.runs import COCOTB_TESTS, run_cocotb
 from shiftpair_sim.stimulus.scenarios import REAL, RESET
@@ -71,4 +72,4 @@ def test_what_cannot_be_unrolled_is_refused():
     with pytest.raises(InputError, match=r"non-zero weights.*--area"):
         generate(random_model(inputs=640, hidden=[64]), CoreOptions(unrolled=True))
     with pytest.raises(InputError, match="--lanes does not apply"):
-        CoreOptions(unrolled=True, lanes=4)
+        CoreOptions.of(unrolled=True, lanes=4)

@@ -4,7 +4,8 @@ import struct
 import numpy as np
 
 from shiftpair.transaction import LOCK
-from shiftpair_hw.output.generate import CoreOptions, generate
+from shiftpair_hw.options import CoreOptions
+from shiftpair_hw.output.generate import generate
 from shiftpair_sim.subject import Subject
 from tests.support.models import random_inputs
 

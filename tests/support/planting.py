@@ -16,7 +16,8 @@ from shiftpair_sim.subject import Subject
 _PACKAGE = Path(shiftpair_hw.__file__).parent
 _GENERATE = """
 import pathlib, pickle, sys
-from shiftpair_hw.output.generate import CoreOptions, generate
+from shiftpair_hw.options import CoreOptions
+from shiftpair_hw.output.generate import generate
 model, options = pickle.load(sys.stdin.buffer)
 for name, content in generate(model, CoreOptions(**options)).items():
     pathlib.Path(name).write_bytes(content)

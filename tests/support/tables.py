@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from shiftpair_golden.data.rows import Column, Rows
+from shiftpair_golden.data.dataset import Column, Dataset
 
 WEAR = ["low", "medium", "high"]
 
@@ -28,7 +28,7 @@ def pumps(count=400, seed=0):
 
 def rows_of(values, truth=None):
     values = np.asarray(values, float).reshape(len(values), -1)
-    return Rows(
+    return Dataset(
         columns=[Column(name=f"x{n}") for n in range(values.shape[1])],
         values=values,
         targets=[Column(name="y")],

@@ -10,33 +10,41 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from shiftpair_golden.arrays import Array
+from shiftpair_golden.data.dataset import LABEL
 from shiftpair_golden.data.images import ImageArray
-from shiftpair_golden.data.limits import MOST_BYTES
+from shiftpair_golden.data.limits import MAX_BYTES
 from shiftpair_golden.errors import InputError, listed
 
 if TYPE_CHECKING:
-    from shiftpair_golden.tables.sheet import Sheet
+    from shiftpair_golden.data.tables.sheet import Sheet
 
-LABEL = "label"
 _LABEL_NAMES = ("y", "label", "labels", "target", "targets")
-_PART = re.compile(r"^(train|test)_?|_?(train|test)$")
+SPLITS = {"train": "train", "val": "validation", "valid": "validation"}
+SPLITS |= {name: name for name in ("validation", "test")}
+"""The names that a part of some data goes by, and the part that each means."""
+
+_PART = re.compile(rf"^({'|'.join(sorted(SPLITS, reverse=True))})_?|_?({'|'.join(SPLITS)})$")
 
 
-def read_npz(path: Path, wanted: Sequence[str]) -> "list[ImageArray | Sheet]":
-    """One part, or two where the arrays are named like `x_train` and `x_test`."""
+def read_npz(path: Path, wanted: Sequence[str]) -> "dict[str, ImageArray | Sheet]":
+    """One part, or several where the arrays are named like `x_train` and `x_test`."""
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
                 raise ValueError("its arrays take more than 1 GiB")
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
             arrays = {name: np.asarray(array) for name, array in stored.items()}
     except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} cannot be read as NPZ: {error}") from None
-    parts = [
-        {_PART.sub("", n): a for n, a in arrays.items() if _PART.search(n) and word in n}
-        for word in ("train", "test")
-    ]
-    return [_part(str(path), part, wanted) for part in (parts if all(parts) else [arrays])]
+    parts: dict[str | None, dict[str, Array]] = {}
+    for name, array in arrays.items():
+        found = _PART.search(name)
+        split = SPLITS[found[1] or found[2]] if found else None
+        parts.setdefault(split, {})[_PART.sub("", name, count=1)] = array
+    named = {split: part for split, part in parts.items() if split}
+    if "train" not in named or len(named) == 1:
+        named = {"train": arrays}
+    return {split: _part(str(path), part, wanted) for split, part in named.items()}
 
 
 def _part(name: str, arrays: dict[str, Array], wanted: Sequence[str]) -> "ImageArray | Sheet":
@@ -74,7 +82,7 @@ def table_of(name: str, arrays: dict[str, Array]) -> "Sheet":
     """An array of several numbers a sample gives the columns NAME0, NAME1 and so on."""
     import pandas as pd
 
-    from shiftpair_golden.tables.sheet import Sheet
+    from shiftpair_golden.data.tables.sheet import Sheet
 
     frames = []
     for key, array in arrays.items():

@@ -6,23 +6,18 @@ from statistics import NormalDist
 import numpy as np
 
 from shiftpair_golden.arrays import Floats
-from shiftpair_golden.data.digits import RASTER
-from shiftpair_golden.data.limits import MOST_INPUTS, check_inputs
-from shiftpair_golden.data.rows import Rows
+from shiftpair_golden.data.dataset import RASTER, Dataset
+from shiftpair_golden.data.limits import MAX_INPUTS, check_inputs
 from shiftpair_golden.errors import require
 from shiftpair_golden.model.input_format import InputFormat, OneHot, Rule, Scaled, Thermometer
 
 PIXEL = "pixel"
 _HEAVY_TAIL = 6  # the whole range over that of the middle 80%; a normal column gives under 4
 _KNOT_DEVIATIONS = np.linspace(-3, 3, 13)
-_MOST_THRESHOLDS = 32
+_MAX_THRESHOLDS = 32
 
 
-def check_input_bits(bits: int) -> None:
-    require(2 <= bits <= 16, f"input codes have 2 to 16 bits, not {bits}")
-
-
-def scaled_format(rows: Rows, bits: int) -> InputFormat:
+def scaled_format(rows: Dataset, bits: int) -> InputFormat:
     """Codes that fill `bits` bits, however a column is scaled or skewed. Constant ones get none."""
     if rows.encoding == "raster":
         return RASTER
@@ -34,10 +29,10 @@ def scaled_format(rows: Rows, bits: int) -> InputFormat:
     return format_of(rows, rules, bits, signed=True)
 
 
-def binary_format(rows: Rows) -> InputFormat:
+def binary_format(rows: Dataset) -> InputFormat:
     """Thermometer bits for numbers, and one bit for each category."""
-    affordable = min(MOST_INPUTS // 2 // max(1, rows.values.shape[1]), round(len(rows) ** 0.5))
-    count = int(np.clip(affordable, 1, _MOST_THRESHOLDS))
+    affordable = min(MAX_INPUTS // 2 // max(1, rows.values.shape[1]), round(len(rows) ** 0.5))
+    count = int(np.clip(affordable, 1, _MAX_THRESHOLDS))
     if rows.picture:
         pixels = rows.values[:: 1 + len(rows) // 1000].ravel()
         require(np.ptp(pixels), "the pictures are all of one shade")
@@ -47,7 +42,7 @@ def binary_format(rows: Rows) -> InputFormat:
     return format_of(rows, rules, 1, signed=False)
 
 
-def format_of(rows: Rows, rules: Sequence[Rule], bits: int, *, signed: bool) -> InputFormat:
+def format_of(rows: Dataset, rules: Sequence[Rule], bits: int, *, signed: bool) -> InputFormat:
     size = sum(rule.size for rule in rules) * (rows.picture.size if rows.picture else 1)
     require(size, "no column is left to predict from: each is a target, ignored or constant")
     check_inputs(size)
@@ -61,7 +56,7 @@ def format_of(rows: Rows, rules: Sequence[Rule], bits: int, *, signed: bool) -> 
     )
 
 
-def _rules(rows: Rows, numeric: Callable[[str, Floats], Rule], hot: int) -> list[Rule]:
+def _rules(rows: Dataset, numeric: Callable[[str, Floats], Rule], hot: int) -> list[Rule]:
     return [
         OneHot(name=column.name, categories=column.categories, hot=hot)
         if column.categories

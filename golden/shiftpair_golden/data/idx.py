@@ -8,7 +8,7 @@ import numpy as np
 
 from shiftpair_golden.arrays import Array
 from shiftpair_golden.data.gzipped import unzipped
-from shiftpair_golden.data.limits import MOST_BYTES
+from shiftpair_golden.data.limits import MAX_BYTES
 from shiftpair_golden.errors import InputError
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -30,10 +30,10 @@ def read_idx(path: Path) -> Array:
             shape = struct.unpack(f">{rank}I", file.read(4 * rank))
             element = np.dtype(_TYPES[type_code])
             size = math.prod(shape) * element.itemsize
-            if not 0 < size <= MOST_BYTES:
+            if not 0 < size <= MAX_BYTES:
                 raise InputError(
                     f"{path} declares shape {shape}, which is {size:,} bytes; "
-                    f"an IDX file may hold 1 to {MOST_BYTES:,}"
+                    f"an IDX file may hold 1 to {MAX_BYTES:,}"
                 )
             body = file.read(size + 1)
         except struct.error:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -10,12 +10,12 @@ import numpy as np
 from PIL import Image
 
 from shiftpair_golden.arrays import Array, Bits, Integers
-from shiftpair_golden.data.digits import Digits
-from shiftpair_golden.data.limits import MOST_INPUTS
+from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.data.limits import MAX_INPUTS
 from shiftpair_golden.data.picture_files import open_picture
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.input_format import Picture
-from shiftpair_golden.nist.raster import INK, box_and_scale
+from shiftpair_golden.nist.raster import COLUMNS, INK, ROWS, box_and_scale
 
 _SCALED_PIXELS = 576  # of a picture that is too large to take as it is
 _TRIED = 1_500
@@ -23,12 +23,16 @@ _TRIED = 1_500
 
 @dataclass(frozen=True, kw_only=True)
 class Images(ABC):
-    """`items` has one entry for each image. `name` stands for the set in messages."""
+    """A reader that opens an image only when asked. `items` has one entry for each.
+
+    `name` stands for the set in messages, and `left_out` names its files that are no pictures.
+    """
 
     name: str
     items: Array
     labels: Array | None = None
     files: Array | None = None
+    left_out: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -39,12 +43,20 @@ class Images(ABC):
         )
         return replace(self, items=self.items[chosen], labels=labels, files=files)
 
-    def digits(self) -> Digits:
-        """Each image cropped to its ink, and scaled to the raster."""
-        return Digits(packed=self._packed_rasters(), labels=self.labels, files=self.files)
+    def dataset(self, picture: Picture | None) -> Dataset:
+        """With no targets: as the pixels of `picture`, or else as ink."""
+        return Dataset(
+            encoding="pixels" if picture else "raster",
+            picture=picture,
+            values=self.pixels(picture) if picture else self.rasters().reshape(len(self), -1),
+            truth=np.empty((len(self), 0)),
+            files=self.files,
+            left_out=self.left_out,
+        )
 
     @abstractmethod
-    def _packed_rasters(self) -> Array: ...
+    def rasters(self) -> Bits:
+        """(samples, 32, 20): each image cropped to its ink, and scaled."""
 
     @abstractmethod
     def _opened(self) -> Iterator[Image.Image]: ...
@@ -61,7 +73,7 @@ class Images(ABC):
 
     def fitting_picture(self) -> Picture:
         own = self.own_picture()
-        shrink = 1 if own.size <= MOST_INPUTS else (_SCALED_PIXELS / own.rows / own.columns) ** 0.5
+        shrink = 1 if own.size <= MAX_INPUTS else (_SCALED_PIXELS / own.rows / own.columns) ** 0.5
         rows, columns = (max(1, round(side * shrink)) for side in own[:2])
         return Picture(rows, columns, own.channels)
 
@@ -75,7 +87,7 @@ class Images(ABC):
         """Yes, unless plain pixels make a nearest neighbour's label right clearly more often."""
         tried = self[np.random.default_rng(0).permutation(len(self))[:_TRIED]]
         try:
-            ink = _neighbour_errors(tried.digits().pixels, tried.labels)
+            ink = _neighbour_errors(tried.dataset(None).values, tried.labels)
         except InputError:
             return False
         plain = _neighbour_errors(tried.pixels(tried.fitting_picture()), tried.labels)
@@ -89,18 +101,14 @@ def _neighbour_errors(rows: Array, labels: Array | None) -> float:
     return float((np.asarray(labels)[nearness.argmax(axis=1)] != labels).mean())
 
 
-def _packed(rasters: Bits) -> Array:
-    return Digits.of(rasters).packed
-
-
 class Rasters(Images):
     """Items are packed rasters already."""
 
-    def _packed_rasters(self) -> Array:
-        return self.items
+    def rasters(self) -> Bits:
+        return np.unpackbits(self.items, axis=1).view(bool).reshape(-1, ROWS, COLUMNS)
 
     def _opened(self) -> Iterator[Image.Image]:
-        return map(Image.fromarray, Digits(packed=self.items).rasters)
+        return map(Image.fromarray, self.rasters())
 
     def read_best_as_ink(self) -> bool:
         return True
@@ -109,17 +117,15 @@ class Rasters(Images):
 class PictureFiles(Images):
     """Items are paths."""
 
-    def _packed_rasters(self) -> Array:
+    def rasters(self) -> Bits:
         # SciPy is slow to load, and only ink in pictures needs it.
         from shiftpair_golden.data.pictures import read_picture
 
-        return _packed(np.stack([read_picture(Path(path)) for path in self.items]))
+        return np.stack([read_picture(Path(path)) for path in self.items])
 
     def _opened(self) -> Iterator[Image.Image]:
         for path in self.items:
             image = open_picture(Path(path))
-            if image.mode.startswith("I"):
-                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
             if image.has_transparency_data:
                 image = Image.alpha_composite(
                     Image.new("RGBA", image.size, "white"), image.convert("RGBA")
@@ -143,7 +149,7 @@ class ImageArray(Images):
         scaled: Array = self.items * np.uint8(255) if high <= 1 else self.items
         return scaled.astype(np.uint8, copy=False)
 
-    def _packed_rasters(self) -> Array:
+    def rasters(self) -> Bits:
         grey = self._bytes()
         if grey.ndim == 4:
             grey = grey.mean(axis=3).astype(np.uint8)
@@ -153,7 +159,7 @@ class ImageArray(Images):
             grey = 255 - grey
         if grey.max() < INK:
             raise InputError(f"{self.name} has no ink: no pixel reaches {INK} of 255")
-        return _packed(box_and_scale(grey))
+        return box_and_scale(grey)
 
     def _opened(self) -> Iterator[Image.Image]:
         return map(

@@ -2,25 +2,26 @@
 
 from shiftpair_golden.errors import require
 
-MOST_ROWS = 2_000_000
-MOST_INPUTS = 4_096
-MOST_CELLS = 100_000_000
-MOST_CATEGORIES = 256
-MOST_BYTES = 1 << 30
+MAX_ROWS = 2_000_000
+MAX_RASTERS = 500_000
+MAX_INPUTS = 4_096
+MAX_CELLS = 100_000_000
+MAX_CATEGORIES = 256
+MAX_BYTES = 1 << 30
 
 
 def check_size(name: str, rows: int, columns: int) -> None:
     for count, most, what in (
-        (rows, MOST_ROWS, "rows"),
-        (columns, MOST_INPUTS + MOST_CATEGORIES, "columns"),
-        (rows * columns, MOST_CELLS, "cells"),
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_INPUTS + MAX_CATEGORIES, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
     ):
         require(count <= most, f"{name} has {count:,} {what}, and training takes up to {most:,}")
 
 
 def check_inputs(count: int) -> None:
     require(
-        count <= MOST_INPUTS,
-        f"the columns make {count:,} inputs, and a model takes up to {MOST_INPUTS:,}. "
+        count <= MAX_INPUTS,
+        f"the columns make {count:,} inputs, and a model takes up to {MAX_INPUTS:,}. "
         "Leave some out with --ignore",
     )

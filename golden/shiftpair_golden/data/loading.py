@@ -1,120 +1,143 @@
 """From the name of some data to samples: for training, or in the form that a model takes."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from shiftpair_golden.archive import load_any
-from shiftpair_golden.data.array_files import LABEL, table_of
-from shiftpair_golden.data.digits import MOST_DIGITS, Digits
+from shiftpair_golden.data.array_files import table_of
+from shiftpair_golden.data.dataset import LABEL, Dataset, columns_of
 from shiftpair_golden.data.images import ImageArray, Images
-from shiftpair_golden.data.limits import check_size
+from shiftpair_golden.data.limits import MAX_RASTERS, check_size
+from shiftpair_golden.data.recordings import is_recording
 from shiftpair_golden.data.request import Request
-from shiftpair_golden.data.rows import Column, Rows, columns_of
 from shiftpair_golden.data.sources import Part, Source
-from shiftpair_golden.data.splitting import held_out
-from shiftpair_golden.errors import InputError, require
+from shiftpair_golden.data.splitting import Split, split
+from shiftpair_golden.errors import InputError, listed, require
 from shiftpair_golden.model.input_format import InputFormat, Picture
+from shiftpair_golden.options.data import CellOptions, DataOptions
 
 if TYPE_CHECKING:
-    from shiftpair_golden.tables.sheet import Sheet
+    from shiftpair_golden.data.tables.sheet import Sheet
 
-Samples = Digits | Rows
 _CHUNK = 8192
+_OF_IMAGES = ("target", "levels", "test", "split", "pictures")
 
 
 @dataclass(frozen=True)
 class Reading:
-    """The parts of some data and of its test data, not yet turned into samples."""
+    """The parts of some data and of its test data, opened but not yet read."""
 
-    parts: list[Part]
+    parts: dict[str, Part]
     request: Request
     seed: int
 
     @classmethod
-    def of(cls, data: str, test: str | None, request: Request, seed: int) -> "Reading":
-        sources = [Source(name, labelled=True) for name in (data, test) if name is not None]
-        parts = sources[0].parts(request.wanted)
-        if test is not None:
-            parts[1:] = sources[1].parts(request.wanted)[-1:]
-        if isinstance(parts[0], Images):
-            parts = [sources[min(n, len(sources) - 1)].images(p) for n, p in enumerate(parts)]
-            named = [name for name in request.targets if name.lower() not in (LABEL, "y")]
-            require(
-                not (named or request.stated.keys() - {"target", "levels", "pictures"}),
-                f"{data} holds images, so it has no columns to name",
-            )
-        else:
-            require(request.pictures is None, f"--pictures does not apply to the table {data}")
+    def of(cls, data: str, request: Request, seed: int) -> Self:
+        labelled = request.targets_are != "absent"
+        source = Source(data, labelled)
+        parts = source.parts(request.wanted)
+        if request.test is not None:
+            parts["test"] = Source(str(request.test), labelled).test_part(request.wanted)
+        if labelled and not isinstance(parts["train"], Images):
+            request.refuse(f"the table {data}", "pictures")
+            return cls(parts, request, seed)
+        parts = {name: Source(part.name, labelled).images(part) for name, part in parts.items()}
+        others = sorted(DataOptions.model_fields.keys() - _OF_IMAGES)
+        if any(name.lower() not in (LABEL, "y") for name in request.target):
+            others.append("target")
+        request.refuse(f"{data}, which holds images and so has no columns to name", *others)
         return cls(parts, request, seed)
 
     @property
     def images(self) -> Images | None:
-        return self.parts[0] if isinstance(self.parts[0], Images) else None
+        first = self.parts["train"]
+        return first if isinstance(first, Images) else None
 
     def is_ink(self) -> bool:
-        if (like := self.request.like) is not None:
-            ink = isinstance(like, Digits) or like.encoding == "raster"
-            require(self.images or not ink, "the core reads images, and the data is a table")
-            return ink
+        if self.request.like is not None:
+            return self.request.like.encoding == "raster"
         if self.images is None or self.request.pictures:
             return self.request.pictures == "ink"
-        return self.images.read_best_as_ink()
+        return self.request.targets_are == "absent" or self.images.read_best_as_ink()
 
-    def digits(self) -> tuple[Digits, Digits]:
-        """A training and a test part. Labels that are words become comparable across the two."""
-        parts = [part for part in self.parts if isinstance(part, Images)]
-        count = len(parts[0])
-        require(count <= MOST_DIGITS, f"training takes up to {MOST_DIGITS:,} images, not {count:,}")
-        if len({np.asarray(part.labels).dtype.kind in "iu" for part in parts}) > 1:
-            parts = [replace(part, labels=np.asarray(part.labels).astype(str)) for part in parts]
-        train, *test = (part.digits() for part in parts)
-        return (train, test[0]) if test else held_out(train, self.seed)
-
-    def rows(self, *, ink: bool, picture: Picture | None = None) -> tuple[Rows, Rows]:
-        """A training and a test part. Images are read as `ink`, or as the pixels of `picture`."""
-        from shiftpair_golden.tables.reading import first_rows
-
-        first, *others = self.parts
-        if isinstance(like := self.request.like, Rows):
-            train = self._rows_like(first, like)
-        elif isinstance(first, Images) and (ink or not _is_table(first)):
-            train = self._image_rows(
-                first, None if ink else picture or first.fitting_picture(), None
+    def split(self, *, ink: bool, picture: Picture | None = None) -> Split:
+        """Samples to train and to test on. Images become `ink`, or the pixels of `picture`."""
+        train = self._first(ink, picture)
+        others = {
+            name: self._like(self.parts[name], train) for name in self.parts.keys() - {"train"}
+        }
+        train = self._ordered(train, must_know=not others)
+        if "validation" in others:
+            sizes = len(train), len(others["validation"])
+            train = Dataset.joined([train, others["validation"]])
+            train = train.model_copy(update={"validation": np.repeat([False, True], sizes)})
+        if others:
+            return Split(train, others["test"])
+        found = split(train, self.seed)
+        if self.request.targets_are == "classes":
+            unseen = set(np.unique(found.test.labels)) - set(np.unique(found.train.labels))
+            require(
+                not unseen,
+                f"the samples that are held out to test on are the only ones of {listed(unseen)}. "
+                "Give --test, or data with each class on both sides of the split",
             )
+        return found
+
+    def _first(self, ink: bool, picture: Picture | None) -> Dataset:
+        first, request = self.parts["train"], self.request
+        if request.like is not None:
+            return self._like(first, request.like)
+        if isinstance(first, Images) and (ink or not _is_table(first)):
+            data = self._images(first, None if ink else picture or first.fitting_picture(), None)
         else:
-            request = replace(self.request, targets=()) if self.images else self.request
-            train = first_rows(_sheet(first), request, asking=not self.images)
-        return (train, self._rows_like(others[0], train)) if others else held_out(train, self.seed)
+            from shiftpair_golden.data.tables.reading import first_rows
 
-    def _rows_like(self, part: Part, like: Rows) -> Rows:
-        from shiftpair_golden.tables.reading import all_rows_like
+            own = request.model_copy(update={"target": ()}) if self.images else request
+            data = first_rows(_sheet(first), own, asking=not self.images)
+        return request.with_levels(data)
 
+    def _like(self, part: Part, like: Dataset) -> Dataset:
         if like.encoding != "table":
-            return self._image_rows(Source(part.name).images(part), like.picture, like.targets)
+            return self._images(Source(part.name).images(part), like.picture, like)
+        from shiftpair_golden.data.tables.reading import all_rows_like
+
         return all_rows_like(_sheet(part), like, self.request)
 
-    def _image_rows(
-        self, images: Images, picture: Picture | None, like: Sequence[Column] | None
-    ) -> Rows:
-        from shiftpair_golden.tables.reading import labels_as_targets
-
+    def _images(self, images: Images, picture: Picture | None, like: Dataset | None) -> Dataset:
         check_size(images.name, len(images), picture.size if picture else 1)
-        targets, truth = labels_as_targets(images.name, images.labels, self.request, like)
-        return _unlabelled(images, picture).model_copy(update={"targets": targets, "truth": truth})
+        count = len(images)
+        require(
+            picture or count <= MAX_RASTERS,
+            f"training takes up to {MAX_RASTERS:,} images as ink, not {count:,}",
+        )
+        if self.request.targets_are == "absent":
+            return images.dataset(picture)
+        from shiftpair_golden.data.tables.reading import labels_as_targets
+
+        known = None if like is None else like.targets
+        targets, truth = labels_as_targets(images.name, images.labels, self.request, known)
+        return images.dataset(picture).model_copy(update={"targets": targets, "truth": truth})
+
+    def _ordered(self, data: Dataset, *, must_know: bool) -> Dataset:
+        """With the order of its rows, as stated or as found."""
+        stated = self.request.split
+        if data.time is not None or data.group is not None:
+            require(
+                stated is None, "--time and --group decide the split, so --split does not apply"
+            )
+            return data
+        if stated == "random":
+            return data.model_copy(update={"order": "independent"})
+        recording = stated == "ordered" or is_recording(data, must_know=must_know)
+        return data.model_copy(update={"order": "recording"}) if recording else data
 
 
-def _unlabelled(images: Images, picture: Picture | None) -> Rows:
-    return Rows(
-        encoding="pixels" if picture else "raster",
-        picture=picture,
-        values=images.pixels(picture) if picture else images.digits().pixels,
-        truth=np.empty((len(images), 0)),
-        files=images.files,
-    )
+def load(data: str, request: Request, seed: int) -> Split:
+    """Samples to train and to test on."""
+    reading = Reading.of(data, request, seed)
+    return reading.split(ink=reading.is_ink())
 
 
 def _is_table(images: Images) -> bool:
@@ -131,29 +154,31 @@ def _sheet(part: Part) -> "Sheet":
     return table_of(part.name, {"x": part.items} | labels)
 
 
-def samples_for(
-    form: InputFormat, data: str, request: Request | None = None
-) -> tuple[int, Iterator[Samples]]:
-    """About how many samples `data` has, or its test part, and those a chunk at a time."""
+class Stream(NamedTuple):
+    """Samples a chunk at a time: about the `expected` number, perhaps of a test part only."""
+
+    chunks: Iterator[Dataset]
+    expected: int
+    test_part: bool
+
+
+def samples_for(form: InputFormat, data: str, options: CellOptions | None = None) -> Stream:
+    """All of `data`, or its test part if it has one, as a model of this format takes it."""
     source, columns = Source(data), columns_of(form)
-    part = source.parts([column.name for column in columns])[-1]
+    parts = source.parts([column.name for column in columns])
+    part, test_part = parts.get("test", parts["train"]), "test" in parts
     if form.encoding == "table":
-        from shiftpair_golden.tables.reading import rows_like
+        from shiftpair_golden.data.tables.reading import rows_like
 
         sheet = _sheet(part)
-        return sheet.rows, rows_like(sheet, columns, (), request or Request())
+        cells = options.model_dump(include=set(CellOptions.model_fields)) if options else {}
+        return Stream(rows_like(sheet, columns, (), Request(**cells)), sheet.rows, test_part)
     images = source.images(part)
+    starts = range(0, len(images), _CHUNK)
     if form.takes_ink and isinstance(images, ImageArray):
         # Polarity and scale are judged from the whole array.
-        digits = images.digits()
-        return len(digits), (digits[at : at + _CHUNK] for at in range(0, len(digits), _CHUNK))
-    chunks = (images[start : start + _CHUNK] for start in range(0, len(images), _CHUNK))
-    return len(images), (
-        chunk.digits() if form.takes_ink else _unlabelled(chunk, form.picture) for chunk in chunks
-    )
-
-
-def load_samples(path: Path) -> Samples:
-    """A project's test vectors, of either type."""
-    types: tuple[type[Samples], ...] = (Digits, Rows)
-    return load_any(path, *types)
+        whole = images.dataset(None)
+        chunks = (whole[start : start + _CHUNK] for start in starts)
+    else:
+        chunks = (images[start : start + _CHUNK].dataset(form.picture) for start in starts)
+    return Stream(chunks, len(images), test_part)

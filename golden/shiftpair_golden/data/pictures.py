@@ -29,9 +29,6 @@ def _grey(path: Path) -> Floats:
     """Brightness from 0 to 1, upright, and no larger than is useful."""
     image = open_picture(path)
     factor = -(-max(image.size) // WORKING_SIZE)
-    if image.mode.startswith("I"):
-        deep: Floats = np.asarray(image.convert("F").reduce(factor)) / 65535
-        return deep
     grey, alpha = np.moveaxis(np.asarray(image.convert("RGBA").convert("LA").reduce(factor)), -1, 0)
     # Whatever was drawn on a transparent background gets the opposite shade behind it.
     behind = 255 if (grey * (alpha / 255)).sum() < (alpha / 255).sum() * INK else 0

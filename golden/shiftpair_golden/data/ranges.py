@@ -3,11 +3,11 @@
 import numpy as np
 
 from shiftpair_golden.arrays import Array
-from shiftpair_golden.data.rows import Rows
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.model.input_format import InputFormat
 
 
-def outside_range(rows: Rows, form: InputFormat) -> dict[str, Array]:
+def outside_range(rows: Dataset, form: InputFormat) -> dict[str, Array]:
     """For each rule that has a range, by its name: whether each sample has a value outside it."""
     places = {column.name: place for place, column in enumerate(rows.columns)}
     found = {}

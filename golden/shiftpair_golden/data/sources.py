@@ -3,22 +3,22 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import as_file, files
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from shiftpair_golden.arrays import Integers
-from shiftpair_golden.data.array_files import labelled_array, read_npz
-from shiftpair_golden.data.digits import Digits, Split, hold_out
+from shiftpair_golden.data.array_files import SPLITS, labelled_array, read_npz
+from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.data.digits import DigitsFile, PackedDigits
 from shiftpair_golden.data.idx import read_idx, starts_like_idx
 from shiftpair_golden.data.images import Images, PictureFiles, Rasters
-from shiftpair_golden.data.picture_files import is_picture, pictures_below, visible
-from shiftpair_golden.errors import InputError
+from shiftpair_golden.data.picture_files import files_below, is_picture, visible
+from shiftpair_golden.errors import InputError, listed, require
 
 if TYPE_CHECKING:
-    from shiftpair_golden.tables.sheet import Sheet
+    from shiftpair_golden.data.tables.sheet import Sheet
 
 EMBEDDED = "digits"
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -32,41 +32,49 @@ class Source:
     name: str
     labelled: bool = False
 
-    def parts(self, wanted: Sequence[str] = ()) -> list[Part]:
-        """All the samples, or a training part and a test part. A table should have `wanted`."""
+    def parts(self, wanted: Sequence[str] = ()) -> dict[str, Part]:
+        """All samples as "train", unless there is a "test" part too, and perhaps a "validation".
+
+        A table should have the columns `wanted`.
+        """
+        parts = self._parts(wanted)
+        if "test" not in parts and "validation" in parts:
+            parts["test"] = parts.pop("validation")
+        return parts
+
+    def test_part(self, wanted: Sequence[str] = ()) -> Part:
+        """All of a file, or the test part of a source that has one."""
+        parts = self.parts(wanted)
+        return parts.get("test", parts["train"])
+
+    def test_digits(self) -> Dataset:
+        """The test part, read as ink."""
+        images = self.images(self.test_part())
+        return Dataset.of_rasters(images.rasters(), images.labels, images.files)
+
+    def _parts(self, wanted: Sequence[str]) -> dict[str, Part]:
         if self.name == EMBEDDED:
-            with as_file(files(__package__) / "digits.npz") as path:
-                split = Split.load(path)
-            both = split.train, split.test
-            return [Rasters(name=EMBEDDED, items=each.packed, labels=each.labels) for each in both]
+            return {
+                split: Rasters(name=EMBEDDED, items=digits.packed, labels=digits.labels)
+                for split, digits in DigitsFile.embedded()
+            }
         path = Path(self.name)
         if not path.exists():
             raise InputError(f"{path} does not exist. Give a file or folder, or '{EMBEDDED}'")
         if path.is_dir():
             return self._folder(path)
-        if is_picture(path):
-            return [self._pictures(path.parent, [path])]
         if path.suffix.lower() == ".npz":
-            return list(read_npz(path, wanted))
+            return dict(read_npz(path, wanted))
+        if is_picture(path):
+            return {"train": self._pictures(path.parent, [path])}
         if starts_like_idx(path):
-            return [_idx(path, self.labelled)]
+            return {"train": _idx(path, self.labelled)}
         # pandas is slow to load, and only tables need it.
-        from shiftpair_golden.tables.text_files import read_text_table
-        from shiftpair_golden.tables.workbooks import read_workbook
+        from shiftpair_golden.data.tables.text_files import read_text_table
+        from shiftpair_golden.data.tables.workbooks import read_workbook
 
         read = read_workbook if path.suffix.lower() in _WORKBOOKS else read_text_table
-        return [read(path, wanted)]
-
-    def split(self, test: Digits | None, seed: int) -> Split:
-        """Digits to train on. With no `test` and no test part, hold out a seeded sixth."""
-        train, *own_test = (self.images(part).digits() for part in self.parts())
-        if test is None and not own_test:
-            return hold_out(train, seed)
-        return Split(train=train, test=own_test[0] if test is None else test)
-
-    def test_digits(self) -> Digits:
-        """All of a file, or the test part of a source that has one."""
-        return self.images(self.parts()[-1]).digits()
+        return {"train": read(path, wanted)}
 
     def images(self, part: Part) -> Images:
         if not isinstance(part, Images):
@@ -78,15 +86,32 @@ class Source:
             )
         return part
 
-    def _folder(self, folder: Path) -> list[Part]:
+    def _folder(self, folder: Path) -> dict[str, Part]:
         inside = visible(folder)
         if _named(inside, "train-images"):
             return _mnist_parts(folder)
-        parts = {path.name.lower(): path for path in inside if path.is_dir()}
-        places = [parts["train"], parts["test"]] if {"train", "test"} <= set(parts) else [folder]
-        return [self._pictures(place, pictures_below(place)) for place in places]
+        folders = [path for path in inside if path.is_dir()]
+        places = {
+            SPLITS[path.name.lower()]: path for path in folders if path.name.lower() in SPLITS
+        }
+        # A lone "train" beside "car" and "ship" is a class.
+        if "train" not in places or (len(places) == 1 and len(folders) > 1):
+            places = {"train": folder}
+        else:
+            rest = [path for path in inside if path not in places.values()]
+            strays = [
+                p.name for p in rest if any(map(is_picture, files_below(p) if p.is_dir() else [p]))
+            ]
+            require(not strays, f"{folder} has pictures in no split: {listed(strays)}. Move them")
+        return {split: self._pictures(at, list(files_below(at))) for split, at in places.items()}
 
-    def _pictures(self, folder: Path, paths: list[Path]) -> Images:
+    def _pictures(self, folder: Path, files: list[Path]) -> Images:
+        paths, left_out = [], {}
+        for path in files:
+            if is_picture(path):
+                paths.append(path)
+            else:
+                left_out[path.relative_to(folder).as_posix()] = "it is no picture"
         if not paths:
             raise InputError(f"{folder} holds no picture and no train-images* IDX file")
         names = [path.relative_to(folder) for path in paths]
@@ -96,23 +121,30 @@ class Source:
         labels = None if loose else np.array([name.parts[0] for name in names])
         shown = np.array([name.as_posix() for name in names])
         items = np.array(paths, object)
-        return PictureFiles(name=str(folder), items=items, labels=labels, files=shown)
+        return PictureFiles(
+            name=str(folder), items=items, labels=labels, files=shown, left_out=left_out
+        )
 
 
-def read_mnist(folder: Path) -> Split:
+def read_mnist(folder: Path) -> DigitsFile:
     """Read the four files of MNIST, or of a set that is published like it."""
-    train, test = (Source(str(folder)).images(part).digits() for part in _mnist_parts(folder))
-    return Split(train=train, test=test)
+
+    def packed(part: Part) -> PackedDigits:
+        images = Source(str(folder)).images(part)
+        bits = np.packbits(images.dataset(None).values, axis=1)
+        return PackedDigits(packed=bits, labels=np.asarray(images.labels))
+
+    return DigitsFile(**{split: packed(part) for split, part in _mnist_parts(folder).items()})
 
 
-def _mnist_parts(folder: Path) -> list[Part]:
+def _mnist_parts(folder: Path) -> dict[str, Part]:
     def part(stem: str) -> Part:
         path = _named(visible(folder), stem)
         if path is None:
             raise InputError(f"{folder} has no file {stem}*, so it is not laid out as MNIST is")
         return _idx(path, labelled=True)
 
-    return [part("train-images"), part("t10k-images")]
+    return {"train": part("train-images"), "test": part("t10k-images")}
 
 
 def _named(paths: list[Path], stem: str) -> Path | None:

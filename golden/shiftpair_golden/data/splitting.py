@@ -1,25 +1,125 @@
-"""Seeded splits of any samples."""
+"""The one place that holds samples out, so that they stand for fresh data."""
 
-from typing import Protocol, Self, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from shiftpair_golden.arrays import Integers
-from shiftpair_golden.errors import require
+from shiftpair_golden.arrays import Array, Integers
+from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.errors import InputError
+
+_FOLDS, _MAX_FOLDS_USED = 5, 3
+_ENOUGH_VALIDATION, _MAX_VALIDATION = 1_000, 20_000
+_SMALL_CLASS = 100  # samples, which a plain draw may leave all on one side
+_CHANCE = 0.2  # expected repeats of a row, from which on they are no sign of copying
 
 
-class _Indexed(Protocol):
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, chosen: Integers, /) -> Self: ...
-
-
-Indexed = TypeVar("Indexed", bound=_Indexed)
+class Split(NamedTuple):
+    train: Dataset
+    test: Dataset
 
 
-def held_out(samples: Indexed, seed: int, share: float = 1 / 6) -> tuple[Indexed, Indexed]:
+class Fold(NamedTuple):
+    """Positions of samples, in a seeded random order."""
+
+    train: Integers
+    validation: Integers
+
+
+def hold_out(data: Dataset, seed: int, share: float) -> Fold:
+    return _folds(data, seed, max(1, round(len(data) * share)), count=1)[0]
+
+
+def split(data: Dataset, seed: int, share: float = 1 / 6) -> Split:
     """The samples that are kept and those that are held out, each in their first order."""
-    require(len(samples) >= 2, f"a split takes 2 samples or more, not {len(samples)}")
-    order = np.random.default_rng(seed).permutation(len(samples))
-    held = max(1, round(len(samples) * share))
-    return samples[np.sort(order[held:])], samples[np.sort(order[:held])]
+    train, test = (data[np.sort(rows)] for rows in hold_out(data, seed, share))
+    return Split(train, test.model_copy(update={"held_out": True}))
+
+
+def validation_folds(data: Dataset, seed: int) -> list[Fold]:
+    """Few samples are held out in up to three turns, to steady the verdict."""
+    most = max(_ENOUGH_VALIDATION, min(len(data) // 10, _MAX_VALIDATION))
+    size = int(np.clip(len(data) // _FOLDS, 1, most))
+    count = int(np.clip(_ENOUGH_VALIDATION // size, 1, _MAX_FOLDS_USED))
+    return _folds(data, seed, size, count)
+
+
+def split_rule(data: Dataset) -> str:
+    """What a split holds out, in words."""
+    if data.group is not None:
+        return "whole groups" if data.time is None else "the latest groups"
+    if data.time is not None:
+        return "the latest rows"
+    if data.order == "recording":
+        return "the last rows" + " of each class" * _has_classes(data)
+    return "a random part"
+
+
+def _folds(data: Dataset, seed: int, size: int, count: int) -> list[Fold]:
+    shuffled = np.random.default_rng(seed).permutation(len(data))
+    if data.validation is not None and data.validation.any():
+        marked = data.validation[shuffled]
+        return [Fold(shuffled[~marked], shuffled[marked])]
+    turns = _turns(data, shuffled)
+    ends = np.cumsum(np.bincount(turns))[:-1]
+    if not len(ends):
+        stated = [name for name in ("group", "time") if getattr(data, name) is not None]
+        what = f"different values of --{stated[0]}" if stated else "different samples"
+        raise InputError(f"holding out test and validation samples takes 3 or more {what}")
+    cuts = {1 + int(np.abs(ends - size * number).argmin()) for number in range(1, count + 1)}
+    folds = np.searchsorted(sorted(cuts), turns[shuffled], side="right")
+    return [Fold(shuffled[folds != n], shuffled[folds == n]) for n in range(len(cuts))]
+
+
+def _turns(data: Dataset, shuffled: Integers) -> Integers:
+    """When each sample is held out, from 0 up. Samples of one turn stay on one side."""
+    keys: Array = np.argsort(shuffled)
+    if data.time is not None:
+        keys = -data.time
+    elif data.order == "recording" and data.group is None:
+        keys = -np.arange(len(data))
+    if data.group is not None:
+        _, firsts, groups = np.unique(data.group, return_index=True, return_inverse=True)
+        by_group = keys[firsts]
+        if data.time is not None:
+            np.minimum.at(by_group, groups, keys)
+        keys = np.argsort(np.argsort(by_group, kind="stable"))[groups]
+    if data.order != "independent":
+        keys = keys[_originals(data)]
+    _, firsts, turns = np.unique(keys, return_index=True, return_inverse=True)
+    if data.time is None and _has_classes(data):
+        classes = data.truth[firsts, 0].astype(np.intp)
+        if data.order == "recording" or np.bincount(classes).min() < _SMALL_CLASS:
+            return _stratified(classes)[turns]
+    return turns
+
+
+def _has_classes(data: Dataset) -> bool:
+    return bool(data.targets and data.targets[0].categories)
+
+
+def _stratified(classes: Integers) -> Integers:
+    """New turns for those of these classes, in which each class gives up the same share."""
+    counts, by_class = np.bincount(classes), np.argsort(classes, kind="stable")
+    ranks = np.argsort(by_class) - (np.cumsum(counts) - counts)[classes]
+    return np.argsort(np.argsort((ranks + 0.5) / counts[classes], kind="stable"))
+
+
+def _originals(data: Dataset) -> Integers:
+    """The position of the first row that each row is a copy of.
+
+    Rows of a few coarse columns repeat in fresh data too, so those are no copies.
+    """
+    seen: dict[int, int] = {}
+    pairs = enumerate(zip(data.values, data.truth, strict=True))
+    firsts = np.array(
+        [seen.setdefault(hash((row.tobytes(), truth.tobytes())), n) for n, (row, truth) in pairs]
+    )
+    if len(seen) == len(data) or data.encoding != "table":
+        return firsts
+    distinct = np.fromiter(seen.values(), np.intp)
+    expected = np.full(len(data), float(len(distinct)))
+    for column in (*data.values.T, *data.truth.T):
+        _, values, counts = np.unique(column[distinct], return_inverse=True, return_counts=True)
+        expected[distinct] *= counts[values] / len(distinct)
+    return np.where(expected[firsts] < _CHANCE, firsts, np.arange(len(data)))

@@ -3,14 +3,14 @@
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Floats
-from shiftpair_golden.data.digits import RASTER
+from shiftpair_golden.data.dataset import RASTER, Dataset
 from shiftpair_golden.data.formats import format_of, scaled_format
-from shiftpair_golden.data.rows import Rows
 from shiftpair_golden.importing.chain import Affine, Chain, unclipped
 from shiftpair_golden.model.input_format import InputFormat, Scaled
 from shiftpair_golden.model.shift_pairs import DEFAULT_WINDOW, WINDOW_BY_BITS
-from shiftpair_golden.training.hidden import CEILING
-from shiftpair_golden.training.network import Dense, Network
+from shiftpair_golden.nn.activations import CEILING
+from shiftpair_golden.nn.layers import Dense
+from shiftpair_golden.nn.network import Network
 
 _HEADROOM = 0.1  # of a column's range, for values beyond those seen
 _INPUT_NOISE = 0.004  # of the outputs' deviation
@@ -19,7 +19,7 @@ _CLIPS = (1.2, 1.0, 0.8, 0.6, 0.45, 0.3)  # of a unit's greatest value
 
 
 def on_codes(
-    chain: Chain, rows: Rows, typical: Rows, bits: int | None, weight_bits: int
+    chain: Chain, rows: Dataset, typical: Dataset, bits: int | None, weight_bits: int
 ) -> tuple[InputFormat, Chain]:
     """An input format, and the chain that takes its codes.
 
@@ -42,7 +42,7 @@ def on_codes(
 
 
 def _linear_format(
-    chain: Chain, rows: Rows, bits: int, weight_bits: int
+    chain: Chain, rows: Dataset, bits: int, weight_bits: int
 ) -> tuple[InputFormat, Chain]:
     low, high = rows.values.min(axis=0), rows.values.max(axis=0)
     varying, top = np.flatnonzero(high > low), (1 << bits - 1) - 1
@@ -97,7 +97,7 @@ def fitted_network(chain: Chain, codes: Array, input_scale: float, hidden_bits: 
             feeds = np.minimum(values * gain, CEILING)
         arrays = {"weights": weights * gain, "bias": bias * gain, "centre": centre}
         arrays = {name: array.astype(np.float32) for name, array in arrays.items()}
-        layers.append(Dense(**arrays, curve=curve or "sigmoid"))
+        layers.append(Dense(**arrays, activation=curve))
         carried = 1 / gain
     return Network(layers=tuple(layers), input_scale=input_scale)
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from shiftpair_golden.arrays import Array, Floats, float_chunks
-from shiftpair_golden.training.hidden import Curve
-from shiftpair_golden.training.sigmoid import sigmoid
+from shiftpair_golden.nn.activations import Activation
+from shiftpair_golden.nn.sigmoid import sigmoid
 
 
 class Affine(NamedTuple):
@@ -40,7 +40,7 @@ class Affine(NamedTuple):
         return Affine(weights, other(self.bias))
 
 
-def unclipped(curve: Curve, sums: Floats) -> Floats:
+def unclipped(curve: Activation, sums: Floats) -> Floats:
     return sigmoid(sums) if curve == "sigmoid" else np.maximum(sums, 0)
 
 
@@ -48,7 +48,7 @@ def unclipped(curve: Curve, sums: Floats) -> Floats:
 class Chain:
     """The `hidden` layers, each with its curve, and then the `last` map."""
 
-    hidden: tuple[tuple[Affine, Curve], ...]
+    hidden: tuple[tuple[Affine, Activation], ...]
     last: Affine
 
     @property
@@ -69,7 +69,7 @@ class Chain:
         (first, curve), *rest = self.hidden
         return Chain(((affine.then(first), curve), *rest), self.last)
 
-    def curved(self, curve: Curve) -> "Chain":
+    def curved(self, curve: Activation) -> "Chain":
         return Chain((*self.hidden, (self.last, curve)), Affine.identity(self.outputs))
 
     @property

@@ -7,17 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Floats, Integers
-from shiftpair_golden.data.digits import RASTER
+from shiftpair_golden.data.dataset import RASTER, Dataset
 from shiftpair_golden.data.images import ImageArray, Rasters
 from shiftpair_golden.data.loading import Reading
-from shiftpair_golden.data.request import as_names, columns_in
-from shiftpair_golden.data.rows import Rows
+from shiftpair_golden.data.request import columns_in
 from shiftpair_golden.errors import InputError, listed, require
 from shiftpair_golden.importing.chain import Affine, Chain
 from shiftpair_golden.importing.graph import Graph
 from shiftpair_golden.importing.scalings import Scaling, Statistics
-from shiftpair_golden.importing.settings import Settings
 from shiftpair_golden.model.input_format import Picture
+from shiftpair_golden.options.importing import ImportOptions
 
 _MAX_MEASURED = 20_000_000  # bytes of pictures that give their statistics
 
@@ -26,7 +25,7 @@ _MAX_MEASURED = 20_000_000  # bytes of pictures that give their statistics
 class Feed:
     """Each colour of a picture is scaled as one column. `rows` give the statistics."""
 
-    rows: Rows
+    rows: Dataset
     planes: bool = False
     bgr: bool = False
 
@@ -70,22 +69,22 @@ class Feed:
         return Chain(((first, chain.hidden[0][1]), *chain.hidden[1:]), chain.last)
 
 
-def feed_for(graph: Graph, rows: Rows, settings: Settings) -> Feed:
+def feed_for(graph: Graph, rows: Dataset, options: ImportOptions) -> Feed:
     if not Feed(rows).is_colour:
-        stated = settings.channels or settings.colours
+        stated = options.channels or options.colours
         require(not stated, "--channels and --colours apply only to pictures in colour")
         return Feed(rows)
     shape = _sides(graph.input_shape)
     places = [place for place, n in (("first", 0), ("last", -1)) if shape[1:] and shape[n] == 3]
     require(
-        settings.channels or len(places) == 1,
+        options.channels or len(places) == 1,
         f"the model's input, of shape {shape}, does not show where the colours go. Give "
         "--channels first for a plane of each, as in PyTorch, or --channels last, as in Keras",
     )
-    return Feed(rows, (settings.channels or places[0]) == "first", settings.colours == "bgr")
+    return Feed(rows, (options.channels or places[0]) == "first", options.colours == "bgr")
 
 
-def rows_for(graph: Graph, reading: Reading, settings: Settings) -> tuple[Rows, Rows]:
+def rows_for(graph: Graph, reading: Reading, options: ImportOptions) -> tuple[Dataset, Dataset]:
     """A calibration and a test part, with a table's columns in the graph's order."""
     images, wanted = reading.images, reading.request.pictures
     ink = wanted == "ink" if wanted else isinstance(images, Rasters)
@@ -104,10 +103,10 @@ def rows_for(graph: Graph, reading: Reading, settings: Settings) -> tuple[Rows, 
         )
     elif images and not ink:
         picture = _picture_for(graph, images.own_picture())
-    rows, test = reading.rows(ink=ink, picture=picture)
-    if settings.inputs is not None:
+    rows, test = reading.split(ink=ink, picture=picture)
+    if options.inputs:
         require(rows.columns, "the data holds images, so it has no columns for --inputs to name")
-        rows, test = (_with_columns(part, as_names(settings.inputs)) for part in (rows, test))
+        rows, test = (_with_columns(part, options.inputs) for part in (rows, test))
     if rows.values.shape[1] != graph.inputs:
         raise InputError(
             f"the model takes {graph.inputs:,} inputs, and the data has {rows.values.shape[1]:,}: "
@@ -119,7 +118,7 @@ def rows_for(graph: Graph, reading: Reading, settings: Settings) -> tuple[Rows, 
     return rows, test
 
 
-def _with_columns(rows: Rows, stated: tuple[str, ...]) -> Rows:
+def _with_columns(rows: Dataset, stated: tuple[str, ...]) -> Dataset:
     header = [column.name for column in rows.columns]
     names = columns_in(stated, header)
     require(len(set(names)) == len(names), f"--inputs names a column twice: {listed(names)}")

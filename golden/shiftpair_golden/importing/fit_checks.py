@@ -12,17 +12,17 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import log_softmax
 
-from shiftpair_golden.arrays import Floats, Integers
-from shiftpair_golden.data.rows import Rows
+from shiftpair_golden.arrays import Array, Floats, Integers
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.errors import InputError, require
 from shiftpair_golden.importing.feeding import Feed
 from shiftpair_golden.importing.graph import Graph
 from shiftpair_golden.importing.scalings import MEANINGS, Scaling, Statistics
-from shiftpair_golden.importing.settings import Settings
 from shiftpair_golden.importing.tasks import Task, as_option
 from shiftpair_golden.model.heads import ClassHead, ValueHead
-from shiftpair_golden.training.sigmoid import sigmoid
-from shiftpair_golden.training.widening import balanced_mean
+from shiftpair_golden.nn.sigmoid import sigmoid
+from shiftpair_golden.options.importing import ImportOptions
+from shiftpair_golden.tasks.classes import balancing_weights
 
 _SMOOTHING = 3e-4  # so that scores which are far too sure fit badly, even where they are right
 _NOISE = 0.01
@@ -50,13 +50,13 @@ class FitChecks:
     task: Task
     feed: Feed
     targets: Statistics
-    settings: Settings
+    options: ImportOptions
     classes_are_stated: bool
 
-    def run(self, rows: Rows) -> None:
+    def run(self, rows: Dataset) -> None:
         """`rows` are calibration samples, in a random order."""
         rows = self._some(rows, _SAMPLES)
-        sums = self.task.chain(self.feed(rows.values, self.settings.of_inputs))
+        sums = self.task.chain(self.feed(rows.values, Scaling.of_inputs(self.options)))
         self._check_logit(sums, rows.truth)
         doubts = [
             *self._scalings(rows),
@@ -70,7 +70,7 @@ class FitChecks:
             if not any(_clearly_better(other.loss, than=doubt.loss) for other in doubts):
                 raise InputError(doubt.message)
 
-    def _some(self, rows: Rows, count: int) -> Rows:
+    def _some(self, rows: Dataset, count: int) -> Dataset:
         """Up to `count`, shared among the classes, so that a rare one keeps its samples."""
         if not isinstance(self.task.head, ClassHead):
             return rows[:count]
@@ -81,7 +81,9 @@ class FitChecks:
         if isinstance(self.task.head, ClassHead):
             order = self._best_order(sums, truth) if self._order_is_open else slice(None)
             return self._cross_entropy(sums[:, order], truth)
-        offsets, scales = (of_targets or self.settings.of_targets).offsets_and_scales(self.targets)
+        offsets, scales = (of_targets or Scaling.of_targets(self.options)).offsets_and_scales(
+            self.targets
+        )
         return float(
             _distances(self.task.answers(offsets + scales * sums), truth).diagonal().mean()
         )
@@ -100,7 +102,7 @@ class FitChecks:
         for logits in (sums, sums - np.log(counts + 1)):
             surprise = -log_softmax(logits, axis=1)
             own = np.take_along_axis(surprise, truth.astype(np.intp), axis=1)[:, 0]
-            losses.append(balanced_mean(own + _SMOOTHING * surprise.mean(axis=1), truth))
+            losses.append(_balanced(own + _SMOOTHING * surprise.mean(axis=1), truth))
         return min(losses) / float(np.log(sums.shape[1]))
 
     def _best_order(self, sums: Floats, truth: Floats) -> Integers:
@@ -114,7 +116,7 @@ class FitChecks:
         """A logit decides at 0, and a regression on two numbers halfway between them."""
         graph, head = self.graph, self.task.head
         bare = graph.chain.outputs == 1 and not (graph.decides or graph.chain.ends_in_sigmoid)
-        if self.settings.head or not bare or not isinstance(head, ClassHead):
+        if self.options.head or not bare or not isinstance(head, ClassHead):
             return
         as_logit, as_value = (
             np.square(each - truth[:, 0]).mean() for each in (sigmoid(sums[:, 1]), sums[:, 1])
@@ -125,8 +127,8 @@ class FitChecks:
             "--head value to keep that number, or --head class to decide where it passes 0",
         )
 
-    def _scalings(self, rows: Rows) -> Iterator[_Doubt]:
-        of_inputs, of_targets = self.settings.of_inputs, self.settings.of_targets
+    def _scalings(self, rows: Dataset) -> Iterator[_Doubt]:
+        of_inputs, of_targets = Scaling.of_inputs(self.options), Scaling.of_targets(self.options)
         values = isinstance(self.task.head, ValueHead)
         inputs = [of_inputs] if of_inputs.is_stated else [Scaling("input", n) for n in MEANINGS]
         targets = [of_targets]
@@ -135,7 +137,7 @@ class FitChecks:
         sums = [self.task.chain(self.feed(rows.values, each)) for each in inputs]
         if isinstance(self.task.head, ClassHead) and not self._order_is_open:
             # Sharper scores alone are no sign, where they make more mistakes.
-            wrong = [balanced_mean(s.argmax(axis=1) != rows.truth[:, 0], rows.truth) for s in sums]
+            wrong = [_balanced(s.argmax(axis=1) != rows.truth[:, 0], rows.truth) for s in sums]
             if wrong[0] < _NOISE:
                 sums = [
                     s if share <= wrong[0] + _NOISE else sums[0]
@@ -158,10 +160,10 @@ class FitChecks:
             + ", ".join(f"--{each.of}-offset and --{each.of}-scale" for each in tried),
         )
 
-    def _colours(self, rows: Rows, sums: Floats) -> Iterator[_Doubt]:
-        if not self.feed.is_colour or self.settings.colours:
+    def _colours(self, rows: Dataset, sums: Floats) -> Iterator[_Doubt]:
+        if not self.feed.is_colour or self.options.colours:
             return
-        fed = replace(self.feed, bgr=True)(rows.values, self.settings.of_inputs)
+        fed = replace(self.feed, bgr=True)(rows.values, Scaling.of_inputs(self.options))
         loss = self._loss(self.task.chain(fed), rows.truth)
         if _clearly_better(loss, than=self._loss(sums, rows.truth)):
             yield _Doubt(
@@ -170,10 +172,10 @@ class FitChecks:
                 "Say how it was trained: --colours bgr or --colours rgb",
             )
 
-    def _columns(self, rows: Rows) -> Iterator[_Doubt]:
+    def _columns(self, rows: Dataset) -> Iterator[_Doubt]:
         """Swaps pairs of columns for as long as that helps."""
-        count, scaling = len(rows.columns), self.settings.of_inputs
-        if self.settings.inputs is not None or not 2 <= count <= _MAX_SWAPPED_COLUMNS:
+        count, scaling = len(rows.columns), Scaling.of_inputs(self.options)
+        if self.options.inputs or not 2 <= count <= _MAX_SWAPPED_COLUMNS:
             return
         scaled, scaler = self.feed(rows.values, scaling), self.feed.scaler(scaling)
 
@@ -202,7 +204,7 @@ class FitChecks:
     def _values(self, sums: Floats, truth: Floats) -> Iterator[_Doubt]:
         if not isinstance(self.task.head, ValueHead):
             return
-        offsets, scales = self.settings.of_targets.offsets_and_scales(self.targets)
+        offsets, scales = Scaling.of_targets(self.options).offsets_and_scales(self.targets)
         distances, names = _distances(offsets + scales * sums, truth), self.targets.names
         outputs, order = linear_sum_assignment(distances)
         least = distances[outputs, order].mean()
@@ -212,7 +214,7 @@ class FitChecks:
                 "the model's outputs fit the targets clearly better in another order. List them in "
                 f"the model's order, as in --target {as_option(names[n] for n in order)}",
             )
-        if self.settings.of_targets.is_stated:
+        if Scaling.of_targets(self.options).is_stated:
             return
         lines = np.column_stack([_on_line(*pair) for pair in zip(sums.T, truth.T, strict=True)])
         fitted = _distances(lines, truth).diagonal()
@@ -260,3 +262,7 @@ def _swapped(order: list[int], first: int, second: int) -> list[int]:
     swapped = order.copy()
     swapped[first], swapped[second] = order[second], order[first]
     return swapped
+
+
+def _balanced(losses: Array, truth: Floats) -> float:
+    return float((losses * balancing_weights(truth[:, 0])).mean())

@@ -9,7 +9,7 @@ from typing import Any
 import onnx
 from google.protobuf.message import DecodeError
 
-from shiftpair_golden.data.limits import MOST_BYTES
+from shiftpair_golden.data.limits import MAX_BYTES
 from shiftpair_golden.errors import InputError, listed, require
 from shiftpair_golden.importing.chain import Affine, Chain, side_by_side
 from shiftpair_golden.importing.operators import OPERATORS, Call, Flow, operator_name
@@ -57,7 +57,7 @@ class Graph:
 
 
 def read_graph(path: Path) -> Graph:
-    require(path.stat().st_size <= MOST_BYTES, f"{path} is over 1 GiB")
+    require(path.stat().st_size <= MAX_BYTES, f"{path} is over 1 GiB")
     try:
         model = onnx.load(path, format="protobuf")
         _check_operators(model.graph)

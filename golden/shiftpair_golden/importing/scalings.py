@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Floats
-from shiftpair_golden.data.request import names_in
 from shiftpair_golden.errors import InputError, listed, require
+from shiftpair_golden.options.data import names_in
+from shiftpair_golden.options.importing import ImportOptions
 
 MEANINGS = {
     "none": "as they are",
@@ -50,6 +51,14 @@ class Scaling(NamedTuple):
     name: str | None = None
     offset: Numbers = None
     scale: Numbers = None
+
+    @classmethod
+    def of_inputs(cls, options: ImportOptions) -> "Scaling":
+        return cls("input", options.scaling, options.input_offset, options.input_scale)
+
+    @classmethod
+    def of_targets(cls, options: ImportOptions) -> "Scaling":
+        return cls("target", options.target_scaling, options.target_offset, options.target_scale)
 
     @property
     def has_numbers(self) -> bool:

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Floats
-from shiftpair_golden.data.rows import Column, Rows
+from shiftpair_golden.data.dataset import Column, Dataset
+from shiftpair_golden.data.tables.cells import label_key
 from shiftpair_golden.errors import InputError, listed, require
 from shiftpair_golden.importing.chain import Affine, Chain
 from shiftpair_golden.importing.graph import Graph
 from shiftpair_golden.model.heads import ClassHead, Head, Scale, ThermometricHead, ValueHead
+from shiftpair_golden.nn.sigmoid import sigmoid
 from shiftpair_golden.ordinal.targets import exact_quantity, labels_for, quantity_for
-from shiftpair_golden.tables.cells import label_key
-from shiftpair_golden.training.export import thermometric_head
-from shiftpair_golden.training.sigmoid import sigmoid
-from shiftpair_golden.training.trained import float_answers
+from shiftpair_golden.tasks.catalogue import task_of
+from shiftpair_golden.tasks.ordinal import thermometric_head
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Task:
     chain: Chain
     head: Head
 
-    def relabelled(self, rows: Rows) -> Rows:
+    def relabelled(self, rows: Dataset) -> Dataset:
         """For classes, the rows whose truth is a position in the head's labels."""
         if not isinstance(self.head, ClassHead):
             return rows
@@ -48,12 +48,12 @@ class Task:
     def answers(self, sums: Floats) -> Array:
         """As the network's makers would read it. CORN takes the median level."""
         if not isinstance(self.head, ThermometricHead):
-            return float_answers(self.head, sums)
+            return task_of(self.head).float_answers(sums)
         above = np.cumprod(sigmoid(sums), axis=1) > 0.5
         return np.asarray(self.head.quantities[0].real_levels[above.sum(axis=1, keepdims=True)])
 
 
-def task_for(graph: Graph, rows: Rows, name: str | None, levels: tuple[str, ...]) -> Task:
+def task_for(graph: Graph, rows: Dataset, name: str | None, levels: tuple[str, ...]) -> Task:
     """With no `name`, the head is the only one that the graph and the targets allow."""
     distinct = np.unique(rows.truth[:, 0])
     count = len(levels or rows.targets[0].categories or distinct)
@@ -81,11 +81,13 @@ def task_for(graph: Graph, rows: Rows, name: str | None, levels: tuple[str, ...]
     require(levels or not target.categories, "list the words in their order with --levels")
     places = np.array(levels or distinct, float) if not target.categories else None
     quantity = places is not None and exact_quantity(target.name, places)
-    quantity = quantity or quantity_for(target, rows.truth[:, 0], levels or count)
+    quantity = quantity or quantity_for(
+        target.model_copy(update={"levels": levels or count}), rows.truth[:, 0]
+    )
     return Task(chain, thermometric_head([quantity], 17))
 
 
-def _settled_head(graph: Graph, rows: Rows, levels: int) -> str:
+def _settled_head(graph: Graph, rows: Dataset, levels: int) -> str:
     """One output for two numbers may yet be a value, which `fit_checks` looks into."""
     outputs = graph.chain.outputs
     if graph.decides:

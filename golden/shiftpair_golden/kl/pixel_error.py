@@ -6,7 +6,7 @@ import numpy as np
 
 from shiftpair_golden.arrays import Floats
 from shiftpair_golden.nist.karhunen_loeve import KarhunenLoeve
-from shiftpair_golden.training.losses import Measured
+from shiftpair_golden.nn.losses import Measured
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Floats, Integers
-from shiftpair_golden.mixture.structural import Mixture, log_sum_exp
+from shiftpair_golden.mixture.structural import Mixture
+from shiftpair_golden.nn.losses import log_sum_exp
+from shiftpair_golden.nn.sigmoid import logit
 from shiftpair_golden.progress import Progress, silent
-from shiftpair_golden.training.sigmoid import logit
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Bits, Floats, Integers
-from shiftpair_golden.mixture.structural import Mixture, log_sum_exp
+from shiftpair_golden.mixture.structural import Mixture
+from shiftpair_golden.nn.losses import log_sum_exp
 
 PAPER_THRESHOLD = 0.01
 

@@ -5,10 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Floats, Integers
-from shiftpair_golden.mixture.structural import log_sum_exp
-from shiftpair_golden.training.losses import Measured
-
-_FAINT = -20  # shares below this, as logarithms, would make denormal products, which are slow
+from shiftpair_golden.nn.losses import FAINT, Measured, cross_entropy, log_sum_exp
 
 
 class MarginLoss:
@@ -24,12 +21,11 @@ class MarginLoss:
 
     def __call__(self, scores: Floats, truth: Array) -> Measured:
         samples = np.arange(len(scores))
-        within = [log_sum_exp(scores[:, a:b] / self.temperature, _FAINT) for a, b in self._spans]
+        within = [log_sum_exp(scores[:, a:b] / self.temperature, FAINT) for a, b in self._spans]
         by_class = self.temperature * np.stack([total for total, _ in within], axis=1)
         by_class[samples, truth] -= self._margin
-        evidence, pull = log_sum_exp(by_class, _FAINT)
-        pull[samples, truth] -= 1
+        value, pull, _ = cross_entropy(by_class, truth)
         gradient = np.empty_like(scores)
         for (start, stop), (_, shares), own in zip(self._spans, within, pull.T, strict=True):
             np.multiply(shares, own[:, None], out=gradient[:, start:stop])
-        return Measured(float((evidence - by_class[samples, truth]).sum()), gradient)
+        return Measured(value, gradient)

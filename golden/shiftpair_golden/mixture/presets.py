@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from shiftpair_golden.nist.distort import Handwriting
+from shiftpair_golden.options.training import MixtureOptions
 
-_FEWEST_STEPS = 1_000
+_MIN_STEPS = 1_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,15 +32,15 @@ class Preset:
     components: int
     share: float
     tuning: Tuning | None
-    weight_bits: int = 8
 
-    def suited_to(self, images: int, classes: int) -> Self:
+    def suited_to(self, images: int, classes: int, options: MixtureOptions) -> Self:
         """With a component for every class, and for few images, enough passes to learn them."""
-        tuning = self.tuning
+        tuning, stated = self.tuning, options.components
         if tuning:
-            epochs = _FEWEST_STEPS // -(-images // tuning.batch)
-            tuning = replace(tuning, epochs=max(tuning.epochs, epochs))
-        return replace(self, components=max(self.components, classes), tuning=tuning)
+            enough = max(tuning.epochs, _MIN_STEPS // -(-images // tuning.batch))
+            tuning = replace(tuning, epochs=options.epochs or enough)
+        components = max(self.components, classes) if stated is None else stated
+        return replace(self, components=components, tuning=tuning)
 
 
 PAPER_TABLE = {

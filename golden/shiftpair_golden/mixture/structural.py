@@ -5,23 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from shiftpair_golden.archive import StoredArray, StoredFloats, StoredIntegers, Value
+from shiftpair_golden.archive import Frozen, StoredArray, StoredFloats, StoredIntegers
 from shiftpair_golden.arrays import Array, Floats, Integers, float_chunks
-from shiftpair_golden.training.sigmoid import logit, sigmoid
-
-_NEGLIGIBLE = -60  # far below float64's precision beside 1, and above float32's denormal numbers
-
-
-def log_sum_exp(scores: Floats, faintest: float = _NEGLIGIBLE) -> tuple[Floats, Floats]:
-    """Each row's log of the sum of exponentials, and each entry's share of that sum."""
-    top = scores.max(axis=1, keepdims=True)
-    shares = np.exp(np.maximum(scores - top, faintest))
-    total = shares.sum(axis=1, keepdims=True)
-    shares /= total
-    return (top + np.log(total))[:, 0], shares
+from shiftpair_golden.nn.losses import log_sum_exp
+from shiftpair_golden.nn.sigmoid import logit, sigmoid
 
 
-class Mixture(Value):
+class Mixture(Frozen):
     """Components over binary inputs, class by class.
 
     `log_odds` is (inputs, components): logit theta_mn - logit theta_0n where `used` (the paper's
@@ -107,6 +97,12 @@ class Mixture(Value):
             for chunk, scores in self.score_chunks(inputs)
         )
         return float(total / len(inputs))
+
+    def class_scores(self, inputs: Array) -> Floats:
+        """(samples, classes): the score of each class's best component."""
+        firsts = np.searchsorted(self.classes, np.unique(self.classes))
+        chunks = self.score_chunks(inputs)
+        return np.concatenate([np.maximum.reduceat(scores, firsts, axis=1) for _, scores in chunks])
 
     def class_posteriors(self, scores: Floats) -> Floats:
         """(samples, classes): p(class | x), the sum of its components' q(m | x)."""

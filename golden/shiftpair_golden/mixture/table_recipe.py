@@ -1,156 +1,115 @@
-"""Training a mixture on a table or on plain pixels, with its size chosen on validation rows."""
+"""A mixture for a table or for plain pixels, with its size chosen on validation rows."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from shiftpair_golden.arrays import Bits, Floats, Integers
-from shiftpair_golden.data.formats import binary_format
-from shiftpair_golden.data.rows import Rows
-from shiftpair_golden.errors import require
+from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.data.splitting import Fold
 from shiftpair_golden.mixture.em import StructuralEm
 from shiftpair_golden.mixture.margin_loss import MarginLoss
-from shiftpair_golden.mixture.recipes import (
-    check_components,
-    codebook_like,
-    components_like,
-    finished,
-    label_positions,
-)
 from shiftpair_golden.mixture.structural import Mixture
-from shiftpair_golden.mixture.trained import TrainedMixture
 from shiftpair_golden.mixture.tuning import network_of, tuned_mixture
-from shiftpair_golden.model.integer_model import MOST_WEIGHTS
-from shiftpair_golden.progress import Progress, silent
-from shiftpair_golden.threads import one_thread
-from shiftpair_golden.training.fit import fit
-from shiftpair_golden.training.optimisers import Adam
-from shiftpair_golden.training.search import batch_for, validation_folds
-from shiftpair_golden.training.sigmoid import sigmoid
-from shiftpair_golden.training.trials import Search, Trial, check_rows, epochs_in, in_turn, steps_in
+from shiftpair_golden.model.input_format import InputFormat
+from shiftpair_golden.model.integer_model import MAX_WEIGHTS
+from shiftpair_golden.nn.fit import fit
+from shiftpair_golden.nn.optimisers import Adam
+from shiftpair_golden.options.training import MixtureOptions
+from shiftpair_golden.progress import Progress
+from shiftpair_golden.tasks.task import Objective
+from shiftpair_golden.training.search import (
+    Found,
+    Space,
+    Trial,
+    batch_for,
+    epochs_in,
+    search,
+    steps_in,
+)
 
 _EM_ROWS = 20_000
 _RATE, _MARGIN = 2e-2, 1.0
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 2.0, 0.2
-_MOST_STEPS = 8_000
+_MAX_COMPONENTS, _MAX_STEPS, _GAIN = 1_024, 8_000, 0.02
+
+Fitted = tuple[Mixture, Mixture | None]
+"""A mixture, and where its tuning began."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """What is None is chosen on validation. Without `tuned`, it is the paper's pure EM."""
-
-    components: int | None = None
-    epochs: int | None = None
-    tuned: bool = True
-    weight_bits: int = 8
-
-
-@one_thread
-def train(
-    rows: Rows,
-    settings: Settings,
-    *,
-    seed: int,
-    progress: Progress = silent,
-    like: TrainedMixture | None = None,
-) -> TrainedMixture:
-    check_rows(len(rows))
-    require(len(rows.targets) == 1, "a mixture has one --target")
-    form = like.input if like else binary_format(rows)
-    inputs = rows.inputs(form).astype(bool)
-    labels, classes = label_positions(rows)
-    sizes = [len(labels) * each for each in (2, 4, 8, 16, 32)]
-    sizes = [n for n in sizes if n <= min(1024, MOST_WEIGHTS // form.size)] or [len(labels)]
-    if settings.components is not None:
-        sizes = [settings.components]
-    if like:
-        sizes = [len(like.core)]
-    check_components(sizes[0], len(labels), form.size)
-    # Every class keeps a row to train on.
-    firsts = np.unique(classes, return_index=True)[1]
-    folds = validation_folds(len(rows), np.random.default_rng(seed))
-    batch = batch_for(len(rows), settings.epochs)
-
-    def fitted(
-        trial: Trial[int], used: Integers, task: str, progress: Progress
-    ) -> tuple[Mixture, Mixture | None]:
-        rng = np.random.default_rng(seed)
-        used = np.concatenate([firsts, np.setdiff1d(used, firsts, assume_unique=True)])
-        few = used[:_EM_ROWS] if settings.tuned else used
-        em = StructuralEm(floor=0.01, tolerance=1e-3)
-        start = em.fit(inputs[few], classes[few], components_like(like, labels, trial.size), rng)
-        if not settings.tuned:
-            return start, None
-        used = used[: len(firsts) + trial.steps * batch]
-        return _tune(start, inputs[used], classes[used], trial, batch, rng, task, progress), start
-
-    @cache
-    def tried(trial: Trial[int]) -> tuple[Floats, tuple[Mixture, Mixture | None]]:
-        """Each validation row's lead of its own class, and the first fold's mixture."""
-        task = trial.task(f"{trial.size} components")
-        runs = [fitted(trial, used, task, share) for used, _, share in in_turn(folds, progress)]
-        leads = [
-            _leads(mixture, inputs[judged], classes[judged])
-            for (mixture, _), (_, judged) in zip(runs, folds, strict=True)
-        ]
-        return np.concatenate(leads), runs[0]
-
-    steps = steps_in(settings.epochs, len(rows), batch) if settings.epochs else 1_000
-    first = Trial(sizes[0], min(0.3, 300 / len(rows)), steps)
-    search = Search(first, lambda trial: _smooth_error(tried(trial)[0]))
-    if settings.tuned:
-        search.decays()
-    search.sizes(sizes[1:], gain=0.02)
-    if settings.tuned and not settings.epochs:
-        search.longer_runs(min(_MOST_STEPS, len(rows)), gain=0.02)
-    leads, (core, start) = tried(search.best)
-    if len(folds) > 1:
-        core, start = fitted(search.best, np.arange(len(rows)), "Training on all rows", progress)
-    judged = np.concatenate([judged for _, judged in folds])
-    codebook = codebook_like(like, settings.weight_bits)(core.log_odds)
-    trained = finished(core, start, codebook, form, rows, rows[np.sort(judged)])
-    return trained.model_copy(update={"margins": np.abs(leads) if len(folds) > 1 else None})
-
-
-def _tune(
-    start: Mixture,
-    inputs: Bits,
-    classes: Integers,
-    trial: Trial[int],
-    batch: int,
-    rng: np.random.Generator,
-    task: str,
+def search_mixture(
+    data: Dataset,
+    form: InputFormat,
+    objective: Objective,
+    options: MixtureOptions,
+    fixed: Integers | None,
     progress: Progress,
-) -> Mixture:
-    network = network_of(start, inputs.mean(axis=0, dtype=np.float32))
-    loss = MarginLoss(start.classes, margin=_MARGIN, temperature=_FIRST_TEMPERATURE)
-
-    def harden(done: float) -> None:
-        loss.temperature = max(_FIRST_TEMPERATURE * (1 - done), _LAST_TEMPERATURE)
-
-    epochs = max(4, epochs_in(trial.steps, len(inputs), batch))
-    fit(
-        network,
-        inputs,
-        classes,
-        loss=loss,
-        optimiser=Adam(epochs=epochs, rates=[_RATE] * 2, batch=batch, weight_decay=trial.decay),
-        rng=rng,
-        between_epochs=harden,
-        task=task,
-        progress=progress,
+) -> Found[Fitted]:
+    """`fixed` gives each component's class. The preset `paper` is pure EM."""
+    classes, rows, tuned = objective.outputs, len(data), options.preset != "paper"
+    most = min(_MAX_COMPONENTS, MAX_WEIGHTS // form.size)
+    sizes = [classes * each for each in (2, 4, 8, 16, 32) if classes * each <= most] or [classes]
+    if stated := options.components if fixed is None else len(fixed):
+        sizes = [stated]
+    batch = batch_for(rows, options.epochs)
+    steps = steps_in(options.epochs, rows, batch) if options.epochs else 1_000
+    space = Space(
+        start=Trial((sizes[0],), min(0.3, 300 / rows), steps),
+        decays=tuned,
+        larger=[(size,) for size in sizes[1:]],
+        size_gain=_GAIN,
+        max_steps=min(_MAX_STEPS, rows) if tuned and not options.epochs else 0,
+        step_gain=_GAIN,
     )
-    return tuned_mixture(start, network, network.layers[0].weights)
+    inputs = data.inputs(form).astype(bool)
+    learner = _Learner(objective, inputs, fixed, batch, options.seed, tuned)
+    return search(learner, space, data, options.seed, progress)
 
 
-def _leads(mixture: Mixture, inputs: Bits, classes: Integers) -> Floats:
-    scores, own = mixture.scores(inputs), mixture.classes == classes[:, None]
-    right, wrong = (np.where(each, scores, -np.inf).max(axis=1) for each in (own, ~own))
-    leads: Floats = right - wrong
-    return leads
+@dataclass
+class _Learner:
+    objective: Objective
+    inputs: Bits
+    fixed: Integers | None
+    batch: int
+    seed: int
+    tuned: bool
+    units: str = "components"
 
+    def fit(self, trial: Trial, fold: Fold, task: str, progress: Progress) -> Fitted:
+        rng, classes = np.random.default_rng(self.seed), self.objective.targets
+        # Every class keeps a row to train on.
+        firsts = np.unique(classes, return_index=True)[1]
+        rows = np.concatenate([firsts, np.setdiff1d(fold.train, firsts, assume_unique=True)])
+        few = rows[:_EM_ROWS] if self.tuned else rows
+        components = trial.size[0] if self.fixed is None else self.fixed
+        em = StructuralEm(floor=0.01, tolerance=1e-3)
+        start = em.fit(self.inputs[few], classes[few], components, rng)
+        if not self.tuned:
+            return start, None
 
-def _smooth_error(leads: Floats) -> float:
-    """The share of errors, with near ties counted in part, which steadies it on few rows."""
-    return float(sigmoid(-leads / (0.1 * np.abs(leads).mean() or 1)).mean())
+        rows = rows[: len(firsts) + trial.steps * self.batch]
+        inputs = self.inputs[rows]
+        network = network_of(start, inputs.mean(axis=0, dtype=np.float32))
+        loss = MarginLoss(start.classes, margin=_MARGIN, temperature=_FIRST_TEMPERATURE)
+
+        def harden(done: float) -> None:
+            loss.temperature = max(_FIRST_TEMPERATURE * (1 - done), _LAST_TEMPERATURE)
+
+        epochs = max(4, epochs_in(trial.steps, len(rows), self.batch))
+        adam = Adam(epochs=epochs, rates=[_RATE] * 2, batch=self.batch, weight_decay=trial.decay)
+        fit(
+            network,
+            inputs,
+            classes[rows],
+            loss=loss,
+            optimiser=adam,
+            rng=rng,
+            between_epochs=harden,
+            task=task,
+            progress=progress,
+        )
+        return tuned_mixture(start, network, network.layers[0].weights), start
+
+    def outputs(self, model: Fitted, rows: Integers) -> Floats:
+        return model[0].class_scores(self.inputs[rows])

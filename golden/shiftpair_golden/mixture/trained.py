@@ -1,40 +1,32 @@
 """What training a mixture leaves behind, and the integer models that it can become."""
 
-import numpy as np
+import math
+from typing import Any
 
-from shiftpair_golden.archive import Archive, StoredArray, StoredFloats, optional
-from shiftpair_golden.arrays import Array, Bits, Fields, Integers
-from shiftpair_golden.data.loading import Samples
-from shiftpair_golden.errors import choose
+import numpy as np
+from pydantic import ValidationInfo, model_validator
+
+from shiftpair_golden.archive import StoredArray, StoredFloats, fetch_array, optional
+from shiftpair_golden.arrays import Array
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.mixture.export import decision_head, score_layer
 from shiftpair_golden.mixture.structural import Mixture
-from shiftpair_golden.model.confidence import check_reject_pct, rejecting
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.model.shift_pairs import Codebook, best_window
-from shiftpair_golden.training.trained import scores_of
-
-_USES_FEATURES = {"best": False, "features": True}
-
-
-def check_export(rule: str = "best", features: bool = False, reject_pct: float = 5) -> None:
-    choose("rule", rule, _USES_FEATURES)
-    check_reject_pct(reject_pct)
+from shiftpair_golden.options.export import ExportOptions, MixtureExport
+from shiftpair_golden.tasks.classes import Components
+from shiftpair_golden.tasks.priors import with_usual_priors
+from shiftpair_golden.tasks.task import Calibration, HeldOut
+from shiftpair_golden.training.trained import Trained
 
 
-def classes_of(samples: Samples, labels: Array) -> Integers:
-    """Each sample's position in `labels`, or -1 for a label that training never saw."""
-    matches = np.asarray(samples.labels)[:, None] == labels
-    return np.where(matches.any(axis=1), matches.argmax(axis=1), -1)
-
-
-class TrainedMixture(Archive):
+class TrainedMixture(Trained):
     """`core` is what ships. `em` is where its tuning began, or None if it is pure EM.
 
-    `classifier` was fitted to the features as the hardware finds them, at `threshold`. Class n has
-    the label `labels[n]`. `validation` samples set the reject flag's limit. Where `core` was
-    trained on them too, `margins` do: those that they got from mixtures that were not.
+    `classifier` was fitted to the features as the hardware finds them, at `threshold`, which the
+    `validation` samples chose. Class n has the label `labels[n]`.
     """
 
     format_name = "a shiftpair mixture"
@@ -47,48 +39,50 @@ class TrainedMixture(Archive):
     codebook: Codebook
     threshold: float
     classifier: Mixture
-    validation: Samples
-    margins: StoredFloats | None = optional(None)
+    validation: Dataset
+    held_out: HeldOut | None = optional(None)
 
-    def export(
-        self, rule: str = "best", features: bool = False, reject_pct: float = 5
-    ) -> IntegerModel:
-        """The rule is the `best` component's class, or the paper's classifier over `features`.
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, stored: Any, info: ValidationInfo) -> Any:
+        """Up to release 0.3.0, only the margins of held-out scores were kept."""
+        if isinstance(stored, dict) and "margins" in stored:
+            scores = np.outer(fetch_array(stored.pop("margins"), info), [1, 0])
+            stored["held_out"] = HeldOut(scores=scores, classes=np.zeros(len(scores), int))
+        return stored
 
-        The core rejects the margins that the lowest `reject_pct` of the validation samples have.
-        """
-        check_export(rule, features, reject_pct)
-        threshold = self.threshold if features or _USES_FEATURES[rule] else None
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        return tuple(map(str, self.labels))
+
+    @property
+    def is_coarse(self) -> bool:
+        return self.codebook.code_bits < 8
+
+    def completed(self, options: ExportOptions) -> ExportOptions:
+        return with_usual_priors(options, self.held_out)
+
+    def export(self, options: MixtureExport) -> IntegerModel:
+        """The rule is the `best` component's class, or the paper's classifier over `features`."""
+        by_features = options.rule == "features"
+        threshold = self.threshold if options.features or by_features else None
         layers = [score_layer(self.core, self.codebook, threshold)]
-        if _USES_FEATURES[rule]:
+        if by_features:
             layers.append(score_layer(self.classifier, best_window(self.classifier.log_odds)))
-        head = decision_head(self.labels, self.core.classes, features)
-        model = IntegerModel(input=self.input, layers=tuple(layers), head=head)
-        if self.margins is None:
-            margins = evaluate(model, self.validation.inputs(self.input))["margin"]
-        else:
-            margins = np.ldexp(self.margins, -self.codebook.lowest).astype(int)
-        return model.model_copy(update={"head": rejecting(head, margins, reject_pct)})
+        task = Components(decision_head(self.labels, self.core.classes, options.features))
+        calibration = Calibration(self.validation.inputs(self.input), self._unit, self.held_out)
+        return task.export(self.input, tuple(layers), calibration, options)
 
-    def errors(self, fields: Fields, samples: Samples) -> Bits:
-        wrong: Bits = fields["class"][:, 0] != classes_of(samples, self.labels)
-        return wrong
-
-    def score(self, model: IntegerModel, samples: Samples) -> dict[str, float]:
-        fields = evaluate(model, samples.inputs(model.input))
-        return scores_of(100.0 * self.errors(fields, samples)[:, None], fields, "error_pct")
-
-    def stages(self, model: IntegerModel, samples: Samples) -> dict[str, float]:
-        """The error of the best component in floating point, and then with each integer layer."""
-        chunks = self.core.score_chunks(samples.inputs(self.input))
-        best = np.concatenate([scores.argmax(axis=1, keepdims=True) for _, scores in chunks])
-        fields = evaluate(model, samples.inputs(self.input))
-        decided = {
-            "float": self.core.classes[best],
-            "layer 1": self.core.classes[fields["component"]],
-        }
-        decided[f"layer {len(model.layers)}"] = fields["class"]
+    def float_stages(self, model: IntegerModel, test_inputs: Array) -> dict[str, Array]:
+        """The class of the best component in floating point, and in integers."""
+        # What the export added to the biases for its priors holds in floating point too.
+        offsets = (model.layers[0].bias - score_layer(self.core, self.codebook).bias) * self._unit
+        task, chunks = self.task(model), self.core.score_chunks(test_inputs)
         return {
-            name: 100 * float(self.errors({"class": each}, samples).mean())
-            for name, each in decided.items()
+            "float": np.concatenate([task.float_answers(scores + offsets) for _, scores in chunks]),
+            "layer 1": self.core.classes[evaluate(model, test_inputs)["component"]],
         }
+
+    @property
+    def _unit(self) -> float:
+        return math.ldexp(1, self.codebook.lowest)

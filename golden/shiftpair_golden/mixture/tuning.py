@@ -6,17 +6,18 @@ from functools import partial
 import numpy as np
 
 from shiftpair_golden.arrays import Floats, Integers
-from shiftpair_golden.data.digits import Digits
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.mixture.margin_loss import MarginLoss
 from shiftpair_golden.mixture.presets import Tuning
 from shiftpair_golden.mixture.structural import Mixture
 from shiftpair_golden.model.shift_pairs import Codebook
 from shiftpair_golden.nist.distort import blur
-from shiftpair_golden.nist.raster import COLUMNS, ROWS
+from shiftpair_golden.nist.raster import COLUMNS, ROWS, packed
+from shiftpair_golden.nn.fit import fit
+from shiftpair_golden.nn.layers import Dense
+from shiftpair_golden.nn.network import Network, Precision
+from shiftpair_golden.nn.optimisers import Adam
 from shiftpair_golden.progress import Progress
-from shiftpair_golden.training.fit import fit
-from shiftpair_golden.training.network import Dense, Network, Precision
-from shiftpair_golden.training.optimisers import Adam
 
 # EM's scores differ by hundreds, since it takes neighbouring pixels for independent evidence.
 _SCORE_SCALE = 0.05
@@ -32,16 +33,15 @@ class _Examples:
     """Stands for the digits. Each draw gives one of a digit's copies, with some pixels withheld."""
 
     def __init__(
-        self, digits: Digits, tuning: Tuning, rng: np.random.Generator, progress: Progress
+        self, digits: Dataset, tuning: Tuning, rng: np.random.Generator, progress: Progress
     ) -> None:
         self._rng, rasters = rng, digits.rasters
-        self._copies = np.empty((min(tuning.copies, tuning.epochs), *digits.packed.shape), np.uint8)
-        self._copies[0] = digits.packed
+        self._copies = np.repeat(packed(rasters)[None], min(tuning.copies, tuning.epochs), axis=0)
         for number in range(1, len(self._copies)):
             progress("Distorting copies", number, len(self._copies))
-            self._copies[number] = Digits.of(tuning.handwriting(rasters, rng)).packed
+            self._copies[number] = packed(tuning.handwriting(rasters, rng))
         progress("Distorting copies", len(self._copies), len(self._copies))
-        self.centre = digits.pixels.mean(axis=0, dtype=np.float32)
+        self.centre = digits.values.mean(axis=0, dtype=np.float32)
         # A withheld pixel shows its mean, and the others make up for it.
         shown = rng.random((_MASKS + tuning.batch, len(self.centre))) >= tuning.pixel_dropout
         self._gain = (shown / (1 - tuning.pixel_dropout)).astype(np.float32)
@@ -65,7 +65,7 @@ class _Examples:
 
 def tune(
     mixture: Mixture,
-    digits: Digits,
+    digits: Dataset,
     classes: Integers,
     tuning: Tuning,
     rng: np.random.Generator,
@@ -118,7 +118,8 @@ def network_of(mixture: Mixture, centre: Floats) -> Network:
         weights=(_SCORE_SCALE * mixture.log_odds).astype(np.float32),
         bias=bias.astype(np.float32),
         centre=centre,
-        free=mixture.used,
+        activation=None,
+        mask=mixture.used,
     )
     return Network(layers=(layer,))
 

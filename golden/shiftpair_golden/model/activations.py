@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from shiftpair_golden.archive import Value
+from shiftpair_golden.archive import Frozen
 from shiftpair_golden.errors import require
 
 SUM_BITS = 48
@@ -15,7 +15,7 @@ Code = Annotated[int, Field(ge=0, le=255)]
 Sum = Annotated[int, Field(ge=-(1 << SUM_BITS - 1), lt=1 << SUM_BITS - 1)]
 
 
-class Table(Value):
+class Table(Frozen):
     """`entries[clamp((sum >> shift) - first, 0, len(entries) - 1)]`. The shift rounds down."""
 
     kind: Literal["table"] = "table"
@@ -29,7 +29,7 @@ class Table(Value):
         return max(self.entries)
 
 
-class Comparators(Value):
+class Comparators(Frozen):
     """The number of `thresholds` that the sum reaches (sum >= threshold)."""
 
     kind: Literal["comparators"] = "comparators"
@@ -47,7 +47,7 @@ class Comparators(Value):
         return len(self.thresholds)
 
 
-class NearBest(Value):
+class NearBest(Frozen):
     """1 where a sum is at most `gap` below the greatest sum of its layer: Grim's binary feature."""
 
     kind: Literal["near best"] = "near best"

@@ -2,22 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from shiftpair_golden.arrays import Fields, Integers
 from shiftpair_golden.model.heads import ClassHead, DecisionHead, Head, ThermometricHead
-from shiftpair_golden.ordinal.layout import Layout
+from shiftpair_golden.model.layout import Layout
 
-
-def head_evaluator(head: Head) -> Callable[[list[Integers], list[Integers]], Fields]:
-    if isinstance(head, ThermometricHead):
-        return Decoder(head)
-    if isinstance(head, DecisionHead):
-        return Decider(head)
-    if isinstance(head, ClassHead):
-        return partial(_classify, head)
-    return lambda all_sums, all_codes: {"value": all_sums[-1]}
+HeadEvaluator = Callable[[list[Integers], list[Integers]], Fields]
 
 
 class Decoder:
@@ -111,3 +104,15 @@ class Decider:
         if self._head.features:
             fields["features"] = np.packbits(all_codes[0], axis=1, bitorder="little")
         return fields
+
+
+_EVALUATORS: dict[str, Callable[[Any], HeadEvaluator]] = {
+    "thermometric": Decoder,
+    "decision": Decider,
+    "class": lambda head: partial(_classify, head),
+    "value": lambda head: lambda all_sums, all_codes: {"value": all_sums[-1]},
+}
+
+
+def head_evaluator(head: Head) -> HeadEvaluator:
+    return _EVALUATORS[head.kind](head)

@@ -1,19 +1,20 @@
 """What turns the layers' values into a result."""
 
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Protocol, Self
 
 import numpy as np
 from pydantic import Field, FiniteFloat, model_validator
 
-from shiftpair_golden.archive import Value, optional
+from shiftpair_golden.archive import Frozen, optional
 from shiftpair_golden.arrays import Array, Floats, Integers
 from shiftpair_golden.errors import require
 
-MOST_LEVELS = 256
+MAX_LEVELS = 256
 
 
-class Quantity(Value):
+class Quantity(Frozen):
     """An ordinal quantity. Its integer level v stands for the real value `offset + scale * v`.
 
     With `labels`, which name the levels, the answer is a level. Without, it is the mean. A variance
@@ -21,7 +22,7 @@ class Quantity(Value):
     """
 
     name: str
-    levels: tuple[int, ...] = Field(min_length=2, max_length=MOST_LEVELS)
+    levels: tuple[int, ...] = Field(min_length=2, max_length=MAX_LEVELS)
     scale: FiniteFloat = 1.0
     offset: FiniteFloat = 0.0
     labels: tuple[str, ...] = optional(())
@@ -45,7 +46,29 @@ class Quantity(Value):
         return tuple(high - low for low, high in pairwise(self.levels))
 
 
-class ThermometricHead(Value):
+class LayerOutline(Protocol):
+    """What a head asks of the layers before it. `top` is the greatest code, or 0 for bare sums."""
+
+    @property
+    def units(self) -> int: ...
+
+    @property
+    def top(self) -> int: ...
+
+    @property
+    def activation(self) -> object: ...
+
+
+def _check_outputs(wanted: int, last: LayerOutline) -> None:
+    require(wanted == last.units, f"the head takes {wanted} outputs, not {last.units}")
+
+
+def _check_sums(wanted: int, last: LayerOutline) -> None:
+    require(last.activation is None, "the head takes sums, so the last layer has no codes")
+    _check_outputs(wanted, last)
+
+
+class ThermometricHead(Frozen):
     """Eq. (4) in fixed point. Output j gives g_j = 2^k f_j, with k = `probability_bits`.
 
     With F = `fraction_bits`, start from M = 0 and take, for j = n .. 1,
@@ -70,6 +93,11 @@ class ThermometricHead(Value):
             fits = self.fraction_bits <= self.variance_bits <= self.most_variance_bits
             require(fits, f"the variance cannot have {self.variance_bits} fraction bits")
         return self
+
+    def check_layers(self, layers: Sequence[LayerOutline]) -> None:
+        certain, last = 1 << self.probability_bits, layers[-1]
+        require(last.activation and last.top <= certain, f"the head takes codes up to {certain}")
+        _check_outputs(sum(self.sizes), last)
 
     @property
     def output_levels(self) -> int:
@@ -98,7 +126,7 @@ class ThermometricHead(Value):
         return real
 
 
-class DecisionHead(Value):
+class DecisionHead(Frozen):
     """The first layer's sums are the scores of components, and component m is of `classes[m]`.
 
     The winning component has the greatest score. The margin is its lead over the best component of
@@ -119,8 +147,14 @@ class DecisionHead(Value):
         require(set(self.classes) == set(range(len(self.labels))), "every class needs a component")
         return self
 
+    def check_layers(self, layers: Sequence[LayerOutline]) -> None:
+        components, first = len(self.classes), layers[0]
+        require(components == first.units, f"{components} classes for {first.units} components")
+        require(first.top == 1 or not self.features, "features are codes of one bit")
+        _check_outputs(len(self.labels) if len(layers) > 1 else components, layers[-1])
 
-class ClassHead(Value):
+
+class ClassHead(Frozen):
     """The class is the last layer's unit with the greatest sum, and a tie goes to the earlier.
 
     The margin is its lead over the next, and a margin under `reject_below` sets the reject flag.
@@ -134,8 +168,11 @@ class ClassHead(Value):
     def size(self) -> int:
         return len(self.labels)
 
+    def check_layers(self, layers: Sequence[LayerOutline]) -> None:
+        _check_sums(self.size, layers[-1])
 
-class Scale(Value):
+
+class Scale(Frozen):
     """The sum s stands for `offset + scale * s`."""
 
     name: str
@@ -143,7 +180,7 @@ class Scale(Value):
     offset: FiniteFloat = 0.0
 
 
-class ValueHead(Value):
+class ValueHead(Frozen):
     """The result is the last layer's sums."""
 
     kind: Literal["value"] = "value"
@@ -152,6 +189,9 @@ class ValueHead(Value):
     @property
     def size(self) -> int:
         return len(self.values)
+
+    def check_layers(self, layers: Sequence[LayerOutline]) -> None:
+        _check_sums(self.size, layers[-1])
 
     def real_values(self, sums: Array) -> Floats:
         scale, offset = np.array([(each.scale, each.offset) for each in self.values]).T

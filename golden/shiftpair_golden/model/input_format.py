@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
-from shiftpair_golden.archive import Value, optional
+from shiftpair_golden.archive import Frozen, optional
 from shiftpair_golden.errors import require
 
 RANGE_MARGIN = 0.1
@@ -17,7 +17,7 @@ def _widened(low: float, high: float) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-class Scaled(Value):
+class Scaled(Frozen):
     """One input: the straight lines through the points (`knots`, `codes`), rounded half up.
 
     A value outside the knots saturates at the first or the last code.
@@ -45,7 +45,7 @@ class Scaled(Value):
         return _widened(self.knots[0], self.knots[-1])
 
 
-class OneHot(Value):
+class OneHot(Frozen):
     """An input for each category: `hot` for the sample's own, and 0 for the others."""
 
     kind: Literal["one-hot"] = "one-hot"
@@ -66,7 +66,7 @@ class OneHot(Value):
         return None
 
 
-class Thermometer(Value):
+class Thermometer(Frozen):
     """An input for each threshold: 1 where `value >= threshold`.
 
     `span` is the least and the greatest value in training. A model without one has no range.
@@ -105,7 +105,7 @@ class Picture(NamedTuple):
         return self.rows * self.columns * self.channels
 
 
-class InputFormat(Value):
+class InputFormat(Frozen):
     """`size` integers of `bits` bits each. `encoding` says what they are made from.
 
     A "table" has a rule in `columns` for each column that it uses, in the order of the inputs. With

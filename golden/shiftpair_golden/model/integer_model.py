@@ -6,22 +6,22 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from shiftpair_golden.archive import Archive, StoredIntegers, Value
+from shiftpair_golden.archive import Archive, Frozen, StoredIntegers
 from shiftpair_golden.arrays import Integers
 from shiftpair_golden.errors import require
 from shiftpair_golden.model.activations import SUM_BITS, Activation, NearBest
-from shiftpair_golden.model.heads import DecisionHead, Head, ThermometricHead
+from shiftpair_golden.model.heads import Head
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.shift_pairs import Codebook
 
-MOST_WEIGHTS = 1 << 22
+MAX_WEIGHTS = 1 << 22
 
 
 def check_weights(count: int) -> None:
-    require(count <= MOST_WEIGHTS, f"a network has up to {MOST_WEIGHTS:,} weights, not {count:,}")
+    require(count <= MAX_WEIGHTS, f"a network has up to {MAX_WEIGHTS:,} weights, not {count:,}")
 
 
-class Layer(Value):
+class Layer(Frozen):
     """`activation(inputs @ weights + bias)`, with (inputs, units) `codes` naming the weights.
 
     A last layer whose head reads its sums needs no activation.
@@ -88,24 +88,14 @@ class IntegerModel(Archive):
                 f"the sums of layer {number} need more than {SUM_BITS} bits",
             )
             size = layer.units
-        first, last = self.layers[0], self.layers[-1]
         require(all(layer.activation for layer in self.layers[:-1]), "a hidden layer needs codes")
         later = [layer.activation for layer in self.layers[1:]]
         require(not any(isinstance(each, NearBest) for each in later), "only layer 1 is near-best")
-        if isinstance(self.head, ThermometricHead):
-            outputs, certain = sum(self.head.sizes), 1 << self.head.probability_bits
-            coded = last.activation and last.top <= certain
-            require(coded, f"the head takes codes up to {certain}")
-        elif not isinstance(self.head, DecisionHead):
-            outputs = self.head.size
-            require(last.activation is None, "the head takes sums, so the last layer has no codes")
-        else:
-            components = len(self.head.classes)
-            require(components == first.units, f"{components} classes for {first.units} components")
-            outputs = len(self.head.labels) if len(self.layers) > 1 else components
-            require(first.top == 1 or not self.head.features, "features are codes of one bit")
-        require(outputs == size, f"the head takes {outputs} outputs, not {size}")
+        self.head.check_layers(self.layers)
         return self
+
+    def with_head(self, head: Head) -> Self:
+        return type(self)(input=self.input, layers=self.layers, head=head)
 
     @property
     def input_ranges(self) -> list[range]:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from shiftpair_golden.archive import StoredIntegers, Value
+from shiftpair_golden.archive import Frozen, StoredIntegers
 from shiftpair_golden.arrays import Floats, Integers
 from shiftpair_golden.errors import require
 
@@ -16,7 +16,7 @@ DEFAULT_WINDOW = 7
 WINDOW_BY_BITS = {8: DEFAULT_WINDOW, 10: WIDEST_WINDOW}
 
 
-class Codebook(Value):
+class Codebook(Frozen):
     """The shift pairs that a layer may use: row `code` of `pairs` is (sa, a, sb, b).
 
     Hardware counts exponents from `lowest`, so a weight is an integer times 2^lowest.
@@ -108,13 +108,8 @@ def best_window(weights: Floats, exponents: int = DEFAULT_WINDOW) -> Codebook:
     return min(windows, key=lambda window: np.square(window.round(weights) - weights).sum())
 
 
-def check_weight_bits(bits: int) -> None:
-    require(2 <= bits <= 8 or bits == 10, f"a weight's code has 2 to 8 bits or 10, not {bits}")
-
-
 def best_codebook(weights: Floats, bits: int = 8) -> Codebook:
     """A whole window in 8 or 10 bits. In fewer, the pairs that Lloyd's algorithm settles on."""
-    check_weight_bits(bits)
     if bits in WINDOW_BY_BITS:
         return best_window(weights, WINDOW_BY_BITS[bits])
     window = best_window(weights)

@@ -4,11 +4,11 @@ from typing import Self
 
 import numpy as np
 
-from shiftpair_golden.archive import StoredFloats, Value
+from shiftpair_golden.archive import Frozen, StoredFloats
 from shiftpair_golden.arrays import Bits, Floats, float_chunks
 
 
-class KarhunenLoeve(Value):
+class KarhunenLoeve(Frozen):
     """The mean image (pixels,) and the leading eigenvectors (pixels, terms) of the covariance."""
 
     mean: StoredFloats
@@ -42,10 +42,11 @@ class KarhunenLoeve(Value):
         """(samples, pixels) binary images."""
         return self.margin(coefficients) > 0
 
-    def wrong_bits_pct(self, estimate: Floats, truth: Floats) -> float:
-        """The share of pixels that differ between the images rebuilt from each (section 4.3)."""
-        wrong = sum(
-            np.count_nonzero(self.rebuild(ours) != self.rebuild(true))
+    def wrong_bits_pct(self, estimate: Floats, truth: Floats) -> Floats:
+        """(samples,): the pixels that differ between the images rebuilt from each (section 4.3)."""
+        wrong = [
+            np.count_nonzero(self.rebuild(ours) != self.rebuild(true), axis=1)
             for ours, true in zip(float_chunks(estimate), float_chunks(truth), strict=True)
-        )
-        return float(100 * wrong / (len(truth) * len(self.mean)))
+        ]
+        shares: Floats = 100 * np.concatenate(wrong) / len(self.mean)
+        return shares

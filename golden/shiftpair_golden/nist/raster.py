@@ -36,3 +36,8 @@ def _scale_last_axis(grey: Array, inked: Bits, size: int) -> Array:
         resized = Image.fromarray(strip).resize((size, len(strip)), Image.Resampling.BILINEAR)
         scaled[members] = np.asarray(resized).reshape(-1, grey.shape[1], size)
     return scaled
+
+
+def packed(rasters: Bits) -> Array:
+    """(samples, 80) bytes, for copies that would fill the memory as bits."""
+    return np.packbits(rasters.reshape(len(rasters), -1), axis=1)

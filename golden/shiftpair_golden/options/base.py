@@ -24,13 +24,19 @@ class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
     panel: ClassVar[str | None] = None
 
+    def __init__(self, /, **options: Any) -> None:
+        try:
+            super().__init__(**options)
+        except ValidationError as error:
+            raise InputError(self._explain(error.errors()[0])) from None
+
     @classmethod
     def of(cls, what: str = "this step", /, **options: Any) -> Self:
         """None leaves a default in force. An option that `what` lacks is an error."""
-        try:
-            return cls(**{name: value for name, value in options.items() if value is not None})
-        except ValidationError as error:
-            raise InputError(cls._explain(error.errors()[0], what)) from None
+        stated = {name: value for name, value in options.items() if value is not None}
+        for name in sorted(stated.keys() - cls.model_fields.keys()):
+            raise InputError(f"{flag(name)} does not apply to {what}")
+        return cls(**stated)
 
     @classmethod
     def take(cls, options: dict[str, Any]) -> Self:
@@ -40,7 +46,7 @@ class Options(BaseModel):
     @property
     def stated(self) -> dict[str, Any]:
         """What the user gave, as JSON holds it."""
-        return self.model_dump(mode="json", exclude_unset=True)
+        return self.model_dump(mode="json", exclude_unset=True, fallback=str)
 
     def with_defaults(self, **defaults: Any) -> Self:
         """A preset: `defaults` stand where the user stated nothing."""
@@ -54,12 +60,12 @@ class Options(BaseModel):
                 raise InputError(f"{flag(name)} does not apply to {what}")
 
     @classmethod
-    def _explain(cls, fault: Mapping[str, Any], what: str) -> str:
+    def _explain(cls, fault: Mapping[str, Any]) -> str:
         if fault["type"] == "value_error":
             return str(fault["ctx"]["error"])
         name = fault["loc"][0]
         if fault["type"] == "extra_forbidden":
-            return f"{flag(name)} does not apply to {what}"
+            return f"there is no option {name!r}"
         limits = cls.model_fields[name].metadata
         low = [each.ge for each in limits if hasattr(each, "ge")]
         high = [each.le for each in limits if hasattr(each, "le")]

@@ -4,14 +4,14 @@ import numpy as np
 
 from shiftpair_golden.arrays import Floats, Integers
 from shiftpair_golden.errors import InputError
-from shiftpair_golden.ordinal.thermometric import ThermometricCode
+from shiftpair_golden.tasks.thermometric_code import ThermometricCode
 
-FEWEST_LEVELS = 2
+MIN_LEVELS = 2
 
 
 def share_levels(importance: Floats, total: int, most: int = 256) -> Integers:
     """Share `total` levels in proportion to `importance` (Webster's method), 2 to `most` each."""
-    counts = np.full(len(importance), FEWEST_LEVELS)
+    counts = np.full(len(importance), MIN_LEVELS)
     if not counts.sum() <= total <= most * len(counts):
         raise InputError(f"{len(counts)} quantities of 2 to {most} levels cannot share {total}")
     for _ in range(total - counts.sum()):

@@ -5,28 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from shiftpair_golden.arrays import Floats
+from shiftpair_golden.data.dataset import Column
 from shiftpair_golden.data.formats import dense_tails, evened, is_heavy_tailed
-from shiftpair_golden.data.request import Levels
-from shiftpair_golden.data.rows import Column
-from shiftpair_golden.errors import choose, require
+from shiftpair_golden.errors import require
 from shiftpair_golden.model.heads import Quantity
-from shiftpair_golden.training.export import quantity_near
 
-_MOST_OWN_LEVELS = 32
+_MAX_OWN_LEVELS = 32
 _CUT_LEVELS = (12, 24)  # for few rows, and for many
-_WIDEST_SPAN = 1 << 16
+_USUAL_SPAN, _WIDEST_SPAN = 255, 1 << 16
 
 
-def check_spacing(spacing: str | None) -> None:
-    if spacing is not None:
-        choose("spacing", spacing, dict.fromkeys(["equal", "quantile"]))
-
-
-def quantity_for(
-    target: Column, values: Floats, given: Levels = (), spacing: str | None = None
-) -> Quantity:
+def quantity_for(target: Column, values: Floats, spacing: str | None = None) -> Quantity:
     """Where every value is a level, the levels get labels, and the answer is one of them."""
-    name, distinct = target.name, np.unique(values)
+    name, given, distinct = target.name, target.levels, np.unique(values)
     require(len(distinct) > 1, f"the rows to train on have one level of {name!r}, and need two")
     if target.categories:
         levels = tuple(range(len(target.categories)))
@@ -36,7 +27,7 @@ def quantity_for(
         require((np.diff(places) > 0).all(), f"the levels of {name!r} must rise: {given}")
         own = np.isin(distinct, places).all() and exact_quantity(name, places)
         return own or _cut_at(name, places)
-    few = len(distinct) <= min(_MOST_OWN_LEVELS, len(values) / 2)
+    few = len(distinct) <= min(_MAX_OWN_LEVELS, len(values) / 2)
     suited = not spacing and (given == len(distinct) or (few and not given))
     if suited and (own := exact_quantity(name, distinct)):
         return own
@@ -76,4 +67,18 @@ def labels_for(numbers: Sequence[float] | Floats) -> tuple[str, ...]:
 def _cut_at(name: str, places: Floats) -> Quantity:
     """The grid is fine enough to give the shortest step a few counts."""
     span = 4 * np.ptp(places) / np.diff(places).min()
-    return quantity_near(name, places, int(np.clip(span, 255, _WIDEST_SPAN - 1)))
+    return quantity_near(name, places, int(np.clip(span, _USUAL_SPAN, _WIDEST_SPAN - 1)))
+
+
+def quantity_near(name: str, levels: Floats, span: int = _USUAL_SPAN) -> Quantity:
+    """Equal steps become 0, 1, 2 and so on. Unequal ones are rounded to about `span` counts."""
+    steps = np.diff(levels)
+    if np.allclose(steps, steps[0], rtol=1e-6, atol=0):
+        whole = np.arange(len(levels))
+    else:
+        # A step that rounds to nothing is raised to one count, and the span leaves room for that.
+        spare = max(span, 4 * len(steps)) - len(steps)
+        whole = np.rint((levels - levels[0]) * spare / steps.sum()).astype(int)
+        whole = np.concatenate([[0], np.cumsum(np.maximum(np.diff(whole), 1))])
+    scale = float(steps.sum() / whole[-1])
+    return Quantity(name=name, levels=tuple(whole.tolist()), scale=scale, offset=float(levels[0]))

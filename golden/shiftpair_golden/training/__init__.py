@@ -1,1 +1,1 @@
-"""Gradient training of any stack of dense layers, and its export."""
+"""Fitting a network to a task, with its settings chosen on validation samples."""

@@ -1,17 +1,137 @@
-"""Choosing settings on validation data, one at a time."""
+"""The search for settings: one at a time, each judged on validation samples."""
 
-from collections.abc import Callable, Iterable
-from typing import Generic, TypeVar
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from shiftpair_golden.arrays import Integers
+from shiftpair_golden.arrays import Floats, Integers
+from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.data.splitting import Fold, validation_folds
+from shiftpair_golden.errors import require
+from shiftpair_golden.progress import Progress
+from shiftpair_golden.tasks.task import Objective
 
-Setting = TypeVar("Setting")
-FEWEST_ROWS = 10
-_FOLDS = 5
-_ENOUGH_VALIDATION = 1_000
-_MOST_VALIDATION = 20_000
+Model = TypeVar("Model")
+Size = tuple[int, ...]
+
+MIN_ROWS = 10
+_DECAY_GAIN, _NOISE_GAIN, _SMALLER_LOSS = 0.003, 0.003, 0.005
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`noise` is added to the inputs in training, as a share of each one's deviation."""
+
+    size: Size
+    decay: float
+    steps: int
+    noise: float = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Space:
+    """What to try, from `start`. A larger size or a longer run must lower the loss by its gain.
+
+    With `refit`, the best trial is trained again on all samples, as it is where they are few.
+    """
+
+    start: Trial
+    decays: bool = True
+    noises: Sequence[float] = ()
+    smaller: Sequence[Size] = ()
+    larger: Sequence[Size] = ()
+    size_gain: float
+    max_steps: int
+    step_gain: float
+    refit: bool = False
+
+
+class Learner(Protocol[Model]):
+    """`units` says what a size counts."""
+
+    objective: Objective
+    units: str
+
+    def fit(self, trial: Trial, fold: Fold, task: str, progress: Progress, /) -> Model: ...
+
+    def outputs(self, model: Model, rows: Integers, /) -> Floats: ...
+
+
+class Found(NamedTuple, Generic[Model]):
+    """`model` was trained on `fold`. `outputs` are of the validation `rows`, from their folds."""
+
+    model: Model
+    trial: Trial
+    fold: Fold
+    rows: Integers
+    outputs: Floats
+
+
+def search(
+    learner: Learner[Model], space: Space, data: Dataset, seed: int, progress: Progress
+) -> Found[Model]:
+    """Weight decay, then noise, then size, then the length of the run."""
+    folds = validation_folds(data, seed)
+    rows = np.concatenate([fold.validation for fold in folds])
+
+    @cache
+    def tried(trial: Trial) -> tuple[float, Found[Model]]:
+        size = ", ".join(map(str, trial.size)) or "no"
+        noise = f", noise {trial.noise:g}" * bool(trial.noise)
+        task = (
+            f"Trying {size} {learner.units}, decay {trial.decay:.2g}{noise}, {trial.steps:,} steps"
+        )
+        models = [
+            learner.fit(trial, fold, task, _share(progress, number, len(folds)))
+            for number, fold in enumerate(folds)
+        ]
+        outputs = np.concatenate(list(map(learner.outputs, models, (f.validation for f in folds))))
+        found = Found(models[0], trial, folds[0], rows, outputs)
+        return learner.objective.validation_loss(outputs, rows), found
+
+    best = space.start
+
+    def climb(setting: str, values: Iterable[object], gain: float) -> bool:
+        """Take each value in turn while it lowers the loss. Says if one was taken."""
+        nonlocal best
+        before = best
+        for value in values:
+            trial = replace(best, **{setting: value})  # type: ignore[arg-type]
+            if not tried(best)[0] * (1 - gain) > tried(trial)[0]:
+                break
+            best = trial
+        return best != before
+
+    factors = [3.0**power for power in (1, 2, 3)] if space.decays else []
+    if not climb("decay", [best.decay * each for each in factors], _DECAY_GAIN):
+        climb("decay", [best.decay / each for each in factors], 0)
+    climb("noise", space.noises, _NOISE_GAIN)
+    if not climb("size", space.smaller, -_SMALLER_LOSS):
+        climb("size", space.larger, space.size_gain)
+    doubled = [best.steps << power for power in range(1, space.max_steps.bit_length())]
+    climb("steps", [each for each in doubled if each <= space.max_steps], space.step_gain)
+
+    found = tried(best)[1]
+    # What follows in time, or in another group, may be unlike anything in the rest.
+    apart = data.time is not None or data.group is not None or data.order == "recording"
+    if len(folds) == 1 and not space.refit and not apart:
+        return found
+    whole = Fold(np.concatenate(folds[0]), rows[:0])
+    return found._replace(
+        model=learner.fit(best, whole, "Training on all rows", progress), fold=whole
+    )
+
+
+def _share(progress: Progress, number: int, count: int) -> Progress:
+    """One fold's share of `progress`, so that a trial shows as one task."""
+    return lambda task, done, total: progress(task, number * total + done, count * total)
+
+
+def check_rows(count: int) -> None:
+    require(count >= MIN_ROWS, f"training takes {MIN_ROWS} rows or more, not {count}")
 
 
 def batch_for(rows: int, epochs: int | None) -> int:
@@ -20,35 +140,9 @@ def batch_for(rows: int, epochs: int | None) -> int:
     return int(np.clip(epochs * rows // 400, 16, usual)) if epochs else usual
 
 
-def validation_folds(count: int, rng: np.random.Generator) -> list[tuple[Integers, Integers]]:
-    """Rows to train on and rows to judge by. Few rows are judged in turn, to steady the verdict."""
-    order = rng.permutation(count)
-    size = int(
-        np.clip(count // _FOLDS, 1, max(_ENOUGH_VALIDATION, min(count // 10, _MOST_VALIDATION)))
-    )
-    starts = range(0, size * int(np.clip(_ENOUGH_VALIDATION // size, 1, min(3, count))), size)
-    return [(np.delete(order, slice(at, at + size)), order[at : at + size]) for at in starts]
+def steps_in(epochs: int, rows: int, batch: int) -> int:
+    return -(-epochs * rows // batch)
 
 
-class Climb(Generic[Setting]):
-    """Keeps the `best` setting so far. `loss` trains with a setting, and judges it."""
-
-    def __init__(self, start: Setting, loss: Callable[[Setting], float]) -> None:
-        self.best, self._loss = start, loss
-        self._least = loss(start)
-
-    def along(self, settings: Iterable[Setting], gain: float = 0) -> bool:
-        """Take each in turn while it lowers the loss by `gain` of itself. Says if one was taken."""
-        taken = False
-        for setting in settings:
-            loss = self._loss(setting)
-            if not loss < self._least * (1 - gain):
-                break
-            self.best, self._least, taken = setting, loss, True
-        return taken
-
-    def either_way(self, scaled: Callable[[Setting, float], Setting]) -> None:
-        """Scale a setting up by threes or, if that does not help, down."""
-        start = self.best
-        if not self.along((scaled(start, 3.0**n) for n in (1, 2, 3)), gain=0.003):
-            self.along(scaled(start, 3.0**-n) for n in (1, 2, 3))
+def epochs_in(steps: int, rows: int, batch: int) -> int:
+    return max(1, round(steps / steps_in(1, rows, batch)))

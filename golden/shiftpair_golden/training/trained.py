@@ -1,32 +1,68 @@
-"""A float network for a user's own data, trained or imported, with all that its export needs."""
+"""What training or an import leaves behind, with all that an export needs."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from shiftpair_golden.archive import Archive, StoredArray, optional
-from shiftpair_golden.arrays import Array, Fields, Floats
-from shiftpair_golden.data.rows import Rows
-from shiftpair_golden.errors import require
-from shiftpair_golden.model.confidence import with_confidence
-from shiftpair_golden.model.evaluate import evaluate, traces
-from shiftpair_golden.model.heads import Head, Quantity, ThermometricHead, ValueHead
+from shiftpair_golden.arrays import Array, Floats
+from shiftpair_golden.model.evaluate import traces
+from shiftpair_golden.model.heads import Head
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.model.shift_pairs import Codebook
-from shiftpair_golden.ordinal.thermometric import ThermometricCode
-from shiftpair_golden.training.export import export
-from shiftpair_golden.training.network import Network
-from shiftpair_golden.training.sigmoid import sigmoid
+from shiftpair_golden.nn.network import Network
+from shiftpair_golden.options.export import ExportOptions
+from shiftpair_golden.quantise.export import integer_layers
+from shiftpair_golden.tasks.catalogue import task_of
+from shiftpair_golden.tasks.priors import with_usual_priors
+from shiftpair_golden.tasks.task import Calibration, HeldOut, Task
 
-MOST_CALIBRATION = 4096
+MAX_CALIBRATION = 4096
 
 
-class TrainedNetwork(Archive):
-    """`calibration` holds input codes that set the reject flag's limit.
+class Trained(Archive, ABC):
+    @abstractmethod
+    def export(self, options: Any, /) -> IntegerModel: ...
 
-    `original` holds an imported network's answers for the test rows, before anything was rounded.
-    Its `tails[n]` are the layers after the first n, as they were before they were rounded.
+    @abstractmethod
+    def float_stages(self, model: IntegerModel, test_inputs: Array) -> dict[str, Array]:
+        """The answers in floating point, and then as one part after another is made integer."""
+
+    @property
+    @abstractmethod
+    def is_coarse(self) -> bool:
+        """Whether it was trained for fewer bits than the default, which trades error for size."""
+
+    @property
+    def is_for_area(self) -> bool:
+        return False
+
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        """Of its classes, if it has any."""
+        return ()
+
+    def task(self, model: IntegerModel) -> Task[Any]:
+        return task_of(model.head)
+
+    def completed(self, options: ExportOptions) -> ExportOptions:
+        """`options`, with the defaults that follow from the training data."""
+        return options
+
+    def may_be_balanced(self, options: ExportOptions) -> bool:
+        """Whether the decision may weigh classes otherwise than by their shares of the data."""
+        stated = options.stated
+        return stated.get("priors", "trained") != "trained" or "false_alarm_pct" in stated
+
+
+class TrainedNetwork(Trained):
+    """`calibration` holds input codes that set the reject flag's limit, unless `held_out` does.
+
+    `tails[n]` are the layers after the first n, as they were before they were rounded. `original`
+    holds an imported network's answers for the test rows, before even its inputs were.
     """
 
     format_name = "a shiftpair network"
@@ -37,43 +73,48 @@ class TrainedNetwork(Archive):
     hidden_bits: int
     head: Head
     calibration: StoredArray
+    held_out: HeldOut | None = optional(None)
     original: StoredArray | None = optional(None)
     tails: tuple[Network, ...] = optional(())
 
     @property
+    def label_names(self) -> tuple[str, ...]:
+        return getattr(self.head, "labels", ())
+
+    @property
     def is_for_area(self) -> bool:
         """Only such a model's outputs are all 0 or 1, so only its mean has no fraction."""
-        return isinstance(self.head, ThermometricHead) and not self.head.fraction_bits
+        return getattr(self.head, "fraction_bits", None) == 0
 
-    def export(self, variance: bool | None = None, reject_pct: float | None = None) -> IntegerModel:
-        require(
-            not (self.is_for_area and (variance or reject_pct)),
-            "a model trained for area has outputs of 0 or 1, so no variance and no reject flag",
+    @property
+    def is_coarse(self) -> bool:
+        bits = [self.hidden_bits, *(each.code_bits for each in self.codebooks)]
+        return self.original is None and (
+            min(bits) < 8 or getattr(self.head, "output_levels", 17) < 17
         )
-        model = export(
-            self.network,
-            self.head,
-            input_format=self.input,
-            codebooks=self.codebooks,
-            hidden_bits=self.hidden_bits,
-        )
-        return with_confidence(model, self.calibration, variance=variance, reject_pct=reject_pct)
 
-    def score(self, model: IntegerModel, test: Rows) -> dict[str, float]:
-        """`mae` or `error_pct`, and the same over the answers that the reject flag lets through."""
-        fields = evaluate(model, test.inputs(model.input))
-        errors = errors_of(model.head, answers(model.head, fields), test.truth)
-        return scores_of(errors, fields, "error_pct" if "class" in fields else "mae")
+    def completed(self, options: ExportOptions) -> ExportOptions:
+        """An imported network keeps its own decision."""
+        return with_usual_priors(options, self.held_out) if self.original is None else options
 
-    def stages(self, model: IntegerModel, test: Rows) -> dict[str, float]:
-        """The error in floating point, and then as one part after another is made integer."""
-        inputs = test.inputs(self.input)
-        staged = staged_sums(self.tails or self.network.tails(self.hidden_bits), model, inputs)
-        found = {name: float_answers(self.head, sums) for name, sums in staged}
-        found[f"layer {len(model.layers)}"] = answers(model.head, evaluate(model, inputs))
-        if self.original is not None:
-            found = {"float": self.original, "the input codes": found.pop("float")} | found
-        return {name: error_of(self.head, each, test.truth) for name, each in found.items()}
+    def may_be_balanced(self, options: ExportOptions) -> bool:
+        return self.original is not None or super().may_be_balanced(options)
+
+    def export(self, options: ExportOptions) -> IntegerModel:
+        layers, unit = integer_layers(self.network, self.codebooks, self.hidden_bits)
+        calibration = Calibration(self.calibration, unit, self.held_out)
+        return task_of(self.head).export(self.input, layers, calibration, options)
+
+    def float_stages(self, model: IntegerModel, test_inputs: Array) -> dict[str, Array]:
+        tails, task = self.tails or self.network.tails(self.hidden_bits), task_of(self.head)
+        # What the export added to the biases for its priors holds in floating point too.
+        layers, unit = integer_layers(self.network, self.codebooks, self.hidden_bits)
+        offsets = (model.layers[-1].bias - layers[-1].bias) * unit
+        staged = staged_sums(tails, model, test_inputs)
+        found = {name: task.float_answers(sums + offsets) for name, sums in staged}
+        if self.original is None or offsets.any():
+            return found
+        return {"float": self.original, "the input codes": found.pop("float")} | found
 
 
 def staged_sums(
@@ -84,52 +125,3 @@ def staged_sums(
     for count, tail in enumerate(tails[1:], 1):
         codes = np.concatenate([traced.codes[count - 1] for traced in traces(model, inputs)])
         yield f"layer {count}", tail(codes)
-
-
-def code_of(quantities: tuple[Quantity, ...]) -> ThermometricCode:
-    return ThermometricCode(levels=tuple(each.real_levels for each in quantities))
-
-
-def answers(head: Head, fields: Fields) -> Array:
-    """(samples, targets): what a core's results say, as real values or positions of classes."""
-    if isinstance(head, ValueHead):
-        return head.real_values(fields["value"])
-    if not isinstance(head, ThermometricHead):
-        return fields["class"]
-    levels = code_of(head.quantities).values(fields["level"])
-    return _level_or_mean(head, levels, head.real_values(fields["mean"]))
-
-
-def float_answers(head: Head, sums: Floats) -> Array:
-    """Like `answers`, from a float network's last sums."""
-    if isinstance(head, ValueHead):
-        return head.real_values(sums)
-    if not isinstance(head, ThermometricHead):
-        return np.asarray(sums.argmax(axis=1, keepdims=True))
-    code = code_of(head.quantities)
-    means = code.mean(sigmoid(sums))
-    return _level_or_mean(head, code.values(code.nearest(means)), means)
-
-
-def _level_or_mean(head: ThermometricHead, levels: Floats, means: Floats) -> Floats:
-    return np.where([bool(each.labels) for each in head.quantities], levels, means)
-
-
-def errors_of(head: Head, given: Array, truth: Floats) -> Floats:
-    """(samples, targets): absolute errors, or for classes 100 where the answer is wrong."""
-    measured = isinstance(head, ThermometricHead | ValueHead)
-    errors: Floats = np.abs(given - truth) if measured else 100.0 * (given != truth)
-    return errors
-
-
-def error_of(head: Head, given: Array, truth: Floats) -> float:
-    return float(errors_of(head, given, truth).mean())
-
-
-def scores_of(errors: Floats, fields: Fields, name: str) -> dict[str, float]:
-    found = {name: float(errors.mean())}
-    if "reject" in fields:
-        accepted = fields["reject"] == 0
-        found["rejected_pct"] = 100 * float((~accepted).mean())
-        found[f"accepted_{name}"] = float(errors[accepted].sum() / max(1, accepted.sum()))
-    return found

@@ -6,24 +6,22 @@ import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from amaranth import Shape
 from amaranth.lib.wiring import In
 
-from shiftpair_golden.errors import require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.axi import AxiCore
 from shiftpair_hw.blocks.loader import SIGNATURE_BYTES
-from shiftpair_hw.blocks.store import check_latency
 from shiftpair_hw.core import Core
 from shiftpair_hw.devices.catalogue import device_named
 from shiftpair_hw.devices.estimate import Estimate
 from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.folded.fitting import fastest_that_fits, likely_mhz
-from shiftpair_hw.folded.plan import DEFAULT_LANES, check_lanes
-from shiftpair_hw.framing import ResultFrame, ceil_div, check_bus
+from shiftpair_hw.folded.plan import DEFAULT_LANES
+from shiftpair_hw.framing import ResultFrame, ceil_div
+from shiftpair_hw.options import CoreOptions
 from shiftpair_hw.output.manifest import (
     IMAGE,
     MANIFEST,
@@ -36,40 +34,9 @@ from shiftpair_hw.output.manifest import (
     ResultFormat,
     SampleFormat,
 )
-from shiftpair_hw.output.verilog import check_name, to_verilog
+from shiftpair_hw.output.verilog import to_verilog
 from shiftpair_hw.templates import templates_of
 from shiftpair_hw.unrolled.core import UnrolledCore
-
-_FOLDED_ONLY = ("lanes", "store_latency", "loadable")
-
-
-@dataclass(frozen=True, kw_only=True)
-class CoreOptions:
-    """With a `device`, the `lanes` and `loadable` that are None are chosen to fit it."""
-
-    name: str = "shiftpair_core"
-    lanes: int | None = None
-    device: str | None = None
-    loadable: bool | None = None
-    bus_bits: int = 32
-    aresetn: bool = False
-    store_latency: int = 1
-    clock: float | None = None
-    unrolled: bool = False
-
-    def __post_init__(self) -> None:
-        check_name(self.name)
-        if self.lanes is not None:
-            check_lanes(self.lanes)
-        if self.device is not None:
-            device_named(self.device)
-        check_bus(self.bus_bits)
-        check_latency(self.store_latency)
-        possible = self.clock is None or 0.001 <= self.clock <= 2000
-        require(possible, f"the clock is 0.001 to 2000 MHz, not {self.clock}")
-        for name in _FOLDED_ONLY if self.unrolled else ():
-            unchanged = getattr(self, name) in (False, getattr(CoreOptions, name))
-            require(unchanged, f"--{name.replace('_', '-')} does not apply to an unrolled core")
 
 
 def fitted(model: IntegerModel, options: CoreOptions) -> Estimate | None:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from shiftpair_golden.archive import Value, first_fault, optional
+from shiftpair_golden.archive import Frozen, first_fault, optional
 from shiftpair_golden.errors import InputError, require
 from shiftpair_golden.model.heads import Quantity, Scale
 from shiftpair_golden.model.input_format import Picture, Rule
@@ -20,18 +20,18 @@ FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 Count = Annotated[int, Field(ge=1, lt=1 << 31)]
 
 
-class Port(Value):
+class Port(Frozen):
     name: Identifier
     direction: Literal["input", "output"]
     bits: Count
 
 
-class Reset(Value):
+class Reset(Frozen):
     name: Identifier
     active_low: bool
 
 
-class SampleFormat(Value):
+class SampleFormat(Frozen):
     """Input i is the low `bits` of slot i, in a little-endian string of `frame_bytes` bytes.
 
     `columns` and `picture` say how to make the inputs, as in the model's `InputFormat`.
@@ -53,7 +53,7 @@ class SampleFormat(Value):
         return self
 
 
-class ResultField(Value):
+class ResultField(Frozen):
     """Element i is the little-endian integer of `bytes` bytes at byte `offset + i * stride`."""
 
     name: str
@@ -66,7 +66,7 @@ class ResultField(Value):
     meaning: str
 
 
-class ResultFormat(Value):
+class ResultFormat(Frozen):
     """Bytes outside the fields are 0."""
 
     frame_bytes: Count
@@ -87,7 +87,7 @@ class ResultFormat(Value):
         return self
 
 
-class Probes(Value):
+class Probes(Frozen):
     """The top module's `probe_*` wires show each layer's units in turn, in these orders."""
 
     sum_bits: int
@@ -95,7 +95,7 @@ class Probes(Value):
     unit_orders: tuple[tuple[int, ...], ...]
 
 
-class Load(Value):
+class Load(Frozen):
     """The file `image` goes to the `load_*` port as one frame, a byte a beat.
 
     It starts with `signature`, in hexadecimal, as does that of any model that the core can hold.
@@ -106,7 +106,7 @@ class Load(Value):
     signature: str
 
 
-class Manifest(Value):
+class Manifest(Frozen):
     """An `unrolled` core has no lanes, no weight rows and no probes."""
 
     format: Literal["shiftpair core"] = "shiftpair core"

@@ -1,0 +1,173 @@
+"""Samples, with what each should give. Every reader ends in a `Dataset`."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, ValidationInfo, model_validator
+
+from shiftpair_golden.archive import Archive, Frozen, StoredArray, fetch_array, optional
+from shiftpair_golden.arrays import Array, Bits, Integers
+from shiftpair_golden.model.input_format import InputFormat, OneHot, Picture, Rule, Scaled
+from shiftpair_golden.nist.normalise import GRID, normalise
+from shiftpair_golden.nist.raster import COLUMNS, ROWS
+from shiftpair_golden.options.data import Levels
+
+LABEL = "label"
+RASTER = InputFormat(size=ROWS * COLUMNS, bits=1, encoding="raster")
+NORMALISED_RASTER = InputFormat(size=GRID * GRID, bits=1, encoding="normalised raster")
+
+
+class Column(Frozen):
+    """With `categories`, the column's numbers are positions in that list.
+
+    `levels` are those that the user stated for a target.
+    """
+
+    name: str
+    categories: tuple[str, ...] = ()
+    levels: Levels = optional(())
+
+
+class Dataset(Archive):
+    """(samples, values) `values`, and the (samples, targets) `truth`.
+
+    A table's values are its `columns`. An image's are the bytes of a `picture`, or the bits of a
+    raster. `left_out` gives the reason for each column or file that was not read, and `dropped`
+    counts the incomplete rows. A test part that a split made is `held_out`.
+
+    A split goes by the first there is of the marks in `validation`, `group`, `time` and `order`.
+    Rows in a "random" order are independent but for copies, and "independent" ones even then.
+    """
+
+    format_name = "shiftpair rows"
+    former_names = ("shiftpair digits",)
+
+    encoding: Literal["table", "pixels", "raster"] = "table"
+    columns: tuple[Column, ...] = ()
+    picture: Picture | None = None
+    values: StoredArray
+    targets: tuple[Column, ...] = ()
+    truth: StoredArray
+    files: StoredArray | None = None
+    left_out: dict[str, str] = Field(default_factory=dict)
+    dropped: int = optional(0)
+    held_out: bool = optional(False)
+    validation: StoredArray | None = optional(None)
+    group: StoredArray | None = optional(None)
+    time: StoredArray | None = optional(None)
+    order: Literal["random", "independent", "recording"] = optional("random")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, stored: Any, info: ValidationInfo) -> Any:
+        """Up to release 0.3.0, rasters were stored as packed bits and bare labels."""
+        if not (isinstance(stored, dict) and "packed" in stored):
+            return stored
+        arrays = {name: key and fetch_array(key, info) for name, key in stored.items()}
+        pixels = np.unpackbits(arrays["packed"], axis=1).view(bool)
+        return cls.of_rasters(pixels, arrays.get("labels"), arrays.get("files")).__dict__
+
+    @classmethod
+    def of_rasters(
+        cls, rasters: Bits, labels: Array | None = None, files: Array | None = None
+    ) -> Self:
+        values, targets, truth = rasters.reshape(len(rasters), -1), [], np.empty((len(rasters), 0))
+        if labels is not None:
+            categories, positions = np.unique(labels, return_inverse=True)
+            targets = [Column(name=LABEL, categories=tuple(map(str, categories)))]
+            truth = positions[:, None].astype(float)
+        return cls(
+            encoding="raster", values=values, targets=tuple(targets), truth=truth, files=files
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """An array that some part lacks is left out."""
+        arrays = {name: [getattr(part, name) for part in parts] for name in parts[0]._arrays()}
+        return parts[0].model_copy(
+            update={
+                name: None if any(one is None for one in each) else np.concatenate(each)
+                for name, each in arrays.items()
+            }
+        )
+
+    def _arrays(self) -> dict[str, Array]:
+        return {name: each for name, each in self if isinstance(each, np.ndarray)}
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, chosen: Integers | slice) -> Self:
+        return self.model_copy(update={name: each[chosen] for name, each in self._arrays().items()})
+
+    def fingerprint(self) -> str:
+        """A hash of the JSON header and each array's bytes, which waits for no compression."""
+        arrays: dict[str, Array] = {}
+        header = self.model_dump(mode="json", context=arrays, exclude={"files", "left_out"})
+        found = hashlib.sha256(json.dumps(header).encode())
+        for array in arrays.values():
+            found.update(np.ascontiguousarray(array).view(np.uint8).data)
+        return found.hexdigest()
+
+    @property
+    def rasters(self) -> Bits:
+        """(samples, 32, 20)."""
+        return self.values.reshape(-1, ROWS, COLUMNS)
+
+    @property
+    def labels(self) -> Array:
+        """The first target's words."""
+        words: Array = np.array(self.targets[0].categories)[self.truth[:, 0].astype(np.intp)]
+        return words
+
+    def classes_in(self, labels: Sequence[str]) -> Integers:
+        """The position of each sample's label in `labels`, or -1 if it is not there."""
+        positions = {label: position for position, label in enumerate(labels)}
+        by_category = np.array([positions.get(each, -1) for each in self.targets[0].categories])
+        classes: Integers = by_category[self.truth[:, 0].astype(np.intp)]
+        return classes
+
+    def relabelled(self, labels: Sequence[str]) -> Self:
+        """With `labels` as the first target's categories."""
+        target = self.targets[0].model_copy(update={"categories": tuple(labels)})
+        truth = self.classes_in(labels)[:, None].astype(float)
+        return self.model_copy(update={"targets": (target,), "truth": truth})
+
+    def inputs(self, form: InputFormat) -> Array:
+        """(samples, inputs): the codes that a core takes."""
+        if form == NORMALISED_RASTER:
+            return normalise(self.rasters).reshape(-1, form.size)
+        if form.takes_ink:
+            return self.values
+        dtype = np.min_scalar_type(form.codes[0] if form.signed else form.codes[-1])
+        if form.picture:
+            by_byte = encode(form.columns[0], np.arange(256)).astype(dtype)
+            return np.reshape(by_byte[self.values], (len(self), form.size))
+        places = {column.name: place for place, column in enumerate(self.columns)}
+        parts = [encode(rule, self.values[:, places[rule.name]]) for rule in form.columns]
+        return np.concatenate(parts, axis=1, dtype=dtype, casting="unsafe")
+
+
+def encode(rule: Rule, values: Array) -> Array:
+    """(samples, the rule's inputs)."""
+    codes: Array
+    if isinstance(rule, Scaled):
+        codes = np.floor(np.interp(values, rule.knots, rule.codes) + 0.5).astype(np.int32)[:, None]
+    elif isinstance(rule, OneHot):
+        codes = (values[:, None] == np.arange(rule.size)) * np.min_scalar_type(rule.hot).type(
+            rule.hot
+        )
+    else:
+        codes = values[:, None] >= rule.thresholds
+    return codes
+
+
+def columns_of(form: InputFormat) -> list[Column]:
+    """What a table must have for a model of this format."""
+    return [
+        Column(name=rule.name, categories=rule.categories if isinstance(rule, OneHot) else ())
+        for rule in form.columns
+    ]

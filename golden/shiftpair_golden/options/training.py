@@ -1,0 +1,92 @@
+"""The options of training, for each kind of model."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from shiftpair_golden.errors import require
+from shiftpair_golden.options.base import Options, option
+
+_CHOSEN = "the preset's, or from the data"
+
+
+def hidden_widths(hidden: Any) -> tuple[int, ...]:
+    """From "64,32", "none", one number, or a list of them."""
+    parts = hidden.split(",") if isinstance(hidden, str) else hidden
+    texts = [str(part).strip() for part in (parts if hasattr(parts, "__iter__") else [parts])]
+    if texts == ["none"]:
+        return ()
+    require(
+        all(text.isdecimal() and int(text) for text in texts),
+        f"--hidden lists each layer's units, 1 or more, as in 64,32, or is 'none'; not {hidden!r}",
+    )
+    return tuple(map(int, texts))
+
+
+class SeedOptions(Options):
+    seed: int = option(0, "N", "Seeds everything that is random.", ge=0)
+
+
+class WeightOptions(SeedOptions):
+    weight_bits: Literal[2, 3, 4, 5, 6, 7, 8, 10] = option(
+        8, "N", "2 to 8, or 10. Under 8, a layer learns a codebook.", "8, or 10 if needed"
+    )
+
+
+class CodeOptions(WeightOptions):
+    hidden_bits: int = option(8, "N", "Of a hidden activation: 1 to 8.", "8; 2 for kl", ge=1, le=8)
+
+
+class TrainOptions(WeightOptions):
+    panel = "Training"
+
+    preset: str = option("default", "NAME", "'default' or 'paper'; on digits also 'large'.")
+    like: Path | None = option(None, "DIR", "Make a model that loads into this project's core.")
+    epochs: int | None = option(None, "N", "Passes over the data.", _CHOSEN, ge=1)
+
+
+class MixtureOptions(TrainOptions):
+    components: int | None = option(None, "N", "Its size, over all classes.", _CHOSEN)
+
+
+class NetworkOptions(TrainOptions, CodeOptions):
+    hidden: Annotated[tuple[int, ...], BeforeValidator(hidden_widths)] | None = option(
+        None, "UNITS", "Each hidden layer's units, as 64,32, or 'none'.", _CHOSEN
+    )
+    activation: Literal["sigmoid", "relu"] = option(
+        "relu", "NAME", "'sigmoid', or 'relu', which is clipped.", "the preset's"
+    )
+
+
+class ClassifierOptions(NetworkOptions):
+    input_bits: int = option(8, "N", "Of an input's code: 2 to 16.", ge=2, le=16)
+
+
+class ThermometricOptions(NetworkOptions):
+    output_levels: Literal[3, 5, 9, 17] = option(
+        17, "N", "3, 5, 9 or 17. Fewer allow a faster clock.", "17; 3 for kl"
+    )
+
+
+class KlOptions(ThermometricOptions):
+    optimiser: Literal["adam", "vogl"] = option("adam", "NAME", "'adam', or the paper's 'vogl'.")
+
+
+class OrdinalOptions(ThermometricOptions, ClassifierOptions):
+    spacing: Literal["equal", "quantile"] | None = option(
+        None, "NAME", "Cut a real target into 'equal' or 'quantile' steps."
+    )
+    area: float = option(0, "X", "Trade error for size; 0.01 to 1 is usual.", "off", ge=0, le=1000)
+    terms: int = option(2, "N", "With --area: the most terms of a weight, 1 or 2.", ge=1, le=2)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.area:
+            require("terms" not in self.model_fields_set, "--terms needs an --area above 0")
+            return self
+        what = "training for area, whose units are ReLUs and whose outputs are 0 or 1"
+        self.refuse(what, "output_levels", "weight_bits")
+        relu = self.activation == "relu" and self.preset == "default"
+        require(relu, f"sigmoids do not apply to {what}")
+        return self

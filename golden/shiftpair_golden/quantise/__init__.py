@@ -1,0 +1,1 @@
+"""From a float network to shift pairs and integer codes."""

@@ -1,0 +1,81 @@
+"""What a user may choose about a core and its synthesis. Nothing here is slow to import."""
+
+import re
+from typing import Self
+
+from pydantic import model_validator
+
+from shiftpair_golden.errors import require
+from shiftpair_golden.options.base import Options, flag, option
+from shiftpair_hw.devices.catalogue import DEVICES, device_named
+
+_DEVICES = ", ".join(DEVICES)
+_FOLDED_ONLY = ("lanes", "store_latency", "loadable")
+
+
+def check_name(name: str) -> None:
+    require(
+        re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name),
+        f"{name!r} cannot name a Verilog module: use up to 64 letters, digits and underscores, "
+        "starting with a letter",
+    )
+
+
+class CoreOptions(Options):
+    """With a `device`, the `lanes` and `loadable` that are None are chosen to fit it."""
+
+    panel = "Core"
+
+    lanes: int | None = option(
+        None, "N", "Shift-and-add accumulators.", "64, or the fastest that fit"
+    )
+    device: str | None = option(None, "NAME", f"The FPGA to fit: {_DEVICES}.")
+    loadable: bool | None = option(
+        None, "", "Take the weights through a port, into RAM.", "if no ROM holds them"
+    )
+    unrolled: bool = option(False, "", "An adder for every term, and a sample in every cycle.")
+    name: str = option("shiftpair_core", "NAME", "Prefix of every module and file.")
+    bus_bits: int = option(32, "N", "Width of both streams: whole bytes, up to 512.")
+    store_latency: int = option(1, "N", "Cycles to read a row of weights.")
+    aresetn: bool = option(False, "", "An active-low reset in place of rst.")
+    clock: float | None = option(
+        None,
+        "MHZ",
+        "The clock that the constraint files ask for.",
+        "what the core should reach",
+        ge=0.001,
+        le=2000,
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        # The components own their limits, and Amaranth is slow to load.
+        from shiftpair_hw.blocks.store import check_latency
+        from shiftpair_hw.folded.plan import check_lanes
+        from shiftpair_hw.framing import check_bus
+
+        check_name(self.name)
+        if self.lanes is not None:
+            check_lanes(self.lanes)
+        if self.device is not None:
+            device_named(self.device)
+        check_bus(self.bus_bits)
+        check_latency(self.store_latency)
+        for name in _FOLDED_ONLY if self.unrolled else ():
+            unchanged = getattr(self, name) in (False, CoreOptions.model_fields[name].default)
+            require(unchanged, f"{flag(name)} does not apply to an unrolled core")
+        return self
+
+
+class RefitOptions(Options):
+    panel = "Synthesis"
+
+    refit: bool = option(False, "", "First write and verify the fastest core that fits.")
+
+
+class SynthOptions(RefitOptions):
+    device: str | None = option(None, "NAME", f"{_DEVICES}.", "the one that the core is for")
+    clock: float | None = option(
+        None, "MHZ", "Exit with 1 if the routed clock is slower.", ge=0.001, le=2000
+    )
+    seeds: int = option(1, "N", "Route so many times, and take the worst.", ge=1)

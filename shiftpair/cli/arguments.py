@@ -1,0 +1,26 @@
+"""The commands' own arguments."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+_KINDS = (
+    "'classifier' for classes, 'ordinal' for a number or a grade, 'mixture' for Grim's network, "
+    "'kl' for Costa's digit task."
+)
+Kind = Annotated[str, Argument(metavar="KIND", help=_KINDS)]
+DATA_HELP = "A CSV, TSV, xlsx, NPZ or IDX file, a folder of pictures, or 'digits' for MNIST."
+Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
+Folder = Annotated[Path, Argument(metavar="DIR", help="The project folder.")]
+NewFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The project folder.")]
+ExploreFolder = Annotated[
+    Path, Option("--output", "-o", metavar="DIR", help="For the page and the best projects.")
+]
+OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
+Board = Annotated[
+    str, Option("--board", metavar="NAME", help="icebreaker, ulx3s-25f, ulx3s-45f or ulx3s-85f.")
+]
+Port = Annotated[
+    str, Option("--port", metavar="PORT", help="The board's serial port, or 'simulated'.")
+]
