@@ -14,6 +14,7 @@ from shiftpair.steps.export import export
 from shiftpair.steps.train import save_trained
 from shiftpair_golden.arrays import Array, Fields, Floats
 from shiftpair_golden.data.dataset import Column, Dataset, columns_of
+from shiftpair_golden.data.recordings import with_order
 from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.tables.reading import first_rows, rows_like
 from shiftpair_golden.data.tables.sheet import Sheet
@@ -82,7 +83,7 @@ class _Estimator(BaseEstimator):
         options = trainer.options.take(parameters | {"seed": seed})
         self._exporting = trainer.export_options.take(parameters)
         request = Request.of(target=names, levels=levels, targets_are=trainer.targets_are)
-        data = request.with_levels(first_rows(self._sheet(X, y, names), request))
+        data = with_order(request.with_levels(first_rows(self._sheet(X, y, names), request)))
         self._trained, self._targets = trainer.train(data, options, silent), data.targets
         self._recorded = {"kind": self._kind, "seed": options.seed}
         self._facts = {"preset": options.preset, "data": "an array", "training_samples": len(data)}

@@ -47,17 +47,13 @@ def export(
         progress("Exporting shift pairs", 1, 1)
         inputs = project.hashes([NETWORK, VECTORS])
         project.save("export", files, options=stated.stated, inputs=inputs, result=result)
-    check_export(result)
+    if reason := refusal(result):
+        raise CheckError(reason, result)
     return result
 
 
-def is_refused(result: Result) -> bool:
-    """Whether an export failed its checks, and the user has not accepted that."""
-    return bool(result.get("failures")) and not result.get("accept_poor")
-
-
-def check_export(result: Result, whole: Result | None = None) -> None:
-    """The error carries `whole`, the result of a command of several steps."""
-    if is_refused(result):
-        cure = "To use it all the same, export it with --accept-poor"
-        raise CheckError(" ".join([*result["failures"], cure]), whole or result)
+def refusal(result: Result) -> str | None:
+    """Why an export may go no further: it failed its checks, and nobody has accepted that."""
+    if not result.get("failures") or result.get("accept_poor"):
+        return None
+    return " ".join([*result["failures"], "To use it all the same, export it with --accept-poor"])

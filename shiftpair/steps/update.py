@@ -4,7 +4,7 @@ from typing import Any
 
 from shiftpair.options import UntilOptions
 from shiftpair.project import MODEL, Project, Result, Step
-from shiftpair.steps.export import check_export, export, is_refused
+from shiftpair.steps.export import export, refusal
 from shiftpair.steps.report import PAGE, report
 from shiftpair.steps.verify import FILES as VERIFY_FILES
 from shiftpair.steps.verify import failure_message, verify
@@ -75,7 +75,7 @@ def run_steps(
     """
     for step, given in steps.items():
         project = Project(folder)
-        if step in ("verilog", "verify") and is_refused(results["export"]):
+        if step in ("verilog", "verify") and refusal(results["export"]):
             continue
         if (options := _options_to_run(project, step, given)) is None:
             results[step] = project.need(step).result
@@ -88,7 +88,8 @@ def run_steps(
         results["report"] = Project(folder).need("report").result
     for name, keys in _HEADLINES.items():
         results |= {key: results[name][key] for key in keys if name in results}
-    check_export(results["export"], results)
+    if reason := refusal(results["export"]):
+        raise CheckError(reason, results)
     if not results.get("passed", True):
         raise VerificationError(failure_message(results["verify"]), results)
     return results

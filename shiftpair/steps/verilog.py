@@ -4,8 +4,9 @@ from typing import Any
 
 from shiftpair.hand_over.files import hand_over_files, hand_over_names
 from shiftpair.project import MODEL, RTL, VECTORS, Project, Result
-from shiftpair.steps.export import check_export
+from shiftpair.steps.export import refusal
 from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.options import CoreOptions
@@ -31,7 +32,8 @@ def verilog(
 ) -> Result:
     """Write `rtl/`. `options` are those of `shiftpair_hw.options.CoreOptions`."""
     with Project.locked(folder, force=force) as project:
-        check_export(project.need("train", "export").result)
+        if reason := refusal(project.need("train", "export").result):
+            raise InputError(reason)
         chosen = CoreOptions.of("verilog", **project.inherited("verilog") | options)
         project.check_free(rtl_files(project, chosen.name))
         progress(_TASK, 0, 1)

@@ -8,7 +8,7 @@ import pytest
 import shiftpair
 from tests.support.files import contents
 
-SMALL = {"target": "strain", "hidden": 2, "epochs": 30, "name": "reader", "lanes": 2}
+SMALL = {"target": "strain", "hidden": 4, "epochs": 40, "name": "reader", "lanes": 2}
 
 
 def append_to(path):

@@ -10,7 +10,7 @@ from shiftpair_golden.data.array_files import table_of
 from shiftpair_golden.data.dataset import LABEL, Dataset, columns_of
 from shiftpair_golden.data.images import ImageArray, Images
 from shiftpair_golden.data.limits import MAX_RASTERS, check_size
-from shiftpair_golden.data.recordings import is_recording
+from shiftpair_golden.data.recordings import with_order
 from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.sources import Part, Source
 from shiftpair_golden.data.splitting import Split, split
@@ -68,7 +68,7 @@ class Reading:
         others = {
             name: self._like(self.parts[name], train) for name in self.parts.keys() - {"train"}
         }
-        train = self._ordered(train, must_know=not others)
+        train = with_order(train, self.request.split, must_know=not others)
         if "validation" in others:
             sizes = len(train), len(others["validation"])
             train = Dataset.joined([train, others["validation"]])
@@ -119,19 +119,6 @@ class Reading:
         known = None if like is None else like.targets
         targets, truth = labels_as_targets(images.name, images.labels, self.request, known)
         return images.dataset(picture).model_copy(update={"targets": targets, "truth": truth})
-
-    def _ordered(self, data: Dataset, *, must_know: bool) -> Dataset:
-        """With the order of its rows, as stated or as found."""
-        stated = self.request.split
-        if data.time is not None or data.group is not None:
-            require(
-                stated is None, "--time and --group decide the split, so --split does not apply"
-            )
-            return data
-        if stated == "random":
-            return data.model_copy(update={"order": "independent"})
-        recording = stated == "ordered" or is_recording(data, must_know=must_know)
-        return data.model_copy(update={"order": "recording"}) if recording else data
 
 
 def load(data: str, request: Request, seed: int) -> Split:

@@ -6,13 +6,24 @@ import numpy as np
 
 from shiftpair_golden.arrays import Array, Integers
 from shiftpair_golden.data.dataset import Dataset
-from shiftpair_golden.errors import InputError
+from shiftpair_golden.errors import InputError, require
 
 _MIN_ROWS, _PAIRS, _MAX_COLUMNS = 50, 5_000, 64
 _ALIKE = 0.6  # the distance between neighbours over that between far rows: a correlation of 0.64
 _OPPOSED = 1.3  # the same for a correlation of -0.7, which a fast oscillation gives
 _LAGS = (1, 2, 3)
 _LONG_RUNS = 0.25  # the changes of class, over those that a random order gives
+
+
+def with_order(data: Dataset, stated: str | None = None, *, must_know: bool = False) -> Dataset:
+    """`data`, with the order of its rows as `--split` states it, or else as it is found."""
+    if data.time is not None or data.group is not None:
+        require(stated is None, "--time and --group decide the split, so --split does not apply")
+        return data
+    if stated == "random":
+        return data.model_copy(update={"order": "independent"})
+    recording = stated == "ordered" or is_recording(data, must_know=must_know)
+    return data.model_copy(update={"order": "recording"}) if recording else data
 
 
 def is_recording(data: Dataset, *, must_know: bool = False) -> bool:
@@ -76,4 +87,5 @@ def _is_sorted(values: Array) -> bool:
 def _neighbours_alike(values: Array, starts: Integers, others: Integers) -> bool:
     usual = np.abs(values[others] - values[starts]).mean()
     near = np.array([np.abs(values[starts + lag] - values[starts]).mean() for lag in _LAGS])
-    return bool(near.min() < _ALIKE * usual or near.max() > _OPPOSED * usual)
+    luck = len(starts) ** -0.5
+    return bool(near.min() < (_ALIKE - luck) * usual or near.max() > (_OPPOSED + luck) * usual)
