@@ -271,6 +271,7 @@ def _explore(result: Result, folder: Path) -> Lines:
             )
     measure = MEASURES[result["measure"]].text.partition("}")[2].strip()
     yield _line("Explored", f"{measure}, with estimates for the {result['device']}")
+    table.add_row("  a constant answer", *map("{:#.4g}".format, result["constant"].values()))
     yield table
     for member in result["members"]:
         if member["refused"]:

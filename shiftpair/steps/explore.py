@@ -74,7 +74,7 @@ def explore(
         run = _Run(Cache(folder), planned, samples, validation, exporting, core, progress)
         run.cache.check_free([PAGE, FIGURES, *map(_archive, members)])
         reused, refusals = run.train(workers)
-        measure, rows = run.judge(members, refusals)
+        measure, constant, rows = run.judge(members, refusals)
         front = run.keep_front(rows, facts)
         result = {
             "kind": kind,
@@ -85,6 +85,7 @@ def explore(
             "device": own.device,
             "clock_mhz": device_named(own.device).usual_mhz,
             "measure": measure,
+            "constant": constant,
             "front": front,
             "members": [rows[name] for name in dict.fromkeys([*front, *members])],
             "page": PAGE,
@@ -139,9 +140,9 @@ class _Run:
 
     def judge(
         self, members: dict[str, Member], refusals: dict[str, str]
-    ) -> tuple[str, dict[str, Result]]:
-        """The name of the error's measure, and each member's figures."""
-        rows, measure = {}, ""
+    ) -> tuple[str, Result, dict[str, Result]]:
+        """The name of the error's measure, the constant answer's errors, and each member's figures."""
+        rows, measure, constant = {}, "", {}
         device = device_named(str(self.core.device))
         for done, (name, member) in enumerate(members.items()):
             self.progress("Scoring and sizing them", done, len(members))
@@ -153,12 +154,11 @@ class _Run:
             try:
                 model = trained.export(chosen := trained.completed(self.exporting))
                 measure = trained.task(model).measure.key
-                validated, tested = (
-                    assess(trained, model, part, chosen)
-                    for part in (self.validation, self.samples.test)
-                )
-                row |= {"validation": validated.scores[measure], "test": tested.scores[measure]}
-                failures = validated.failures or tested.failures
+                failures: list[str] = []
+                for part, samples in (("validation", self.validation), ("test", self.samples.test)):
+                    found = assess(trained, model, samples, chosen)
+                    row[part], failures = found.scores[measure], failures or found.failures
+                    constant[part] = found.scores[f"constant_{measure}"]
                 require(self.exporting.accept_poor or not failures, " ".join(failures))
                 row["shape"], fit = model.shape, fitted(model, self.core)
             except InputError as error:
@@ -169,7 +169,7 @@ class _Run:
             speed = {"clock_mhz": mhz, "samples_per_second": 1e6 * mhz / fit.cycles}
             row["core"] = asdict(fit) | speed
         self.progress("Scoring and sizing them", len(members), len(members))
-        return measure, rows
+        return measure, constant, rows
 
     def keep_front(self, rows: dict[str, Result], facts: Result) -> list[str]:
         """Make a project of each member of the front, and note it in the member's row."""

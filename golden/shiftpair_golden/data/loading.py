@@ -68,7 +68,9 @@ class Reading:
         others = {
             name: self._like(self.parts[name], train) for name in self.parts.keys() - {"train"}
         }
-        train = with_order(train, self.request.split, must_know=not others)
+        # An imported network has learned nothing from these rows, so their order cannot flatter it.
+        if self.request.split or not self.request.imported:
+            train = with_order(train, self.request.split, must_know=not others)
         if "validation" in others:
             sizes = len(train), len(others["validation"])
             train = Dataset.joined([train, others["validation"]])

@@ -87,5 +87,5 @@ def _is_sorted(values: Array) -> bool:
 def _neighbours_alike(values: Array, starts: Integers, others: Integers) -> bool:
     usual = np.abs(values[others] - values[starts]).mean()
     near = np.array([np.abs(values[starts + lag] - values[starts]).mean() for lag in _LAGS])
-    luck = len(starts) ** -0.5
+    luck = 2 / np.sqrt(len(starts))
     return bool(near.min() < (_ALIKE - luck) * usual or near.max() > (_OPPOSED + luck) * usual)
