@@ -51,6 +51,9 @@ def _train(result: Result, folder: Path) -> Lines:
         yield _line("Trained", text + (" (unchanged, so kept)" if result["reused"] else ""))
     if result.get("held_out"):
         yield _line("Held out", f"{result['held_out']}: {result['test_samples']:,} samples")
+    if result.get("test_copies"):
+        text = f"{result['test_copies']:,} of the given test samples are in the training data too"
+        yield _line("Copies", text, "yellow")
     if result.get("dropped"):
         yield _line("Dropped", f"{result['dropped']:,} incomplete rows", "yellow")
     yield from _left_out(result.get("left_out", {}))

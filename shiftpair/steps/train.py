@@ -7,7 +7,7 @@ from shiftpair.kinds import TRAINERS
 from shiftpair.like import Pattern
 from shiftpair.project import NETWORK, VECTORS, Project, Result
 from shiftpair_golden.data.dataset import Dataset
-from shiftpair_golden.data.splitting import Split, split_rule
+from shiftpair_golden.data.splitting import Split, copies_across, split_rule
 from shiftpair_golden.errors import choose
 from shiftpair_golden.options.data import DataOptions
 from shiftpair_golden.options.training import TrainOptions
@@ -70,6 +70,7 @@ def data_facts(name: Path | str, samples: Split) -> Result:
         "data": Path(name).name,
         "training_samples": len(train),
         "held_out": None if own else split_rule(train),
+        "test_copies": copies_across(samples) if own else 0,
         "dropped": train.dropped + own * test.dropped,
         "left_out": train.left_out | test.left_out,
     }

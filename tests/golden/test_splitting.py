@@ -7,7 +7,7 @@ import pytest
 from shiftpair_golden.data.loading import load
 from shiftpair_golden.data.recordings import is_recording
 from shiftpair_golden.data.request import Request
-from shiftpair_golden.data.splitting import split, split_rule, validation_folds
+from shiftpair_golden.data.splitting import copies_across, split, split_rule, validation_folds
 from shiftpair_golden.errors import InputError
 from tests.support.tables import rows_of
 
@@ -46,6 +46,7 @@ def test_equal_rows_stay_on_one_side(tmp_path, rng):
     assert all(not rows(kept) & rows(held) for kept, held in both_splits(samples))
     anyhow = loaded(tmp_path, table, split="random")
     assert rows(anyhow.test) <= rows(anyhow.train)
+    assert (copies_across(samples), copies_across(anyhow)) == (0, 50)
 
 
 def test_rows_that_repeat_by_chance_are_no_copies(rng):

@@ -50,7 +50,7 @@ def is_recording(data: Dataset, *, must_know: bool = False) -> bool:
     others = starts + far if far else rng.integers(len(data), size=len(starts))
     within = np.all([starts >= 0, *(block[starts] == block[others] for block in blocks)], axis=0)
     alike = [
-        _neighbours_alike(values, starts[within], others[within])
+        _neighbours_alike(values, starts[within], others[within], opposed=not sorted_by)
         for name, values, words in columns
         if not words and name not in sorted_by and within.sum() >= _MIN_ROWS // 2
     ]
@@ -84,8 +84,10 @@ def _is_sorted(values: Array) -> bool:
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def _neighbours_alike(values: Array, starts: Integers, others: Integers) -> bool:
+def _neighbours_alike(values: Array, starts: Integers, others: Integers, *, opposed: bool) -> bool:
+    """Whether rows are nearer to their neighbours than to the `others`, or perhaps `opposed`."""
     usual = np.abs(values[others] - values[starts]).mean()
     near = np.array([np.abs(values[starts + lag] - values[starts]).mean() for lag in _LAGS])
     luck = 2 / np.sqrt(len(starts))
-    return bool(near.min() < (_ALIKE - luck) * usual or near.max() > (_OPPOSED + luck) * usual)
+    swings = opposed and near.max() > (_OPPOSED + luck) * usual
+    return bool(near.min() < (_ALIKE - luck) * usual or swings)

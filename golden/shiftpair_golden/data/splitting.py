@@ -55,6 +55,12 @@ def split_rule(data: Dataset) -> str:
     return "a random part"
 
 
+def copies_across(samples: Split) -> int:
+    """How many test samples are copies of training samples."""
+    count = len(samples.train)
+    return int((_originals(Dataset.joined(samples))[count:] < count).sum())
+
+
 def _folds(data: Dataset, seed: int, size: int, count: int) -> list[Fold]:
     shuffled = np.random.default_rng(seed).permutation(len(data))
     if data.validation is not None and data.validation.any():
