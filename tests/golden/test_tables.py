@@ -12,7 +12,7 @@ from shiftpair_golden.data.dataset import Column
 from shiftpair_golden.data.loading import Reading
 from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.sources import Source
-from shiftpair_golden.data.tables import text_files
+from shiftpair_golden.data.tables import reading, text_files
 from shiftpair_golden.data.tables.reading import first_rows, rows_like
 from shiftpair_golden.errors import InputError
 from tests.support.tables import WEAR, pumps
@@ -32,9 +32,9 @@ def read_text(folder, text, *arguments, **options):
     return read(folder / "t.csv", *arguments, **options)
 
 
-def sheet_of(folder, text):
+def sheet_of(folder, text, wanted=()):
     (folder / "t.csv").write_text(text)
-    return Source(str(folder / "t.csv")).test_part()
+    return Source(str(folder / "t.csv")).test_part(wanted)
 
 
 def assert_clean(rows):
@@ -137,7 +137,7 @@ def with_cell(row, column, text, **saving):
         (with_cell(40, "vibration", "1.250,5", sep=";"), "row 40, .* thousands separator"),
         (with_cell(40, "vibration", "12,5", sep=";"), "row 40, .* another decimal mark"),
         (with_cell(5, "vibration", "12,5", sep=";"), "row 5, .* another decimal mark"),
-        (CLEAN + "1,2\n", "row 42, column 'leak': the value is missing"),
+        (CLEAN + "1,2\n", "row 42 has fewer cells than the header's 7"),
         (CLEAN + LINES[0] + ",7\n", "row 42 has more cells"),
         (CLEAN + LINES[0] + ",7,8\n", "row 42 has more cells"),
         (CLEAN + '"open\n1\n', "row 42: a quotation mark is never closed"),
@@ -264,6 +264,51 @@ def test_no_row_is_taken_for_a_comment_or_a_blank(tmp_path):
     for gap in ("", '""', "#N/A"):
         with pytest.raises(InputError, match="row 3, column 'a': the value is missing"):
             list(rows_like(sheet_of(tmp_path, f"a\n1\n{gap}\n2\n"), lone))
+
+
+def values_in(folder, text):
+    parts = rows_like(sheet_of(folder, text, ["a"]), [Column(name="a"), Column(name="b")])
+    return [row for part in parts for row in part.values.tolist()]
+
+
+@pytest.mark.parametrize("opening", [1 << 16, 1])
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_short_row_is_refused_though_its_last_column_is_not_read(
+    tmp_path, monkeypatch, separator, opening
+):
+    monkeypatch.setattr(text_files, "_OPENING_CHARACTERS", opening)
+    text = 'a,b,c,\n0.5,2,"x\ny"\n3,4,\n# note\n'.replace(",", separator)
+    assert values_in(tmp_path, text) == [[0.5, 2], [3, 4]]
+    with pytest.raises(InputError, match=r"row 5 has fewer cells .* remove the row"):
+        values_in(tmp_path, f"{text}6{separator}7\n")
+
+
+def test_a_short_row_is_incomplete_in_training(tmp_path):
+    lines = TABLE.assign(note="x").to_csv(index=False).splitlines()
+    text = "\n".join([*lines[:9], LINES[0], *lines[9:]])
+    with pytest.raises(InputError, match=r"row 10 has fewer cells .* --drop-incomplete"):
+        read_text(tmp_path, text, ignore="note")
+    rows = read_text(tmp_path, text, ignore="note", drop_incomplete=True)
+    assert_clean(rows)
+    assert rows.dropped == 1
+
+
+@pytest.mark.parametrize("block", [1 << 20, 1])
+@pytest.mark.parametrize("empty", [",", " , ", '"",""'])
+def test_a_row_of_separators_is_skipped_only_at_the_end(tmp_path, monkeypatch, empty, block):
+    monkeypatch.setattr(text_files, "_BLOCK_CHARACTERS", block)
+    text = f"a,b\n1,2\n\n  \n# note,\n3,4\n{empty}\n{empty}\n\n"
+    assert values_in(tmp_path, text) == [[1, 2], [3, 4]]
+    with pytest.raises(InputError, match="row 7 holds only separators"):
+        values_in(tmp_path, text + "5,6\n")
+
+
+def test_a_sample_of_the_rows_keeps_their_numbers(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "_SAMPLE_ROWS", 10)
+    assert_clean(read_text(tmp_path, CLEAN))
+    assert_clean(read_text(tmp_path, CLEAN.replace("\n", "\n,,\n")))
+    with pytest.raises(InputError, match="row 10 has more cells"):
+        read_text(tmp_path, CLEAN.replace(LINES[8], LINES[8] + ",7,8"))
 
 
 @pytest.mark.parametrize(

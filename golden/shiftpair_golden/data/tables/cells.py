@@ -46,7 +46,7 @@ class Missing:
         return text.strip().lower() in self._words
 
     def among(self, texts: Array) -> Array:
-        found: Array = np.array([text.strip().lower() in self._words for text in texts], bool)
+        found: Array = np.array([text in self for text in texts], bool)
         return found | np.isin(as_numbers(texts), self.numbers) if self.numbers.size else found
 
     def cells(self, cells: "pd.Series[Any]") -> Array:

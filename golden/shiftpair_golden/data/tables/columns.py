@@ -12,7 +12,7 @@ from shiftpair_golden.data.tables.cells import as_numbers, as_texts
 from shiftpair_golden.data.tables.dates import are_dates, are_timestamps, may_be_workbook_days
 from shiftpair_golden.data.tables.numbers import looks_numeric
 
-_FEW = 12  # different values: so few may well be categories
+_MAX_NUMERIC_CATEGORIES = 12  # different values: so few may well be categories
 _MIN_ROWS = 10  # under this, chance alone makes columns rise or differ in every row
 _ROW_NUMBER = re.compile(r"index|idx|row|no|nr|#|unnamed 0|(row|sample|record) (no|nr|number)")
 _IDENTIFIER = re.compile(r"(.* )?(id|uid|uuid|serial( no| nr| number)?)|id .*")
@@ -28,17 +28,17 @@ def holds_words(cells: "pd.Series[Any]") -> bool:
     numeric = looks_numeric(texts)
     if are_dates(texts):
         return True
-    if numeric.sum() > max(_FEW, len(texts) / 2):
+    if numeric.sum() > max(_MAX_NUMERIC_CATEGORIES, len(texts) / 2):
         return False
     words = np.bincount(positions) * ~numeric
-    common = len(texts) <= _FEW and words.max() >= max(5, 0.1 * len(cells))
+    common = len(texts) <= _MAX_NUMERIC_CATEGORIES and words.max() >= max(5, 0.1 * len(cells))
     return bool(common or words.sum() > len(cells) / 2)
 
 
 def holds_quantity(cells: "pd.Series[Any]") -> bool:
     """Whether these are too finely graded to be the numbers of classes."""
     texts = as_texts(cells)[1]
-    if len(texts) <= _FEW or not looks_numeric(texts).all():
+    if len(texts) <= _MAX_NUMERIC_CATEGORIES or not looks_numeric(texts).all():
         return False
     fractions = (as_numbers(texts) % 1 > 0).any()
     return bool(fractions or len(texts) > min(len(cells) / 5, MAX_CATEGORIES))
@@ -58,7 +58,7 @@ def why_no_input(name: str, cells: "pd.Series[Any]", *, words: bool) -> str | No
     return "it names rows" if names_rows else None
 
 
-def doubt_of_words(name: str, rows: int, categories: int) -> str | None:
+def why_words_are_suspect(name: str, rows: int, categories: int) -> str | None:
     """Why a column of words may be an identifier."""
     if _IDENTIFIER.fullmatch(_words_of(name)):
         return "is named like an identifier"
@@ -67,15 +67,17 @@ def doubt_of_words(name: str, rows: int, categories: int) -> str | None:
     return None
 
 
-def doubt_of_numbers(name: str, values: Floats, distinct: Floats, counts: Integers) -> str | None:
+def why_numbers_are_suspect(
+    name: str, values: Floats, distinct: Floats, counts: Integers
+) -> str | None:
     """Why a column of numbers may be an identifier, a counter or a time."""
     if _TIME.fullmatch(_words_of(name)):
         return "is named like a time"
     if _IDENTIFIER.fullmatch(_words_of(name)) and not (distinct % 1).any():
         return "is named like an identifier"
     rises, falls = (values[1:] > values[:-1]).sum(), (values[1:] < values[:-1]).sum()
-    timely = not falls or _OF_TIME.intersection(_words_of(name).split())
-    if are_timestamps(distinct) or (timely and may_be_workbook_days(distinct)):
+    like_time = not falls or _OF_TIME.intersection(_words_of(name).split())
+    if are_timestamps(distinct) or (like_time and may_be_workbook_days(distinct)):
         return "holds numbers that read as dates"
     if len(distinct) < _MIN_ROWS:
         return None

@@ -1,4 +1,4 @@
-"""Values that cannot belong with the rest of their column: sentinels and slips of the pen."""
+"""Values that cannot belong with the rest of their column: sentinels and outliers."""
 
 import numpy as np
 
@@ -10,9 +10,9 @@ _SENTINELS = np.array(
 )
 _MIN_VALUES = 10  # fewer different ones show no shape for a value to break
 _TAIL_VALUES = 20
-# How many times as far out as the next value a wild one lies. An input's codes bend round a
+# How many times as far out as the next value an outlier lies. An input's codes adapt to a
 # lone one, but a target's mean is pulled along.
-_FAR, _FAR_FOR_LONE_INPUT = 10, 100
+_OUTLIER_RATIO, _LONE_INPUT_RATIO = 10, 100
 
 
 def extremes(distinct: Floats, counts: Integers, *, target: bool) -> Floats:
@@ -21,9 +21,9 @@ def extremes(distinct: Floats, counts: Integers, *, target: bool) -> Floats:
         return distinct[:0]
     # Zero is a reading like no other: a machine at rest, a dry day.
     values, repeated = distinct[distinct != 0], counts[distinct != 0] > 2
-    far = np.where(repeated | target, _FAR, _FAR_FOR_LONE_INPUT)
-    wild = _wild(values, far) if len(values) > _MIN_VALUES else values[:0]
-    return np.concatenate([_sentinels(distinct, counts), wild])
+    min_ratios = np.where(repeated | target, _OUTLIER_RATIO, _LONE_INPUT_RATIO)
+    outliers = _outliers(values, min_ratios) if len(values) > _MIN_VALUES else values[:0]
+    return np.concatenate([_sentinels(distinct, counts), outliers])
 
 
 def _sentinels(distinct: Floats, counts: Integers) -> Floats:
@@ -38,20 +38,20 @@ def _sentinels(distinct: Floats, counts: Integers) -> Floats:
     return found
 
 
-def _wild(values: Floats, far: Integers) -> Floats:
+def _outliers(values: Floats, min_ratios: Integers) -> Floats:
     """The few outermost values, if the gap to them is too wide even for this column's tail.
 
     In a Pareto tail, the n-th widest distance over the next one has a logarithm whose mean is the
     tail's index over n. Hill's estimate of that index comes from the values further in.
     """
-    most = max(3, len(values) // 50)
+    limit = max(3, len(values) // 50)
     distances = np.abs(values - values[len(values) // 2])
-    count = min(most + _TAIL_VALUES + 1, len(values) - 2)
+    count = min(limit + _TAIL_VALUES + 1, len(values) - 2)
     outer = np.argpartition(-distances, count)[:count]
     outer = outer[np.argsort(-distances[outer])]
     gaps = -np.diff(np.log(distances[outer]))
     scaled = gaps * np.arange(1, count)
-    for last in np.flatnonzero(gaps[:most] > np.log(far[outer[:most]]))[::-1]:
+    for last in np.flatnonzero(gaps[:limit] > np.log(min_ratios[outer[:limit]]))[::-1]:
         if scaled[last] > 10 * scaled[last + 1 :][:_TAIL_VALUES].mean():
             found: Floats = values[outer[: last + 1]]
             return found

@@ -11,7 +11,7 @@ import pandas as pd
 from shiftpair_golden.arrays import Array, Floats
 from shiftpair_golden.data.request import DECIMAL_MARKS
 from shiftpair_golden.data.tables.cells import Missing, as_numbers
-from shiftpair_golden.data.tables.sheet import Sheet
+from shiftpair_golden.data.tables.sheet import Parsing, Sheet
 from shiftpair_golden.errors import InputError
 
 _SIGN = "[-+\u2212]?"
@@ -119,7 +119,7 @@ class NumberReader:
 def _decimal_mark(sheet: Sheet, places: Sequence[int]) -> str:
     """That of most cells which read one way only, as 0.125 and 2,5 do and 2.619 does not."""
     doubt: InputError | None = None
-    for chunk in sheet.chunks(lambda: ()):
+    for chunk in sheet.chunks(Parsing(numeric=tuple)):
         own: Counter[str] = Counter()
         others: Counter[str] = Counter()
         for place, name in enumerate(sheet.header):

@@ -1,4 +1,4 @@
-"""What only the user can settle about a table that has been read. Each question stops the run."""
+"""Suspect columns and values in a table that has been read. Each stops the run with a question."""
 
 import shlex
 
@@ -8,7 +8,7 @@ from shiftpair_golden.arrays import Floats, Integers
 from shiftpair_golden.data.dataset import Column, Dataset
 from shiftpair_golden.data.request import Request, columns_in
 from shiftpair_golden.data.tables.cells import as_numbers
-from shiftpair_golden.data.tables.columns import doubt_of_numbers, doubt_of_words
+from shiftpair_golden.data.tables.columns import why_numbers_are_suspect, why_words_are_suspect
 from shiftpair_golden.data.tables.extremes import extremes
 from shiftpair_golden.data.tables.sheet import Sheet
 from shiftpair_golden.errors import InputError, listed
@@ -17,9 +17,9 @@ from shiftpair_golden.errors import InputError, listed
 def ask(sheet: Sheet, rows: Dataset, lines: Integers, request: Request, *, of_inputs: bool) -> None:
     """About extreme values and, `of_inputs`, about columns. `lines` are the rows' own numbers."""
     _check_no_total(sheet, rows, lines)
-    vouched = columns_in(request.keep + request.categorical, sheet.header)
-    settled = {sheet.header[sheet.position(name)] for name in vouched}
-    doubts, wild = {}, {}
+    stated = columns_in(request.keep + request.categorical, sheet.header)
+    settled = {sheet.header[sheet.position(name)] for name in stated}
+    doubts, outliers = {}, {}
     for column, values in zip(
         rows.columns + rows.targets, [*rows.values.T, *rows.truth.T], strict=True
     ):
@@ -28,14 +28,14 @@ def ask(sheet: Sheet, rows: Dataset, lines: Integers, request: Request, *, of_in
         distinct, counts = np.unique(numbers, return_counts=True)
         if of_inputs and not target and name not in settled and np.ptp(values):
             doubts[name] = (
-                doubt_of_words(name, len(rows), len(column.categories))
+                why_words_are_suspect(name, len(rows), len(column.categories))
                 if column.categories
-                else doubt_of_numbers(name, values, distinct, counts)
+                else why_numbers_are_suspect(name, values, distinct, counts)
             )
         if request.keep_extremes or (column.categories and (name in settled or not target)):
             continue
         if np.isfinite(distinct).all() and len(found := extremes(distinct, counts, target=target)):
-            wild[name] = numbers, np.isin(numbers, found)
+            outliers[name] = numbers, np.isin(numbers, found)
     if doubtful := [name for name, doubt in doubts.items() if doubt]:
         name = doubtful[0]
         raise InputError(
@@ -43,14 +43,14 @@ def ask(sheet: Sheet, rows: Dataset, lines: Integers, request: Request, *, of_in
             f"input, give --keep {shlex.quote(name)}. If not, name it in --time, --group or "
             "--ignore"
         )
-    for name, (numbers, extreme) in wild.items():
+    for name, (numbers, extreme) in outliers.items():
         first, rest = int(extreme.argmax()), numbers[~extreme]
         value = repr(float(numbers[first])).removesuffix(".0")
         raise sheet.fault(
             lines[first],
             name,
             f"{value} lies far from the other values, which go from {rest.min():g} to "
-            f"{rest.max():g}.{_also(list(wild))} Mend it, leave such rows out with "
+            f"{rest.max():g}.{_also(list(outliers))} Mend it, leave such rows out with "
             f"--missing={value} --drop-incomplete, or give --keep-extremes if it is real",
         )
 

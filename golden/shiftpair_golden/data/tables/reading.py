@@ -16,10 +16,10 @@ from shiftpair_golden.data.tables.columns import holds_quantity, holds_words, wh
 from shiftpair_golden.data.tables.dates import seconds
 from shiftpair_golden.data.tables.numbers import NumberReader, looks_numeric
 from shiftpair_golden.data.tables.questions import ask
-from shiftpair_golden.data.tables.sheet import Numeric, Sheet
+from shiftpair_golden.data.tables.sheet import Parsing, Sheet
 from shiftpair_golden.errors import InputError, listed, require
 
-_LOOKED_AT = 2_000  # rows that decide what a column holds
+_SAMPLE_ROWS = 2_000  # rows that decide what a column holds
 _NO_OPTIONS = Request()
 
 Readers = dict[int, Vocabulary | None]
@@ -35,14 +35,14 @@ def first_rows(sheet: Sheet, request: Request, *, asking: bool = False) -> Datas
     named = request.target_names(sheet.name, sheet.header)
     targets = {sheet.position(name): name for name in named}
     require(len(targets) == len(named), f"--target names a column twice: {listed(named)}")
-    first = next(_filled_chunks(sheet))
-    # Rows from all over the chunk, since files are often sorted.
-    looked_at = first.iloc[:: max(1, len(first) // _LOOKED_AT)]
+    # Rows from all over a chunk, since files are often sorted.
+    first = next(_filled_chunks(sheet, Parsing(sample_rows=_SAMPLE_ROWS)))
+    sample = first.iloc[:: max(1, len(first) // _SAMPLE_ROWS)]
 
-    readers, left_out = _input_readers(sheet, looked_at, request, set(targets))
+    readers, left_out = _input_readers(sheet, sample, request, set(targets))
     inputs = len(readers)
     for place, name in targets.items():
-        cells = _present(sheet, looked_at, place, request)
+        cells = _present(sheet, sample, place, request)
         if asking and place not in _places(sheet, request.categorical):
             _check_classes(sheet, name, cells, request)
         readers[place] = _target_reader(sheet, name, cells, request)
@@ -87,7 +87,7 @@ def rows_like(
 ) -> Iterator[Dataset]:
     """Every row, a chunk at a time, with the columns found by name and held to their categories."""
     readers = _readers_like(sheet, [*columns, *targets])
-    for chunk, values in _numbers(sheet, readers, request):
+    for chunk, values in _numbers(sheet, readers, request, every_row=True):
         _check_complete(sheet, chunk, list(readers), np.isnan(values), "remove the row")
         yield _rows(columns, targets, values)
 
@@ -125,7 +125,7 @@ def _present(sheet: Sheet, chunk: pd.DataFrame, place: int, request: Request) ->
 
 
 def _input_readers(
-    sheet: Sheet, looked_at: pd.DataFrame, request: Request, targets: set[int]
+    sheet: Sheet, sample: pd.DataFrame, request: Request, targets: set[int]
 ) -> tuple[Readers, dict[str, str]]:
     """A reader for each input, in the file's order, and the reason for each column that is none."""
     splitting = {sheet.position(name) for name in (request.time, request.group) if name}
@@ -138,7 +138,7 @@ def _input_readers(
     for place, name in enumerate(sheet.header):
         if place in skipped:
             continue
-        cells = _present(sheet, looked_at, place, request)
+        cells = _present(sheet, sample, place, request)
         words = holds_words(cells)
         if not name:
             require(cells.empty or not place, f"{sheet.name}: column {place + 1} has no name")
@@ -200,8 +200,8 @@ def _sort_words(reader: Vocabulary | None, positions: Floats) -> tuple[str, ...]
     return tuple(words)
 
 
-def _filled_chunks(sheet: Sheet, numeric: Numeric | None = None) -> Iterator[pd.DataFrame]:
-    chunks = (chunk for chunk in sheet.chunks(numeric) if len(chunk))
+def _filled_chunks(sheet: Sheet, parsing: Parsing) -> Iterator[pd.DataFrame]:
+    chunks = (chunk for chunk in sheet.chunks(parsing) if len(chunk))
     first = next(chunks, None)
     if first is None:
         raise InputError(f"{sheet.name} has no rows under its header")
@@ -209,14 +209,15 @@ def _filled_chunks(sheet: Sheet, numeric: Numeric | None = None) -> Iterator[pd.
 
 
 def _numbers(
-    sheet: Sheet, readers: Readers, request: Request
+    sheet: Sheet, readers: Readers, request: Request, *, every_row: bool = False
 ) -> Iterator[tuple[pd.DataFrame, Floats]]:
     """Each chunk, with its values. Those that are missing are NaN."""
     places = [place for place, words in readers.items() if words is None]
     numbers = NumberReader(sheet, places, request.decimal)
     missing = {place: Missing(sheet, place, request.missing) for place in readers}
     # Until the decimal mark is known to be a point, only their text says what the numbers mean.
-    for chunk in _filled_chunks(sheet, lambda: places if numbers.reads_points else ()):
+    parsing = Parsing(lambda: places if numbers.reads_points else (), every_row=every_row)
+    for chunk in _filled_chunks(sheet, parsing):
         values = np.empty((len(chunk), len(readers)), order="F")
         for number, (place, words) in enumerate(readers.items()):
             cells, name = chunk.iloc[:, place], sheet.header[place]
@@ -227,19 +228,24 @@ def _numbers(
 
 
 def _check_complete(
-    sheet: Sheet, chunk: pd.DataFrame, places: Sequence[int], absent: Array, cure: str
+    sheet: Sheet, chunk: pd.DataFrame, places: Sequence[int], absent: Array, remedy: str
 ) -> None:
     if absent.any():
         row, number = np.argwhere(absent)[0]
+        if chunk.index[row] in sheet.short_rows:
+            raise InputError(
+                f"{sheet.name}, row {chunk.index[row]} has fewer cells than the header's "
+                f"{len(sheet.header)}. Add the cells that it lacks, even if empty, or {remedy}"
+            )
         text = str(chunk.iloc[row, places[number]]).strip()
-        message = f"the value is missing{f' ({text!r})' if text else ''}. Fill it in, or {cure}"
+        message = f"the value is missing{f' ({text!r})' if text else ''}. Fill it in, or {remedy}"
         raise sheet.fault(chunk.index[row], sheet.header[places[number]], message)
 
 
 def _all_numbers(
     sheet: Sheet, readers: Readers, request: Request
 ) -> tuple[Floats, Integers, dict[str, Any]]:
-    """The values of the complete rows, those rows' own numbers, and the other fields of `Rows`."""
+    """The values of the complete rows, their row numbers, and the other fields of a `Dataset`."""
     splitting = [sheet.position(name) for name in (request.time, request.group) if name]
     parts, texts, dropped = [], [], 0
     for chunk, values in _numbers(sheet, readers, request):
@@ -266,6 +272,6 @@ def _all_numbers(
 
 def _times(sheet: Sheet, cells: "pd.Series[Any]", place: int, request: Request) -> Floats:
     name = sheet.header[place]
-    if holds_words(cells[:_LOOKED_AT]):
+    if holds_words(cells[:_SAMPLE_ROWS]):
         return seconds(sheet, cells, name)
     return NumberReader(sheet, [place], request.decimal)(cells, name, Missing(sheet, place, ()))

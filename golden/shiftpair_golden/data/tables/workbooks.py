@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
-from shiftpair_golden.data.tables.sheet import Sheet, find_header, names_any, without_blank_rows
+from shiftpair_golden.data.tables.header import find_header, names_any
+from shiftpair_golden.data.tables.sheet import Sheet, without_blank_rows
 from shiftpair_golden.errors import InputError, listed
 
 _MAX_BYTES = 100_000_000
@@ -48,7 +49,7 @@ def read_workbook(path: Path, wanted: Sequence[str]) -> Sheet:
         body,
         header=header,
         separator="",
-        chunks=lambda _: map(without_blank_rows, body.chunks(None)),
+        chunks=lambda parsing: map(without_blank_rows, body.chunks(parsing)),
     )
 
 
