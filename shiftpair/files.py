@@ -34,7 +34,7 @@ def was_edited(path: Path) -> InputError:
 
 
 @contextmanager
-def holding(lock_file: Path, guarded: Path) -> Iterator[None]:
+def file_lock(lock_file: Path, guarded: Path) -> Iterator[None]:
     """Keep other processes and threads out. The thread that holds a lock may take it again."""
     try:
         held = FileLock(lock_file, timeout=0, is_singleton=True).acquire()
@@ -44,14 +44,14 @@ def holding(lock_file: Path, guarded: Path) -> Iterator[None]:
         yield
 
 
-def beside(path: Path, purpose: str) -> Path:
+def sidecar(path: Path, purpose: str) -> Path:
     """A hidden file that belongs to `path`, and is on the same disk."""
     return path.with_name(f".{path.name}.shiftpair-{purpose}")
 
 
 def partial_of(path: Path) -> Path:
     """Where the next content of `path` waits."""
-    return beside(path, "partial")
+    return sidecar(path, "partial")
 
 
 def sync(path: Path) -> None:
@@ -96,9 +96,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """
     target = Path(os.path.realpath(path))
     make_folder(target.parent)
-    partial, lock_file, held = partial_of(target), beside(target, "lock"), False
+    partial, lock_file, held = partial_of(target), sidecar(target, "lock"), False
     try:
-        with holding(lock_file, path), writing_to(path):
+        with file_lock(lock_file, path), writing_to(path):
             held = True
             try:
                 with new_file(partial) as file:

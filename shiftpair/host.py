@@ -12,7 +12,9 @@ from shiftpair_hw.output.manifest import Manifest
 
 _TIMEOUT_SECONDS = 10
 _BYTES_PER_SECOND = protocol.BAUD // 10
-_BOARD_SLOWNESS = 1.03  # its transmitter rests a cycle between bytes, and two crystals differ
+_TIMING_MARGIN = (
+    1.03  # the board's transmitter idles a cycle between bytes, and two crystals differ
+)
 # An FTDI bridge holds a short reply for 16 ms, so the line needs more work than that in hand.
 _AHEAD_SECONDS, _WRITE_SECONDS = 0.024, 0.008
 
@@ -34,9 +36,9 @@ def idle_bytes(core: Manifest) -> int:
     """
     cycles_per_byte = 10 * min(board.divisor for board in BOARDS.values())
     sample = len(protocol.packet(protocol.SAMPLE, bytes(core.sample.frame_bytes)))
-    result = _BOARD_SLOWNESS * core.result.frame_bytes
+    result = _TIMING_MARGIN * core.result.frame_bytes
     interval, latency = (
-        _BOARD_SLOWNESS * cycles / cycles_per_byte
+        _TIMING_MARGIN * cycles / cycles_per_byte
         for cycles in (core.worst_interval_cycles, core.worst_latency_cycles)
     )
     return ceil(max(0, max(interval, result) - sample, (latency + result - sample) / 2))

@@ -8,16 +8,16 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from shiftpair.files import digest, in_use
+from shiftpair.files import digest, file_digest, in_use
 from shiftpair.transaction import (
     COMMITTED,
     FileName,
-    Register,
+    JsonFile,
     check_free,
     commit,
     fingerprint,
     lock_on,
-    settle,
+    recover,
 )
 from shiftpair_golden.archive import Frozen
 from shiftpair_golden.errors import InputError
@@ -42,7 +42,7 @@ class Record(Frozen):
     result: Result
 
 
-class Ledger(Register):
+class Ledger(JsonFile):
     """`files` are the names that shiftpair has taken. It replaces or deletes no others."""
 
     format: Literal["shiftpair project"] = "shiftpair project"
@@ -60,7 +60,7 @@ class Project:
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"{folder} is a file, and a project is a folder")
         if (self / COMMITTED).exists():
-            settle(self.folder)
+            recover(self.folder)
         if not path.exists() and not create:
             raise InputError(
                 f"{folder} is not a shiftpair project: it has no {LEDGER}. "
@@ -96,9 +96,7 @@ class Project:
 
     def hashes(self, names: Iterable[str]) -> dict[str, str]:
         """The files' present hashes. A missing file is left out."""
-        return {
-            name: digest((self / name).read_bytes()) for name in names if (self / name).is_file()
-        }
+        return {name: file_digest(self / name) for name in names if (self / name).is_file()}
 
     def last(self, step: Step) -> Record | None:
         """The step's last run, however stale."""
@@ -109,11 +107,11 @@ class Project:
         return None if self._why_stale(step) else self.last(step)
 
     def need(self, *steps: Step) -> Record:
-        """The last of `steps`' records. Raises, naming the cure, if any of them does not hold."""
+        """The last of `steps`' records. If any is stale, raises with the command to run."""
         for step in steps:
             if reason := self._why_stale(step):
-                cure = "train KIND DATA -o" if step == "train" else step
-                raise InputError(f"{reason}. Run: shiftpair {cure} {self.folder}")
+                command = "train KIND DATA -o" if step == "train" else step
+                raise InputError(f"{reason}. Run: shiftpair {command} {self.folder}")
         return self._ledger.steps[steps[-1]]
 
     def inherited(self, step: Step) -> dict[str, Any]:

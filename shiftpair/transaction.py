@@ -1,7 +1,7 @@
 """Changing several files of a folder as one, wherever the run is killed or the power fails.
 
-A plan of the change is written first, and then the new contents, each beside its place. Renaming
-the plan commits the change. The next run finishes a committed change, and undoes any other. Each
+A journal of the change is written first, and then the new contents, each beside its place. Renaming
+the journal commits the change. The next run finishes a committed change, and undoes any other. Each
 stage is on the disk before the next begins.
 """
 
@@ -16,12 +16,13 @@ from typing import Annotated, Self
 from pydantic import Field, ValidationError
 
 from shiftpair.files import (
-    beside,
     digest,
-    holding,
+    file_digest,
+    file_lock,
     make_folder,
     new_file,
     partial_of,
+    sidecar,
     sync,
     was_edited,
 )
@@ -39,12 +40,12 @@ _FORCED: ContextVar[Path | None] = ContextVar("forced", default=None)
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
 
 
-class Register(Frozen):
+class JsonFile(Frozen):
     """A JSON file in which shiftpair keeps track of a folder."""
 
     @classmethod
     def at(cls, path: Path) -> Self:
-        """A missing file gives an empty register."""
+        """A missing file gives an empty one."""
         try:
             return cls.model_validate_json(path.read_bytes() if path.exists() else "{}")
         except ValidationError as error:
@@ -56,8 +57,8 @@ class Register(Frozen):
         return self.model_dump_json(indent=1).encode() + b"\n"
 
 
-class _Plan(Register):
-    """Each name has the fingerprint of what it held when the plan was made."""
+class _Journal(JsonFile):
+    """Each name has the fingerprint of what it held when the journal was written."""
 
     write: dict[FileName, str | None]
     drop: dict[FileName, str | None]
@@ -88,9 +89,9 @@ def fingerprint(path: Path) -> str | None:
     if path.is_symlink():
         return "a link"
     if not path.is_dir():
-        return digest(path.read_bytes()) if path.is_file() else "other" if path.exists() else None
+        return file_digest(path) if path.is_file() else "other" if path.exists() else None
     found = {
-        each.relative_to(path).as_posix(): each.is_file() and digest(each.read_bytes())
+        each.relative_to(path).as_posix(): each.is_file() and file_digest(each)
         for each in path.rglob("*")
         if each.name != LOCK
     }
@@ -99,7 +100,7 @@ def fingerprint(path: Path) -> str | None:
 
 @contextmanager
 def lock_on(folder: Path, *, force: bool = False) -> Iterator[None]:
-    """Keep other runs from writing to the folder, and settle what a killed run left there.
+    """Keep other runs from writing to the folder, and recover from a run that was killed.
 
     With `force`, all that runs in the block may replace files that the user has edited. A folder
     that is missing is made, and goes again if nothing is written to it.
@@ -107,9 +108,9 @@ def lock_on(folder: Path, *, force: bool = False) -> Iterator[None]:
     made, unused = make_folder(folder), False
     before = _FORCED.set(folder.resolve() if force else _FORCED.get())
     try:
-        with holding(folder.resolve() / LOCK, folder):
+        with file_lock(folder.resolve() / LOCK, folder):
             try:
-                settle(folder)
+                recover(folder)
                 yield
             finally:
                 unused = bool(made) and [each.name for each in folder.iterdir()] == [LOCK]
@@ -126,13 +127,13 @@ def lock_on(folder: Path, *, force: bool = False) -> Iterator[None]:
 def commit(folder: Path, contents: Mapping[str, bytes | Path], drop: Collection[str] = ()) -> None:
     """Write all `contents` and remove all of `drop`, or do nothing. A `Path` is moved in."""
     with lock_on(folder):
-        plan = _Plan(
+        journal = _Journal(
             write={name: fingerprint(folder / name) for name in contents},
             drop={name: fingerprint(folder / name) for name in drop},
         )
         try:
             with writing_to(folder / PLANNED):
-                _write(folder / PLANNED, plan.to_json())
+                _write(folder / PLANNED, journal.to_json())
                 sync(folder)
             for name, content in contents.items():
                 with writing_to(folder / name):
@@ -140,7 +141,7 @@ def commit(folder: Path, contents: Mapping[str, bytes | Path], drop: Collection[
             _sync_folders(folder, contents)
             (folder / PLANNED).replace(folder / COMMITTED)
         finally:
-            settle(folder)
+            recover(folder)
 
 
 def _write(path: Path, content: bytes | Path) -> None:
@@ -160,30 +161,30 @@ def _sync_folders(folder: Path, names: Iterable[str]) -> None:
             sync(each)
 
 
-def settle(folder: Path) -> None:
+def recover(folder: Path) -> None:
     """Finish or undo the change that was under way."""
     committed, planned = folder / COMMITTED, folder / PLANNED
-    with holding(folder.resolve() / LOCK, folder):
+    with file_lock(folder.resolve() / LOCK, folder):
         if committed.exists():
-            plan = _Plan.at(committed)
+            journal = _Journal.at(committed)
             sync(folder)
-            _finish(folder, plan)
-            _sync_folders(folder, plan.write | plan.drop)
+            _finish(folder, journal)
+            _sync_folders(folder, journal.write | journal.drop)
             committed.unlink()
             sync(folder)
         if planned.exists():
-            # A plan may be cut short, but then nothing else has been written.
+            # A journal may be cut short, but then nothing else has been written.
             with suppress(InputError):
-                for name in _Plan.at(planned).write:
+                for name in _Journal.at(planned).write:
                     _delete(partial_of(folder / name))
             planned.unlink()
 
 
-def _finish(folder: Path, plan: _Plan) -> None:
+def _finish(folder: Path, journal: _Journal) -> None:
     """This may itself be killed and run again, and the user may have been at work in between."""
-    for name, before in plan.drop.items():
+    for name, before in journal.drop.items():
         _remove(folder / name, if_still=before)
-    for name, before in plan.write.items():
+    for name, before in journal.write.items():
         path, partial = folder / name, partial_of(folder / name)
         if partial.exists():
             if fingerprint(path) not in (before, None):
@@ -195,11 +196,11 @@ def _finish(folder: Path, plan: _Plan) -> None:
 
 
 def _remove(path: Path, *, if_still: str | None) -> None:
-    """A folder goes at one stroke, since half of it would look like somebody's changes."""
-    doomed = beside(path, "old")
+    """A folder is renamed away first, since half of it would look like somebody's changes."""
+    trash = sidecar(path, "old")
     if if_still and fingerprint(path) == if_still:
-        path.replace(doomed)
-    _delete(doomed)
+        path.replace(trash)
+    _delete(trash)
 
 
 def _delete(path: Path) -> None:

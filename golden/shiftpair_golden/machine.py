@@ -34,26 +34,26 @@ def scratch_folder() -> Iterator[Path]:
 
 def out_of_memory(error: MemoryError) -> ToolError:
     detail = f" ({error})" if str(error) else ""
-    cure = _address_cap() or "Use fewer samples or a smaller model, or a machine with more."
-    return ToolError(f"there is not enough memory{detail}. {cure}")
+    remedy = _address_cap() or "Use fewer samples or a smaller model, or a machine with more."
+    return ToolError(f"there is not enough memory{detail}. {remedy}")
 
 
-def tool_failure(what: str, said: str = "") -> ToolError:
-    """`what` happened, any cause that the machine shows, and what the tool `said`."""
-    if "mmap failed to reserve" in said:
+def tool_failure(what: str, output: str = "") -> ToolError:
+    """`what` happened, any cause that the machine shows, and the tool's `output`."""
+    if "mmap failed to reserve" in output:
         # The rest is a traceback through wasmtime.
         need = "It runs in wasmtime, which must reserve over 4 GiB of address space."
         return ToolError(f"{what}. {need} {_address_cap()}".rstrip())
     causes, scratch = [f"{what}."], gettempdir()
-    if "No space left" in said or shutil.disk_usage(scratch).free < _FULL_BELOW_BYTES:
+    if "No space left" in output or shutil.disk_usage(scratch).free < _FULL_BELOW_BYTES:
         causes.append(f"There is no room in {scratch}: make some, or set TMPDIR.")
     if '"' in scratch:
         causes.append(f"Icarus cannot work in {scratch}, for its double quote: set TMPDIR.")
     if size := _limit("RLIMIT_FSIZE"):
         causes.append(f"Files are limited to {size:,} bytes: raise that with 'ulimit -f'.")
-    if re.search("bad_alloc|MemoryError|memory exhausted|allocate memory|out of memory", said):
+    if re.search("bad_alloc|MemoryError|memory exhausted|allocate memory|out of memory", output):
         causes.append(f"There is not enough memory. {_address_cap()}".rstrip())
-    return ToolError(f"{' '.join(causes)}\n{said}".rstrip())
+    return ToolError(f"{' '.join(causes)}\n{output}".rstrip())
 
 
 def _address_cap() -> str:

@@ -73,11 +73,11 @@ class Pipeline:
         return given
 
 
-def tournament(items: Sequence[Item], play: Callable[[Item, Item], Item]) -> Item:
-    """A balanced tree, in which neighbours meet."""
+def reduce_tree(items: Sequence[Item], combine: Callable[[Item, Item], Item]) -> Item:
+    """A balanced tree that combines neighbours."""
     while len(items) > 1:
-        winners = [play(*pair) for pair in zip(items[0::2], items[1::2], strict=False)]
-        items = [*winners, *items[len(items) & ~1 :]]
+        combined = [combine(*pair) for pair in zip(items[0::2], items[1::2], strict=False)]
+        items = [*combined, *items[len(items) & ~1 :]]
     return items[0]
 
 
@@ -107,11 +107,11 @@ class Feed:
 def greatest(pipe: Pipeline, name: str, values: Sequence[Staged]) -> Staged:
     numbers = count()
 
-    def play(a: Staged, b: Staged) -> Staged:
+    def combine(a: Staged, b: Staged) -> Staged:
         low, high = max(a.low, b.low), max(a.high, b.high)
         return pipe.step(f"{name}{next(numbers)}", low, high, lambda x, y: Mux(x > y, x, y), a, b)
 
-    return tournament(values, play)
+    return reduce_tree(values, combine)
 
 
 def thresholds_reached(

@@ -8,8 +8,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from shiftpair.files import digest
-from shiftpair.transaction import FileName, Register, check_free, commit, fingerprint, lock_on
+from shiftpair.files import digest, file_digest
+from shiftpair.transaction import FileName, JsonFile, check_free, commit, fingerprint, lock_on
 from shiftpair_golden.archive import Frozen
 from shiftpair_golden.errors import InputError
 
@@ -24,7 +24,7 @@ class _Entry(Frozen):
     sha256: str
 
 
-class _Ledger(Register):
+class _Ledger(JsonFile):
     format: Literal["shiftpair exploration"] = "shiftpair exploration"
     version: Literal[1] = 1
     files: dict[FileName, _Entry] = Field(default_factory=dict)
@@ -32,7 +32,7 @@ class _Ledger(Register):
 
 
 class Cache:
-    """A file or a project is ours only while nobody has worked in it.
+    """A file or a project is ours only while nobody has modified it.
 
     Open it with the folder locked.
     """
@@ -48,7 +48,7 @@ class Cache:
     def holds_file(self, name: str, made_from: str) -> bool:
         path = self.folder / name
         return path.is_file() and self._ledger.files.get(name) == _Entry(
-            made_from=made_from, sha256=digest(path.read_bytes())
+            made_from=made_from, sha256=file_digest(path)
         )
 
     def put_file(self, name: str, content: bytes, made_from: str = "") -> None:
@@ -57,7 +57,7 @@ class Cache:
         self._commit({name: content})
 
     def holds_project(self, name: str, made_from: str) -> bool:
-        """It may have been worked in since."""
+        """It may have been modified since."""
         entry = self._ledger.projects.get(name)
         return entry is not None and entry.made_from == made_from and (self.folder / name).is_dir()
 
@@ -66,10 +66,10 @@ class Cache:
         if name not in self._ledger.projects:
             self.check_free([name])
         built = self.folder / _SCRATCH
-        self._check_not_worked_in(name)
+        self._check_unmodified(name)
         try:
             build(built)
-            self._check_not_worked_in(name)
+            self._check_unmodified(name)
             self._ledger.projects[name] = _Entry(
                 made_from=made_from, sha256=str(fingerprint(built))
             )
@@ -78,25 +78,24 @@ class Cache:
             self._clear_scratch()
 
     def drop_projects(self, *, but: Collection[str]) -> list[str]:
-        """Gives the names of those that stay because somebody has worked in them."""
-        unwanted = [name for name in self._ledger.projects if name not in but]
-        return [name for name in unwanted if not self._drop_project(name)]
+        """Gives the names of those that stay because somebody has modified them."""
+        modified = []
+        for name in [name for name in self._ledger.projects if name not in but]:
+            if self._is_modified(name):
+                modified.append(name)
+            else:
+                del self._ledger.projects[name]
+                self._commit({}, drop=[name])
+        return modified
 
-    def _drop_project(self, name: str) -> bool:
-        if self._is_worked_in(name):
-            return False
-        del self._ledger.projects[name]
-        self._commit({}, drop=[name])
-        return True
-
-    def _check_not_worked_in(self, name: str) -> None:
-        if self._is_worked_in(name):
+    def _check_unmodified(self, name: str) -> None:
+        if self._is_modified(name):
             raise InputError(
                 f"{self.folder / name} is out of date, and holds changes that explore did not "
                 "make. Move it, or use another folder"
             )
 
-    def _is_worked_in(self, name: str) -> bool:
+    def _is_modified(self, name: str) -> bool:
         """Raises if a run is in it now. The lock is not kept: Windows removes none that is held."""
         entry, path = self._ledger.projects.get(name), self.folder / name
         with lock_on(path) if path.is_dir() else nullcontext():

@@ -83,7 +83,7 @@ def _on_pool(
         return_as="generator_unordered",
         batch_size=1,
         max_nbytes=None,
-        initializer=_end_with,
+        initializer=_exit_with_parent,
         initargs=(os.getpid(),),
     )
     outcomes = pool(delayed(train_member)(job, samples) for job in jobs)
@@ -101,7 +101,7 @@ def _on_pool(
             outcomes.close()
 
 
-def _end_with(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     """A run that is killed cannot stop its processes, which would train on for nobody."""
 
     def watch() -> None:

@@ -1,12 +1,13 @@
 """The hand-over files. Only the bench's vectors need more than the manifest."""
 
-from shiftpair.hand_over.c_text import c_string
+import re
+
 from shiftpair.hand_over.vectors import bench_vectors
 from shiftpair_hw.output.manifest import Manifest
 from shiftpair_hw.templates import templates_of
 from shiftpair_sim.subject import Subject
 
-_FILLED = {".core": "fusesoc.core.j2", "_tb.v": "bench.v.j2"}
+_TEMPLATES = {".core": "fusesoc.core.j2", "_tb.v": "bench.v.j2"}
 _CONSTRAINTS = {
     "sdc": "create_clock -name clk -period {period:.3f} [get_ports clk]",
     "xdc": "create_clock -name clk -period {period:.3f} [get_ports clk]",
@@ -21,16 +22,26 @@ def hand_over_names(core: str) -> list[str]:
     vectors = [f"{core}_{name}.hex" for name in ("samples", "results")]
     return [
         f"{core}.h",
-        *(core + ending for ending in _FILLED),
+        *(core + ending for ending in _TEMPLATES),
         *vectors,
         *(f"{core}.{s}" for s in _CONSTRAINTS),
     ]
 
 
 def c_header(core: Manifest) -> str:
-    return (
-        templates_of(__package__, c_string=c_string).get_template("header.h.j2").render(core=core)
+    templates = templates_of(__package__, c_string=_c_string)
+    return templates.get_template("header.h.j2").render(core=core)
+
+
+def _c_string(text: str) -> str:
+    """A literal of the UTF-8 bytes, which no source encoding, trigraph or comment can change."""
+    # Three octal digits end an escape. A hexadecimal one would swallow the letters after it.
+    escaped = re.sub(
+        rb"[^\w .,:;=+()<>%-]",
+        lambda byte: b"\\%03o" % byte[0][0],
+        text.encode("utf-8", "surrogateescape"),
     )
+    return f'"{escaped.decode()}"'
 
 
 def hand_over_files(subject: Subject, clock_mhz: float) -> dict[str, str]:
@@ -39,7 +50,7 @@ def hand_over_files(subject: Subject, clock_mhz: float) -> dict[str, str]:
     templates = templates_of(__package__)
     files = {
         core.name + ending: templates.get_template(template).render(core=core, vectors=vectors)
-        for ending, template in _FILLED.items()
+        for ending, template in _TEMPLATES.items()
     }
     files[f"{core.name}.h"] = c_header(core)
     files |= {stream.file: stream.text for stream in vectors.values()}

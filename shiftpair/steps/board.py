@@ -1,15 +1,15 @@
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from shiftpair.project import Project, Result
-from shiftpair.steps.synth import core_for
+from shiftpair.steps.device_core import core_for_device
 from shiftpair_golden.errors import CheckError
 from shiftpair_golden.extras import needing_extra
-from shiftpair_golden.progress import Progress, silent
+from shiftpair_golden.machine import scratch_folder
+from shiftpair_golden.progress import Progress, silent, single_step
 from shiftpair_hw.boards.catalogue import board_named
 from shiftpair_hw.boards.top import top_name, top_verilog
-from shiftpair_hw.devices.tools import SYNTHESISING, bitstream, check_fit, synthesise, tool_versions
+from shiftpair_hw.devices.tools import ROUTING, bitstream, check_fit, synthesise, tool_versions
 from shiftpair_hw.options import RefitOptions
 
 BOARD = "board"
@@ -34,24 +34,17 @@ def board(
     tools, device = tool_versions(chosen.device), chosen.device
     with Project.locked(folder, force=force) as project:
         project.check_free(project.outputs("board"))
-        core = core_for(folder, device, refit, progress)
+        core = core_for_device(folder, device, refit, progress)
         project, top = Project(folder), top_name(core.manifest)
-        made = {
-            f"{top}.v": top_verilog(core.manifest, chosen).encode(),
-            f"{top}.{kind}": pins.encode(),
-        }
+        top_source = {f"{top}.v": top_verilog(core.manifest, chosen).encode()}
+        made = top_source | {f"{top}.{kind}": pins.encode()}
         bits = f"{top}.{device.family.bitstream}"
         project.check_free(f"{BOARD}/{name}" for name in (*made, bits))
-        with TemporaryDirectory(prefix="shiftpair-") as scratch:
-            progress(SYNTHESISING, 0, 1)
-            used = synthesise(
-                core.sources | {f"{top}.v": made[f"{top}.v"]}, top, device, Path(scratch)
-            )
-            progress(SYNTHESISING, 1, 1)
+        with scratch_folder() as scratch:
+            used = synthesise(core.sources | top_source, top, device, scratch, progress=progress)
             check_fit(used, device)
-            progress("Placing and routing", 0, 1)
-            routed, content = bitstream(device, Path(scratch), chosen.clock_mhz, kind, pins)
-            progress("Placing and routing", 1, 1)
+            with single_step(progress, ROUTING):
+                routed, content = bitstream(device, scratch, chosen.clock_mhz, kind, pins)
         met = routed.fmax_mhz >= chosen.clock_mhz
         made |= {bits: content} if met else {}
         result = {"board": board, "device": device.name, **used, "tools": tools, "met": met}

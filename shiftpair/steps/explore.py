@@ -83,7 +83,7 @@ def explore(
             "validation_samples": len(validation),
             "test_samples": len(test),
             "device": own.device,
-            "clock_mhz": device_named(own.device).usual_mhz,
+            "clock_mhz": device_named(own.device).typical_mhz,
             "measure": measure,
             "constant": constant,
             "front": front,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shiftpair.kinds import load_trained
-from shiftpair.lone_file import replacing_ours
+from shiftpair.output_file import replacing_ours
 from shiftpair.project import MODEL, Project, Result
 from shiftpair_golden.arrays import Array
 from shiftpair_golden.data.loading import samples_for

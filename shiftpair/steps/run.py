@@ -16,7 +16,7 @@ from shiftpair_golden.errors import ToolError, VerificationError
 from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
-from shiftpair_golden.progress import Progress, silent
+from shiftpair_golden.progress import Progress, silent, single_step
 from shiftpair_hw.boards.catalogue import board_named
 from shiftpair_sim.packing import pack_results, pack_samples
 from shiftpair_sim.simulators.tools import BuildError
@@ -51,9 +51,8 @@ def run(folder: Path | str, *, port: str, progress: Progress = silent, **options
         host = Host(stack.enter_context(line), core)
         host.hello()
         if subject.image:
-            progress("Loading the weights", 0, 1)
-            host.load(subject.image)
-            progress("Loading the weights", 1, 1)
+            with single_step(progress, "Loading the weights"):
+                host.load(subject.image)
         answers, started = [], time.perf_counter()
         for answer in host.results(list(map(bytes, pack_samples(core.sample, inputs)))):
             answers.append(np.frombuffer(answer, np.uint8))
@@ -87,10 +86,8 @@ def _simulate(stack: ExitStack, project: Project, subject: Subject, progress: Pr
 
     last = project.last("board")
     board = board_named(last.options["board"] if last else "icebreaker")
-    progress("Building the simulated board", 0, 1)
-    try:
-        name = stack.enter_context(simulated_board(subject, board))
-    except BuildError as error:
-        raise ToolError(str(error)) from None
-    progress("Building the simulated board", 1, 1)
-    return name
+    with single_step(progress, "Building the simulated board"):
+        try:
+            return stack.enter_context(simulated_board(subject, board))
+        except BuildError as error:
+            raise ToolError(str(error)) from None

@@ -68,7 +68,7 @@ def verify(
         project.check_free(FILES)
         with checking(project, samples, descriptions=True) as (subject, checked):
             given: dict[str, Any] = {"seed": seed, "progress": progress}
-            if errors := _misdescriptions(project, subject, checked["edited"]):
+            if errors := _manifest_and_header_errors(project, subject, checked["edited"]):
                 found = Findings(errors=errors)
             elif device:
                 found = simulation.verify_netlist(subject, device, whole=bool(samples), **given)
@@ -115,7 +115,7 @@ def checking(
         raise InputError(f"a file in {project / RTL} changed during the run; run it again")
 
 
-def _misdescriptions(project: Project, subject: Subject, edited: list[str]) -> list[str]:
+def _manifest_and_header_errors(project: Project, subject: Subject, edited: list[str]) -> list[str]:
     """Where firmware that follows the manifest or the C header would not follow the model."""
     differences = manifest_differences(subject.manifest, subject.model)[:_MAX_DIFFERENCES]
     errors = [f"In {RTL}/{MANIFEST}, {each}." for each in differences]
@@ -124,8 +124,8 @@ def _misdescriptions(project: Project, subject: Subject, edited: list[str]) -> l
         header = (project / name).read_text("utf-8", "replace")
         if changed := changed_pieces(header, subject.manifest):
             errors.append(f"In {name}, the generated code of {listed(changed)} has been changed.")
-    cure = f"Undo the edit, or lose all edits with: shiftpair verilog {project.folder} --force"
-    return [*errors, cure] if errors else []
+    remedy = f"Undo the edit, or lose all edits with: shiftpair verilog {project.folder} --force"
+    return [*errors, remedy] if errors else []
 
 
 def simulators_for(options: SimulationOptions) -> tuple[Simulator, ...]:
@@ -142,7 +142,7 @@ def failure_message(result: Result) -> str:
 def _summary(found: Findings) -> Result:
     """Counts cover every scenario. `samples` and the cycles are those of the most real samples."""
     real = [tally for tally in found.tallies if tally.scenario == REAL]
-    widest = max(real, key=lambda tally: tally.samples, default=None)
+    largest = max(real, key=lambda tally: tally.samples, default=None)
     total = Tally.total(found.tallies).model_dump() if found.tallies else {}
     counts = ("bits_compared", "bits_differing", "inner_values_compared", "inner_values_differing")
     mismatch = None
@@ -151,11 +151,11 @@ def _summary(found: Findings) -> Result:
         mismatch = place | faulty.fault.model_dump() | {"waveform": found.waveform and WAVEFORM}
     return {
         "passed": found.passed,
-        "samples": widest.samples if widest else 0,
+        "samples": largest.samples if largest else 0,
         **{name: total.get(name, 0) for name in counts},
         "weights_compared": found.weights_compared,
         "weights_differing": found.weights_differing,
-        "cycles_per_sample": widest and widest.cycles_per_sample,
+        "cycles_per_sample": largest and largest.cycles_per_sample,
         "real_samples": {tally.simulator: tally.samples for tally in real},
         "differing_by_field": total.get("differing_by_field", {}),
         "scenarios": [

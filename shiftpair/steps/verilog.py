@@ -8,7 +8,7 @@ from shiftpair.steps.export import refusal
 from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.integer_model import IntegerModel
-from shiftpair_golden.progress import Progress, silent
+from shiftpair_golden.progress import Progress, silent, single_step
 from shiftpair_hw.options import CoreOptions
 from shiftpair_hw.output.generate import constraint_mhz, fitted, generate
 from shiftpair_hw.output.manifest import IMAGE, MANIFEST, Manifest
@@ -36,16 +36,15 @@ def verilog(
             raise InputError(reason)
         chosen = CoreOptions.of("verilog", **project.inherited("verilog") | options)
         project.check_free(rtl_files(project, chosen.name))
-        progress(_TASK, 0, 1)
-        model = IntegerModel.load(project / MODEL)
-        fit = fitted(model, chosen)
-        made = generate(model, chosen, fit)
-        manifest = Manifest.model_validate_json(made[MANIFEST])
-        samples = Dataset.load(project / VECTORS).inputs(model.input)
-        subject = Subject(project / RTL, manifest, model, samples, made.get(IMAGE))
-        clock = constraint_mhz(model, chosen)
-        made |= {name: text.encode() for name, text in hand_over_files(subject, clock).items()}
-        progress(_TASK, 1, 1)
+        with single_step(progress, _TASK):
+            model = IntegerModel.load(project / MODEL)
+            fit = fitted(model, chosen)
+            made = generate(model, chosen, fit)
+            manifest = Manifest.model_validate_json(made[MANIFEST])
+            samples = Dataset.load(project / VECTORS).inputs(model.input)
+            subject = Subject(project / RTL, manifest, model, samples, made.get(IMAGE))
+            clock = constraint_mhz(model, chosen)
+            made |= {name: text.encode() for name, text in hand_over_files(subject, clock).items()}
         files = {f"{RTL}/{name}": content for name, content in made.items()}
         result = manifest.model_dump(include=_SHOWN) | {"files": list(files), "clock_mhz": clock}
         if fit:

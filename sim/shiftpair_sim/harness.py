@@ -17,7 +17,7 @@ _SLACK_CYCLES = 200  # far longer than any run of pauses at the source
 
 
 class Verdict(IntEnum):
-    """Why a run ended. Falling quiet is the one good end, if every result came first."""
+    """Why a run ended. `QUIET`, with both ports idle, is the one good end, if every result came."""
 
     RUNNING = 0
     QUIET = 1

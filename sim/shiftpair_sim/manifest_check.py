@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from shiftpair_golden.model.evaluate import evaluate
-from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.output.manifest import Manifest, ResultFormat
@@ -37,17 +36,18 @@ def manifest_differences(manifest: Manifest, model: IntegerModel) -> list[str]:
 
 def _fields(model: IntegerModel) -> dict[str, dict[str, Any]]:
     """What the model fixes of each result field. Its place and width are the generator's."""
-    blank, head = evaluate(model, np.zeros((1, model.input.size), int)), model.head
+    blank = evaluate(model, np.zeros((1, model.input.size), int))
     counts = {name: values.size for name, values in blank.items()} | {"status": 1}
     fields: dict[str, dict[str, Any]] = {
         name: {"count": count, "signed": False, "fraction_bits": 0}
         for name, count in counts.items()
     }
-    if isinstance(head, ThermometricHead):
+    head: Any = model.head
+    if "mean" in fields:
         negative = any(quantity.levels[0] < 0 for quantity in head.quantities)
         fields["mean"] |= {"signed": negative, "fraction_bits": head.fraction_bits}
-        if "variance" in fields:
-            fields["variance"]["fraction_bits"] = head.variance_bits
+    if "variance" in fields:
+        fields["variance"]["fraction_bits"] = head.variance_bits
     if "value" in fields:
         last = model.layers[-1]
         if (last.reach(model.input_ranges[-1])[0] + last.bias < 0).any():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from shiftpair_golden.errors import require
 from shiftpair_golden.extras import needing_extra
+from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.devices.catalogue import Device
 from shiftpair_hw.devices.tools import synthesise
 from shiftpair_hw.templates import templates_of
@@ -25,7 +26,9 @@ def check_simulated(device: Device) -> None:
     require(device.family.name in _MODELS, reason)
 
 
-def synthesised(subject: Subject, device: Device, folder: Path) -> Subject:
+def synthesised(
+    subject: Subject, device: Device, folder: Path, progress: Progress = silent
+) -> Subject:
     """The netlist is written into `folder`. It has no probes, and no store to read back."""
     theirs, ours = _MODELS[device.family.name]
     with needing_extra("synth"):
@@ -33,10 +36,11 @@ def synthesised(subject: Subject, device: Device, folder: Path) -> Subject:
     models = ["`define NO_ICE40_DEFAULT_ASSIGNMENTS"]
     models += [re.sub("`include.*", "", (share / name).read_text()) for name in theirs]
     models += [templates_of(__package__).get_template(name).render() for name in ours]
-    sources = {f"rtl_{path.name}": path.read_bytes() for path in subject.sources}
     # Whole words that feed themselves would look like loops to Verilator, and slow it down.
     then = f"splitnets; opt_clean -purge; write_verilog -noattr {_NETLIST}"
-    synthesise(sources, subject.manifest.name, device, folder, then)
+    synthesise(
+        subject.read_sources(), subject.manifest.name, device, folder, then, progress=progress
+    )
     (folder / _CELLS).write_text("\n".join(models))
     manifest = subject.manifest.model_copy(update={"files": (_CELLS, _NETLIST), "probes": None})
     return replace(subject, rtl=folder, manifest=manifest)

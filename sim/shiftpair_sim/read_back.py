@@ -26,8 +26,8 @@ def stored_rows(subject: Subject) -> list[int]:
     with scratch_folder() as folder:
         (folder / "read_back.v").write_text(text)
         copies = [path.relative_to(folder) for path in subject.copy_sources(folder / "rtl")]
-        said = run_plain(["read_back.v", *copies], "read_back", folder, heartbeat=True)
-    rows = re.findall(r"^row ([0-9a-f]+)$", said, re.MULTILINE)
+        output = run_plain(["read_back.v", *copies], "read_back", folder, heartbeat=True)
+    rows = re.findall(r"^row ([0-9a-f]+)$", output, re.MULTILINE)
     if len(rows) != core.weight_rows:
         raise BuildError(f"Only {len(rows):,} of {core.weight_rows:,} rows of weights are defined.")
     return [int(row, 16) for row in rows]

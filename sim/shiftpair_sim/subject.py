@@ -44,6 +44,10 @@ class Subject:
     def sources(self) -> list[Path]:
         return [self.rtl / name for name in self.manifest.files]
 
+    def read_sources(self) -> dict[str, bytes]:
+        """By names that clash with none of a tool's other files."""
+        return {f"rtl_{path.name}": path.read_bytes() for path in self.sources}
+
     def copy_sources(self, folder: Path) -> list[Path]:
         """Icarus writes its sources' paths into its program, where a double quote breaks it."""
         folder.mkdir()

@@ -8,9 +8,8 @@ from typing import get_args
 
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.machine import scratch_folder
-from shiftpair_golden.progress import Progress, silent
+from shiftpair_golden.progress import Progress, silent, single_step
 from shiftpair_hw.devices.catalogue import Device
-from shiftpair_hw.devices.tools import SYNTHESISING
 from shiftpair_sim.netlist import synthesised
 from shiftpair_sim.parallel import run_all
 from shiftpair_sim.runs import (
@@ -22,16 +21,13 @@ from shiftpair_sim.runs import (
     run_verilator,
 )
 from shiftpair_sim.simulators import icarus, verilator
-from shiftpair_sim.stimulus.scenarios import (
-    FRAMES_TO_FILL,
-    REAL,
-)
+from shiftpair_sim.stimulus.scenarios import FRAMES_TO_FILL, REAL
 from shiftpair_sim.subject import Subject
 
 SIMULATORS: tuple[Simulator, ...] = get_args(Simulator)
 ICARUS_SAMPLES = 100
-_ICARUS_CYCLES = 150_000  # about half a minute
-_NETLIST_CYCLES = 1_000_000
+_MAX_ICARUS_CYCLES = 150_000  # about half a minute
+_MAX_NETLIST_CYCLES = 1_000_000
 
 
 def tool_versions(simulators: Sequence[Simulator]) -> dict[str, str]:
@@ -60,7 +56,7 @@ def verify(
     frames = slice(None)
     if "verilator" in simulators:
         jobs.append(partial(run_verilator, subject, seed))
-        frames = _frames_in(_ICARUS_CYCLES, subject)
+        frames = _frames_in(_MAX_ICARUS_CYCLES, subject)
     if "icarus" in simulators:
         few = replace(subject, inputs=subject.inputs[:icarus_samples])
         long = ["accumulator_extremes", REAL]
@@ -91,15 +87,12 @@ def verify_netlist(
 
     Cells are slow to simulate, so each scenario is cut short. `whole` spares the real samples.
     """
-    frames = _frames_in(_NETLIST_CYCLES, subject)
+    frames = _frames_in(_MAX_NETLIST_CYCLES, subject)
     with scratch_folder() as scratch:
-        progress(SYNTHESISING, 0, 1)
-        cells = synthesised(subject, device, scratch)
-        progress(SYNTHESISING, 1, 1)
+        cells = synthesised(subject, device, scratch, progress)
         cells = cells if whole else replace(cells, inputs=cells.inputs[frames])
-        progress("Simulating the netlist in Verilator", 0, 1)
-        found = run_verilator(cells, seed, frames)
-        progress("Simulating the netlist in Verilator", 1, 1)
+        with single_step(progress, "Simulating the netlist in Verilator"):
+            found = run_verilator(cells, seed, frames)
         _record_waveform(found, cells, seed, progress)
     return found
 
@@ -110,10 +103,8 @@ def _frames_in(cycles: int, subject: Subject) -> slice:
 
 def _record_waveform(found: Findings, subject: Subject, seed: int, progress: Progress) -> None:
     if (faulty := found.first_faulty) and faulty.fault:
-        progress("Recording the waveform", 0, 1)
         sample = faulty.fault.sample
         lead_up = slice(max(0, sample + 1 - FRAMES_TO_FILL), sample + 1)
-        found.waveform = run_cocotb(
-            [subject], [faulty.scenario], seed, lead_up, waves=True
-        ).waveform
-        progress("Recording the waveform", 1, 1)
+        with single_step(progress, "Recording the waveform"):
+            again = run_cocotb([subject], [faulty.scenario], seed, lead_up, waves=True)
+        found.waveform = again.waveform

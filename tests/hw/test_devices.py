@@ -61,7 +61,7 @@ def test_only_a_device_that_holds_the_core_is_advised(hidden, advised):
 
 def test_a_fine_decoder_lowers_the_likely_clock():
     coarse, fine = (likely_mhz(random_model(probability_bits=k), DEVICES["up5k"]) for k in (1, 4))
-    assert fine < coarse == DEVICES["up5k"].usual_mhz
+    assert fine < coarse == DEVICES["up5k"].typical_mhz
 
 
 def test_the_large_ram_is_asked_for_and_starts_blank():

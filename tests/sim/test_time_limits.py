@@ -1,4 +1,4 @@
-"""A simulation that stands still is ended, and one that is only slow is not."""
+"""A simulation that stalls is ended, and one that is only slow is not."""
 
 import sys
 from pathlib import Path
@@ -20,8 +20,8 @@ always @(posedge clk) for (turn = 0; turn != 7 + rst * 2; turn = turn + 2) $writ
 
 @pytest.fixture
 def _little_patience(monkeypatch):
-    monkeypatch.setattr(time_limits, "MAX_STILL_SECONDS", 0.5)
-    monkeypatch.setattr(time_limits, "_UNWATCHED_TIMES", 1000)
+    monkeypatch.setattr(time_limits, "MAX_STALL_SECONDS", 0.5)
+    monkeypatch.setattr(time_limits, "_NO_HEARTBEAT_FACTOR", 1000)
     monkeypatch.setattr(time_limits, "_POLL_SECONDS", 0.05)
 
 
@@ -37,13 +37,13 @@ def test_a_combinational_loop_ends_in_icarus(tmp_path):
     subject = core_with(RING, tmp_path)
     for found in (runs.run_cocotb([subject], [REAL]), runs.read_back(subject)):
         (error,) = found.errors
-        assert "stood still in Icarus" in error
+        assert "stopped advancing in Icarus" in error
         assert "combinational loop" in error
 
 
 @pytest.mark.regression
 @pytest.mark.parametrize(
-    ("text", "said"), [(RING, "never settles"), (SPIN, "stood still")], ids=["ring", "spin"]
+    ("text", "said"), [(RING, "never settles"), (SPIN, "stopped advancing")], ids=["ring", "spin"]
 )
 @pytest.mark.usefixtures("_little_patience")
 def test_a_loop_ends_in_verilator(tmp_path, text, said):
@@ -80,5 +80,5 @@ def test_only_work_without_a_beat_counts(tmp_path):
     beat = "sum(range(100_000)); open('heartbeat', 'a').write('.')"
     assert run_python(work + beat, tmp_path) == "done\n"
     assert run_python("time.sleep(1)", tmp_path) == "done\n"
-    with pytest.raises(BuildError, match="stood still"):
+    with pytest.raises(BuildError, match="stopped advancing"):
         run_python("while True: pass", tmp_path)

@@ -66,20 +66,20 @@ def _rules(rows: Dataset, numeric: Callable[[str, Floats], Rule], hot: int) -> l
     ]
 
 
-def evened(values: Floats) -> Floats:
+def capped_repeats(values: Floats) -> Floats:
     """Sorted, with no one value above an eighth of the rest, so none fills the quantiles."""
     distinct, counts = np.unique(values, return_counts=True)
     return np.repeat(distinct, np.minimum(counts, 1 + (len(values) - counts) // 8))
 
 
-def dense_tails(count: int) -> Floats:
+def cosine_quantiles(count: int) -> Floats:
     """Shares from 0 to 1, closer together at the ends, where equal ones would make long steps."""
     shares: Floats = (1 - np.cos(np.linspace(0, np.pi, count))) / 2
     return shares
 
 
 def is_heavy_tailed(values: Floats) -> bool:
-    low, lower, upper, high = np.quantile(evened(values), [0, 0.1, 0.9, 1])
+    low, lower, upper, high = np.quantile(capped_repeats(values), [0, 0.1, 0.9, 1])
     return bool(high - low > _HEAVY_TAIL * (upper - lower))
 
 
@@ -90,7 +90,7 @@ def _scaled(name: str, values: Floats, top: int) -> Scaled:
     shares = np.array([0.0, 1.0])
     if is_heavy_tailed(values):
         shares = np.array([0, *map(NormalDist().cdf, _KNOT_DEVIATIONS[1:-1]), 1])
-    knots, first = np.unique(np.quantile(evened(values), shares), return_index=True)
+    knots, first = np.unique(np.quantile(capped_repeats(values), shares), return_index=True)
     codes = np.rint(np.interp(first, [0, first[-1]], [bottom, top])).astype(int)
     return Scaled(name=name, knots=knots.tolist(), codes=codes.tolist())
 
@@ -102,7 +102,9 @@ def _thermometer(
     distinct = np.unique(values)
     gaps = np.arange(len(distinct) - 1)
     if len(gaps) > count:
-        marks = np.quantile(evened(values), dense_tails(count + 2)[1:-1], method="lower")
+        marks = np.quantile(
+            capped_repeats(values), cosine_quantiles(count + 2)[1:-1], method="lower"
+        )
         gaps = np.unique(np.searchsorted(distinct, marks).clip(max=gaps[-1]))
     thresholds = (distinct[gaps] + distinct[gaps + 1]) / 2
     return Thermometer(

@@ -22,7 +22,7 @@ class KarhunenLoeve(Frozen):
         counts = sum((chunk.T @ chunk).astype(np.float64) for chunk in float_chunks(flat))
         _, vectors = np.linalg.eigh(counts / len(flat) - np.outer(mean, mean))
         basis = vectors[:, ::-1][:, :terms]
-        # An eigenvector's sign is LAPACK's whim: make its largest entry positive.
+        # An eigenvector's sign is arbitrary: make its largest entry positive.
         basis = basis * np.sign(basis[np.abs(basis).argmax(axis=0), np.arange(terms)])
         return cls(mean=mean.astype(np.float32), basis=np.ascontiguousarray(basis, np.float32))
 

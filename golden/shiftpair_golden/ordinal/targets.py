@@ -6,7 +6,7 @@ import numpy as np
 
 from shiftpair_golden.arrays import Floats
 from shiftpair_golden.data.dataset import Column
-from shiftpair_golden.data.formats import dense_tails, evened, is_heavy_tailed
+from shiftpair_golden.data.formats import capped_repeats, cosine_quantiles, is_heavy_tailed
 from shiftpair_golden.errors import require
 from shiftpair_golden.model.heads import Quantity
 
@@ -36,7 +36,10 @@ def quantity_for(target: Column, values: Floats, spacing: str | None = None) -> 
     if spacing == "equal" or not (spacing or is_heavy_tailed(values)):
         return _cut_at(name, np.quantile(distinct[[0, -1]], shares))
     return _cut_at(
-        name, np.unique(np.quantile(evened(values), shares if spacing else dense_tails(count)))
+        name,
+        np.unique(
+            np.quantile(capped_repeats(values), shares if spacing else cosine_quantiles(count))
+        ),
     )
 
 

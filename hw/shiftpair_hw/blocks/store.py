@@ -7,7 +7,7 @@ from amaranth import Module
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from shiftpair_golden.errors import InputError
+from shiftpair_golden.errors import require
 from shiftpair_hw.logic import delayed, shape_for
 
 MAX_LATENCY = 8
@@ -16,8 +16,10 @@ BLANK = "starts_blank"
 
 
 def check_latency(latency: int) -> None:
-    if not 1 <= latency <= MAX_LATENCY:
-        raise InputError(f"a store's latency is 1 to {MAX_LATENCY} cycles, not {latency}")
+    require(
+        1 <= latency <= MAX_LATENCY,
+        f"a store's latency is 1 to {MAX_LATENCY} cycles, not {latency}",
+    )
 
 
 class Store(wiring.Component):

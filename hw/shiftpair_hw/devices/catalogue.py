@@ -9,9 +9,9 @@ from shiftpair_golden.errors import choose
 class Family:
     """`ram_shapes` are the (depth, width) that one block RAM can have.
 
-    Yosys takes block RAMs where each would hold over `worth_a_block` bits: of a ROM, and of a RAM.
-    A smaller RAM is built `lut_ram_depth` words at a time. `lone_flip_flops` is about the share of
-    flip-flops that take a logic cell alone.
+    Yosys infers block RAMs where each would hold over `min_bits_per_block`: of a ROM, and of a RAM.
+    A smaller RAM is built `lut_ram_depth` words at a time. `unpacked_flip_flops` is about the share
+    of flip-flops that take a logic cell alone.
 
     `cells` says what Yosys's cells count as, by the start of their names. nextpnr's
     `layout_option` writes what the tool `packer` turns into a file with the suffix `bitstream`.
@@ -22,10 +22,10 @@ class Family:
     name: str
     synth: str
     ram_shapes: tuple[tuple[int, int], ...]
-    worth_a_block: tuple[int, int]
+    min_bits_per_block: tuple[int, int]
     cells: dict[str, tuple[str, int]]
     lut_ram_depth: int = 16
-    lone_flip_flops: float = 0
+    unpacked_flip_flops: float = 0
     power_up_cycles: int = 0
     packer: str = ""
     layout_option: str = ""
@@ -36,15 +36,15 @@ class Family:
 class Device:
     """With no `nextpnr` arguments, it is synthesised and not routed.
 
-    `large_ram` is the (depth, width) of a RAM that the bitstream cannot fill. `usual_mhz` is about
-    what a folded core reaches.
+    `large_ram` is the (depth, width) of a RAM that the bitstream cannot fill. `typical_mhz` is
+    about what a folded core reaches.
     """
 
     name: str
     family: Family
     luts: int
     block_rams: int
-    usual_mhz: float
+    typical_mhz: float
     nextpnr: tuple[str, ...] = ()
     large_ram: tuple[int, int] | None = None
 
@@ -56,9 +56,9 @@ ICE40 = Family(
     bitstream="bin",
     synth="synth_ice40 -spram -device u",
     ram_shapes=((256, 16), (512, 8), (1024, 4), (2048, 2)),
-    worth_a_block=(1088, 72),
+    min_bits_per_block=(1088, 72),
     lut_ram_depth=1,
-    lone_flip_flops=0.5,
+    unpacked_flip_flops=0.5,
     power_up_cycles=1024,  # it reads as 0 for about 3 us, which is 825 cycles at 275 MHz
     cells={
         "SB_LUT4": ("luts", 1),
@@ -75,7 +75,7 @@ ECP5 = Family(
     bitstream="bit",
     synth="synth_ecp5 -nowidelut",
     ram_shapes=((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1)),
-    worth_a_block=(2048, 2048),
+    min_bits_per_block=(2048, 2048),
     cells={
         "LUT4": ("luts", 1),
         "CCU2C": ("luts", 2),
@@ -89,7 +89,7 @@ XC7 = Family(
     name="xc7",
     synth="synth_xilinx -family xc7 -flatten -nowidelut -noiopad",
     ram_shapes=ECP5.ram_shapes,
-    worth_a_block=(8256, 4096),
+    min_bits_per_block=(8256, 4096),
     cells={
         "LUT": ("luts", 1),
         "SRL": ("luts", 1),
@@ -109,7 +109,7 @@ def _ecp5(size: int, luts: int, block_rams: int) -> Device:
         family=ECP5,
         luts=luts,
         block_rams=block_rams,
-        usual_mhz=105,
+        typical_mhz=105,
         nextpnr=(f"--{size}k", "--package", "CABGA381", "--speed", "6"),
     )
 
@@ -122,7 +122,7 @@ DEVICES = {
             family=ICE40,
             luts=5_280,
             block_rams=30,
-            usual_mhz=48,
+            typical_mhz=48,
             nextpnr=("--up5k", "--package", "sg48"),
             large_ram=(16_384, 64),
         ),
@@ -131,14 +131,14 @@ DEVICES = {
             family=ICE40,
             luts=7_680,
             block_rams=32,
-            usual_mhz=110,
+            typical_mhz=110,
             nextpnr=("--hx8k", "--package", "ct256"),
         ),
         _ecp5(25, 24_288, 56),
         _ecp5(45, 43_848, 108),
         _ecp5(85, 83_640, 208),
         # The Artix-7 100T stands for its family.
-        Device(name="xc7", family=XC7, luts=63_400, block_rams=270, usual_mhz=100),
+        Device(name="xc7", family=XC7, luts=63_400, block_rams=270, typical_mhz=100),
     )
 }
 

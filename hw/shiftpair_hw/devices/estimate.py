@@ -1,4 +1,4 @@
-"""A core's size in an instant."""
+"""A core's size, estimated without synthesis."""
 
 import json
 from dataclasses import dataclass
@@ -58,8 +58,8 @@ def block_rams(memory: Memory, device: Device) -> int:
         else ceil_div(ceil_div(memory.depth, depth) * memory.width, width)
         for depth, width in device.family.ram_shapes
     )
-    worth = device.family.worth_a_block[memory.writable]
-    return count if memory.depth * memory.width > worth * count else 0
+    min_bits = device.family.min_bits_per_block[memory.writable]
+    return count if memory.depth * memory.width > min_bits * count else 0
 
 
 def _outside_large_ram(core: Core, device: Device) -> dict[str, Memory]:

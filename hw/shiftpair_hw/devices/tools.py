@@ -12,10 +12,12 @@ from pathlib import Path
 from shiftpair_golden.errors import InputError, ToolError
 from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.machine import tool_failure, writing_to
+from shiftpair_golden.progress import Progress, silent, single_step
 from shiftpair_hw.devices.catalogue import Device
 
 NETLIST = "netlist.json"
-SYNTHESISING = "Synthesising (a first run compiles Yosys for some 90 s)"
+ROUTING = "Placing and routing"
+_SYNTHESISING = "Synthesising (a first run compiles Yosys for some 90 s)"
 _RESOURCES = ("luts", "flip_flops", "block_rams", "large_rams", "multipliers")
 _TIMING_FIRST = ("--placer-heap-timingweight", "40")
 _CELLS = ("ICESTORM_LC", "TRELLIS_COMB")
@@ -53,7 +55,13 @@ def run_tool(
 
 
 def synthesise(
-    sources: Mapping[str, bytes], top: str, device: Device, folder: Path, then: str = ""
+    sources: Mapping[str, bytes],
+    top: str,
+    device: Device,
+    folder: Path,
+    then: str = "",
+    *,
+    progress: Progress = silent,
 ) -> dict[str, int]:
     """Leave `NETLIST` in `folder`, and count what it uses. Yosys `then` runs more commands."""
     for name, content in sources.items():
@@ -63,7 +71,8 @@ def synthesise(
         f"read_verilog {' '.join(sources)}; {device.family.synth} -top {top}; "
         f"write_json {NETLIST}; tee -q -o cells.json stat -json; {then}"
     )
-    run_tool("yosys", ["-q", "-p", script], folder)
+    with single_step(progress, _SYNTHESISING):
+        run_tool("yosys", ["-q", "-p", script], folder)
     cells = json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"]
     used: Counter[str] = Counter()
     for start, (resource, each) in device.family.cells.items():
@@ -72,12 +81,14 @@ def synthesise(
 
 
 def check_fit(used: Mapping[str, int], device: Device) -> None:
-    room = {"luts": device.luts, "block_rams": device.block_rams}
-    for resource, title in (("luts", "LUTs"), ("block_rams", "block RAMs")):
-        if used[resource] > room[resource]:
+    for resource, title, room in (
+        ("luts", "LUTs", device.luts),
+        ("block_rams", "block RAMs", device.block_rams),
+    ):
+        if used[resource] > room:
             raise InputError(
                 f"the core does not fit: it needs {used[resource]:,} {title}, and the "
-                f"{device.name} has {room[resource]:,}. Try fewer lanes or a larger device"
+                f"{device.name} has {room:,}. Try fewer lanes or a larger device"
             )
 
 
@@ -87,18 +98,14 @@ def route(
     """Place and route the `NETLIST` in `folder`."""
     report = f"report{seed}.json"
     # A goal above what is needed makes the placer work at timing.
-    goal = ["--freq", str(max(clock_mhz, device.usual_mhz)), "--timing-allow-fail", *_TIMING_FIRST]
-    given = [
-        "-q",
-        *device.nextpnr,
-        *goal,
-        "--seed",
-        str(seed),
-        "--json",
-        NETLIST,
-        "--report",
-        report,
+    goal = [
+        "--freq",
+        str(max(clock_mhz, device.typical_mhz)),
+        "--timing-allow-fail",
+        *_TIMING_FIRST,
     ]
+    files = ["--json", NETLIST, "--report", report]
+    given = ["-q", *device.nextpnr, *goal, "--seed", str(seed), *files]
     try:
         run_tool(f"nextpnr-{device.family.name}", [*given, *arguments], folder)
     except ToolError as error:

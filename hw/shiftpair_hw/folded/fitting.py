@@ -10,13 +10,13 @@ from shiftpair_hw.folded.plan import MAX_LANES
 from shiftpair_hw.framing import ceil_div
 from shiftpair_hw.heads import HEADS
 
-_USABLE = 0.85  # of the logic cells: room for the estimate's error, and for routing
-_AS_FAST = 1.02
+_MAX_UTILISATION = 0.85  # leaves room for the estimate's error, and for routing
+_SPEED_TOLERANCE = 1.02
 
 
 def likely_mhz(model: IntegerModel, device: Device) -> float:
     """About the clock that the model's folded core reaches."""
-    return round(HEADS[model.head.kind].clock_share(model.head) * device.usual_mhz)
+    return round(HEADS[model.head.kind].clock_share(model.head) * device.typical_mhz)
 
 
 def fastest_that_fits(
@@ -38,23 +38,23 @@ def fastest_that_fits(
     def holds(part: Device, lanes: int | None = lanes, loadable: bool | None = loadable) -> bool:
         return not _shortage(_best(model, part, lanes, loadable, bus_bits), part, lanes)
 
-    cures = []
+    remedies = []
     if lanes and holds(device, lanes=None):
-        cures.append(
+        remedies.append(
             f"the lanes that --refit or 'shiftpair verilog DIR --device {device.name}' chooses"
         )
     if loadable is False and holds(device, loadable=True):
-        cures.append("--loadable")
+        remedies.append("--loadable")
     if nearest.block_rams > device.block_rams:
-        cures.append("training with --weight-bits 4 or fewer units")
+        remedies.append("training with --weight-bits 4 or fewer units")
     else:
-        cures.append("training with fewer bits or levels, or --no-variance")
+        remedies.append("training with fewer bits or levels, or --no-variance")
     if other := next((each for each in DEVICES.values() if holds(each)), None):
-        cures.append(f"a device that holds it, such as the {other.name}")
+        remedies.append(f"a device that holds it, such as the {other.name}")
     bits = sum(layer.codes.size * layer.codebook.code_bits for layer in model.layers)
     raise InputError(
         f"the core does not fit: on {nearest.lanes} lanes it needs {shortage}. "
-        f"Its weights are {bits:,} bits. What would help: {'; '.join(cures)}"
+        f"Its weights are {bits:,} bits. What would help: {'; '.join(remedies)}"
     )
 
 
@@ -71,22 +71,22 @@ def _best(
                 break
         if fitting := [each for each in tried if not _shortage(each, device, lanes)]:
             least = min(each.cycles for each in fitting)
-            return next(each for each in fitting if each.cycles <= _AS_FAST * least)
+            return next(each for each in fitting if each.cycles <= _SPEED_TOLERANCE * least)
     return min(tried, key=lambda e: max(e.luts / device.luts, e.block_rams / device.block_rams))
 
 
 def _shortage(found: Estimate, device: Device, asked_lanes: int | None) -> str | None:
-    """What runs out, if anything. Lanes that the user asked for get the benefit of the doubt."""
+    """What runs out, if anything. Lanes that the user asked for may pass the estimate by 10%."""
     if found.block_rams > device.block_rams:
         return f"{found.block_rams:,} block RAMs, and the {device.name} has {device.block_rams}"
-    cells = found.luts + int(found.flip_flops * device.family.lone_flip_flops)
-    if cells > (1.1 if asked_lanes else _USABLE) * device.luts:
+    cells = found.luts + int(found.flip_flops * device.family.unpacked_flip_flops)
+    if cells > (1.1 if asked_lanes else _MAX_UTILISATION) * device.luts:
         return f"about {cells:,} logic cells, too many for the {device.name}'s {device.luts:,}"
     return None
 
 
 def _lane_counts(model: IntegerModel) -> list[int]:
-    """Those at which some layer takes one pass fewer, thinned out among the small and the close."""
+    """Those at which some layer takes one pass fewer, up to 16 passes, and some small ones."""
     widths = {layer.units for layer in model.layers}
     useful = {ceil_div(units, passes) for units in widths for passes in range(1, 17)}
     return sorted(

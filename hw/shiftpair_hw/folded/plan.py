@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from shiftpair_golden.errors import InputError
+from shiftpair_golden.errors import require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.blocks.pair_decoder import PairDecoder
 from shiftpair_hw.logic import pack, shape_for
@@ -14,8 +14,7 @@ MAX_LANES = 1024
 
 
 def check_lanes(lanes: int) -> None:
-    if not 1 <= lanes <= MAX_LANES:
-        raise InputError(f"a core has 1 to {MAX_LANES} lanes, not {lanes}")
+    require(1 <= lanes <= MAX_LANES, f"a core has 1 to {MAX_LANES} lanes, not {lanes}")
 
 
 @dataclass(frozen=True)

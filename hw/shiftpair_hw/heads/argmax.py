@@ -10,7 +10,7 @@ from shiftpair_hw.blocks.contents import Contents
 from shiftpair_hw.blocks.store import Store
 from shiftpair_hw.heads.head import Record
 from shiftpair_hw.logic import counter, delayed, exceeds, extremes, named, shape_for, step
-from shiftpair_hw.pipeline import Pipeline, Staged, greatest, tournament
+from shiftpair_hw.pipeline import Pipeline, Staged, greatest, reduce_tree
 
 MEANINGS = {
     "class": "The index of the class, into `result.labels`. A tie goes to the earlier unit.",
@@ -99,8 +99,8 @@ def unrolled_argmax(
             f"{name}_key{unit}", low, high, lambda v: v.shift_left(bits) | Const(rank, bits), score
         )
 
-    def play(left: list[Staged], right: list[Staged]) -> list[Staged]:
-        """Each side is its best and, once it has played, its second best."""
+    def combine(left: list[Staged], right: list[Staged]) -> list[Staged]:
+        """Each side is its best and, above the leaves, its second best."""
         label, (a, b) = f"{name}_round{next(numbers)}", (left[0], right[0])
         low, high = min(a.low, b.low), min(a.high, b.high)
         loser = pipe.step(f"{label}_loser", low, high, lambda x, y: Mux(x > y, y, x), a, b)
@@ -112,11 +112,13 @@ def unrolled_argmax(
         for label in sorted(set(classes))
     ]
     bests = [[greatest(pipe, f"{name}_class{n}_best", keys)] for n, keys in enumerate(by_class)]
-    best, second = tournament(bests, play)
-    most = (best.high >> bits) - (second.low >> bits)
+    best, second = reduce_tree(bests, combine)
+    max_margin = (best.high >> bits) - (second.low >> bits)
     return (
         pipe.wire(f"{name}_winner", 0, len(scores) - 1, lambda v: ~v & (1 << bits) - 1, best),
-        pipe.step(f"{name}_margin", 0, most, lambda x, y: (x >> bits) - (y >> bits), best, second),
+        pipe.step(
+            f"{name}_margin", 0, max_margin, lambda x, y: (x >> bits) - (y >> bits), best, second
+        ),
     )
 
 

@@ -87,7 +87,7 @@ class HeadUnit(wiring.Component):
 
     @staticmethod
     def clock_share(head: Any) -> float:
-        """How much of a device's usual clock a folded core reaches."""
+        """How much of a device's typical clock a folded core reaches."""
         return 1
 
     def memories(self) -> dict[str, Memory]:

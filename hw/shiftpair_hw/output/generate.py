@@ -2,38 +2,21 @@
 """From an integer model to the files of an `rtl/` folder."""
 
 import gc
-import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
-
-from amaranth import Shape
-from amaranth.lib.wiring import In
 
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.axi import AxiCore
-from shiftpair_hw.blocks.loader import SIGNATURE_BYTES
 from shiftpair_hw.core import Core
 from shiftpair_hw.devices.catalogue import device_named
 from shiftpair_hw.devices.estimate import Estimate
 from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.folded.fitting import fastest_that_fits, likely_mhz
 from shiftpair_hw.folded.plan import DEFAULT_LANES
-from shiftpair_hw.framing import ResultFrame, ceil_div
 from shiftpair_hw.options import CoreOptions
-from shiftpair_hw.output.manifest import (
-    IMAGE,
-    MANIFEST,
-    STATUS_CODES,
-    Load,
-    Manifest,
-    Port,
-    Reset,
-    ResultField,
-    ResultFormat,
-    SampleFormat,
-)
+from shiftpair_hw.output.describe import describe
+from shiftpair_hw.output.manifest import IMAGE, MANIFEST
 from shiftpair_hw.output.verilog import to_verilog
 from shiftpair_hw.templates import templates_of
 from shiftpair_hw.unrolled.core import UnrolledCore
@@ -43,9 +26,9 @@ def fitted(model: IntegerModel, options: CoreOptions) -> Estimate | None:
     """The folded core that the options' device gets, if they name one."""
     if options.device is None or options.unrolled:
         return None
-    given: dict[str, Any] = {"lanes": options.lanes, "bus_bits": options.bus_bits}
+    device = device_named(options.device)
     return fastest_that_fits(
-        model, device_named(options.device), loadable=options.loadable, **given
+        model, device, lanes=options.lanes, loadable=options.loadable, bus_bits=options.bus_bits
     )
 
 
@@ -68,7 +51,7 @@ def core_for(model: IntegerModel, options: CoreOptions, fit: Estimate | None) ->
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
+def _gc_disabled() -> Iterator[None]:
     """A netlist is millions of live objects, and searching them for garbage takes a quarter of
     the time."""
     was_on = gc.isenabled()
@@ -80,7 +63,7 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-@_without_collection()
+@_gc_disabled()
 def generate(
     model: IntegerModel, options: CoreOptions, fit: Estimate | None = None
 ) -> dict[str, bytes]:
@@ -94,7 +77,7 @@ def generate(
     cycles = device_named(device).family.power_up_cycles if device else 0
     top = AxiCore(core, aresetn=options.aresetn, power_up_cycles=cycles)
     verilog = to_verilog(top, options.name)
-    manifest = _manifest(model, core, top, options, image)
+    manifest = describe(model, core, top, options, image)
     templates = templates_of(__package__, text=_markdown_text)
     texts = {
         manifest.files[0]: verilog,
@@ -110,64 +93,3 @@ def _markdown_text(text: str) -> str:
     return re.sub(
         r"[^\w .,:%/()-]|(?<![^\W_])_|_(?![^\W_])", lambda mark: f"&#{ord(mark[0])};", text
     )
-
-
-def _manifest(
-    model: IntegerModel, core: Core, top: AxiCore, options: CoreOptions, image: bytes | None
-) -> Manifest:
-    bus_bits = core.sample.bus_bits
-    beat_bytes = bus_bits // 8
-    return Manifest(
-        name=options.name,
-        files=(f"{options.name}.v",),
-        model_sha256=hashlib.sha256(model.to_bytes()).hexdigest(),
-        shape=model.shape,
-        bus_bits=bus_bits,
-        reset=Reset(name=top.reset_name, active_low=options.aresetn),
-        ports=tuple(
-            Port(name=name, direction="input" if port.flow == In else "output", bits=port.shape)
-            for name, port in top.signature.members.items()
-        ),
-        sample=SampleFormat(
-            **model.input.model_dump(),
-            slot_bits=core.sample.slot_bits,
-            frame_bytes=core.sample.beats * beat_bytes,
-        ),
-        result=ResultFormat(
-            frame_bytes=ceil_div(core.result.beats * core.result.bus_bits, bus_bits) * beat_bytes,
-            fields=tuple(_result_fields(core.result)),
-            status_codes=STATUS_CODES,
-            **model.head.model_dump(include={"quantities", "labels", "reject_below", "values"}),
-        ),
-        worst_latency_cycles=core.timing.latency,
-        worst_interval_cycles=core.timing.interval,
-        device=options.device,
-        power_up_cycles=top.power_up_cycles,
-        lanes=core.lanes,
-        loader=_loader(image) if image else None,
-        **core.structure(),
-    )
-
-
-def _loader(image: bytes) -> Load:
-    return Load(image=IMAGE, image_bytes=len(image), signature=image[:SIGNATURE_BYTES].hex())
-
-
-def _result_fields(frame: ResultFrame) -> Iterator[ResultField]:
-    start = 0
-    for section in frame.sections.values():
-        offset, stride = start, frame.beats_per_record(section) * frame.bus_bits // 8
-        for name, size in section.field_bytes.items():
-            string = section.string_bytes
-            yield ResultField(
-                name=name,
-                offset=offset,
-                stride=1 if string else stride,
-                count=string or section.count,
-                bytes=1 if string else size,
-                signed=Shape.cast(section.record[name].shape).signed,
-                fraction_bits=section.fraction_bits.get(name, 0),
-                meaning=section.meanings[name],
-            )
-            offset += size
-        start += stride * section.count

@@ -34,17 +34,17 @@ class UnrolledCore(Core):
         kind = HEADS[model.head.kind]
         sections = kind.sections(model.head, sum_shapes(model, loadable=False)[1], 8)
         self.result = ResultFrame(sections | {"status": STATUS}, 8)
-        longest = max(InputFrame(model.input, 8).beats, self.result.beats)
-        width = bus_bits * ceil_div(8 * longest, bus_bits)
+        frame_bytes = max(InputFrame(model.input, 8).beats, self.result.beats)
+        width = bus_bits * ceil_div(8 * frame_bytes, bus_bits)
         weights = sum(int(np.count_nonzero(layer.weights)) for layer in model.layers)
-        for count, most, what in (
+        for count, limit, what in (
             (weights, MAX_WEIGHTS, "non-zero weights"),
             (model.layers[-1].units, kind.max_unrolled_outputs, f"{model.head.kind} outputs"),
             (width, MAX_BEAT_BITS, "bits in a beat, which is a whole sample or result"),
         ):
             require(
-                count <= most,
-                f"an unrolled core has up to {most:,} {what}, and this {model.shape} model has "
+                count <= limit,
+                f"an unrolled core has up to {limit:,} {what}, and this {model.shape} model has "
                 f"{count:,}. Fold it, by leaving out --unrolled, or train a smaller one with "
                 "--area or --hidden",
             )

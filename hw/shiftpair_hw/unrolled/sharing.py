@@ -6,8 +6,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 from shiftpair_golden.arrays import Integers
+from shiftpair_hw.framing import ceil_div
 
-_NEIGHBOURS = 32  # terms that may pair up; the work grows with the square of this
+_TERMS_PER_GROUP = 32  # terms that may pair up; the work grows with the square of this
 
 
 class Term(NamedTuple):
@@ -43,8 +44,7 @@ def terms_of(weights: Integers) -> list[list[Term]]:
 
 def share(units: list[list[Term]], sources: int) -> tuple[list[Pair], list[list[Term]]]:
     """The shared pairs, of which the n-th is source `sources + n`, and each unit's terms then."""
-    most = max(map(len, units))
-    groups = -(-most // _NEIGHBOURS)
+    groups = ceil_div(max(map(len, units)), _TERMS_PER_GROUP)
     pairs: list[Pair] = []
     left: list[list[Term]] = [[] for _ in units]
     for group in range(groups):

@@ -17,16 +17,16 @@ def simulated_board(subject: Subject, board: Board) -> Iterator[str]:
     """The name of a port that behaves as the programmed board's would."""
     core = subject.manifest
     program = compiled(subject, top_verilog(core, board), top_name(core), "uart_driver.cpp")
-    patience = 2 * POWER_UP_CYCLES + core.worst_latency_cycles
-    far, near = os.openpty()
-    tty.setraw(near)
-    command = [str(program), str(board.divisor), str(patience)]
+    idle_cycles = 2 * POWER_UP_CYCLES + core.worst_latency_cycles
+    board_end, host_end = os.openpty()
+    tty.setraw(host_end)
+    command = [str(program), str(board.divisor), str(idle_cycles)]
     try:
-        with subprocess.Popen(command, stdin=far, stdout=far) as process:
+        with subprocess.Popen(command, stdin=board_end, stdout=board_end) as process:
             try:
-                yield os.ttyname(near)
+                yield os.ttyname(host_end)
             finally:
                 process.kill()
     finally:
-        os.close(far)
-        os.close(near)
+        os.close(board_end)
+        os.close(host_end)

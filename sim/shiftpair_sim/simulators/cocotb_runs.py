@@ -18,7 +18,7 @@ from shiftpair_golden.errors import ToolError
 from shiftpair_golden.machine import tool_failure
 from shiftpair_sim.simulators import icarus
 from shiftpair_sim.simulators.time_limits import run_limited
-from shiftpair_sim.simulators.tools import LENIENT, compile_error, first_lines
+from shiftpair_sim.simulators.tools import NO_LINT_FLAGS, compile_error, first_lines
 
 _JOB = "SHIFTPAIR_BENCH_JOB"
 # cocotb would rewrite the assertions of every library, which is most of a short run's time.
@@ -64,14 +64,14 @@ def run_bench(
             hdl_toplevel=top,
             build_dir=folder,
             always=True,
-            build_args=LENIENT if simulator == "verilator" else [],
+            build_args=NO_LINT_FLAGS if simulator == "verilator" else [],
             timescale=("1ns", "1ps"),
             waves=waves,
             log_file=log,
         )
     except RuntimeError:
-        said = log.read_text(errors="replace").replace(f"{folder}{os.sep}", "")
-        raise compile_error(simulator.title(), first_lines(said)) from None
+        output = log.read_text(errors="replace").replace(f"{folder}{os.sep}", "")
+        raise compile_error(simulator.title(), first_lines(output)) from None
     except ValueError as error:
         raise ToolError(f"cocotb cannot start: {error} (on Debian, python3-dev)") from None
     _limit_time(runner, simulator, heartbeat=heartbeat)
@@ -93,8 +93,8 @@ def run_bench(
     with suppress(FileNotFoundError, ElementTree.ParseError):
         outcomes = [_outcome(case) for case in ElementTree.parse(results).iter("testcase")]
     if not tests or sorted(outcome.name for outcome in outcomes) != sorted(tests):
-        said = "\n".join(log.read_text(errors="replace").splitlines()[-12:])
-        raise tool_failure(f"cocotb ran {len(outcomes)} of {len(tests)} tests", said)
+        output = "\n".join(log.read_text(errors="replace").splitlines()[-12:])
+        raise tool_failure(f"cocotb ran {len(outcomes)} of {len(tests)} tests", output)
     for outcome in outcomes:
         if outcome.failure and outcome.failure.startswith("[Errno"):
             raise tool_failure(f"The bench {outcome.name} could not use its files", outcome.failure)

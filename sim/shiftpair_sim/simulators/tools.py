@@ -11,21 +11,21 @@ _INSTALL = (
     "Install it with 'apt-get install iverilog verilator g++ make python3-dev' or "
     "'brew install icarus-verilog verilator'."
 )
-_ANSWER_SECONDS = 300
-LENIENT = ["-Wno-fatal", "-Wno-lint", "-Wno-style", "--no-timing"]
-"""Verilator is here to run a design, not to judge its style."""
-LOOP = "Look in the Verilog for a combinational loop, or a loop that never ends."
+_TIMEOUT_SECONDS = 300
+NO_LINT_FLAGS = ["-Wno-fatal", "-Wno-lint", "-Wno-style", "--no-timing"]
+"""Verilator only simulates here, so lint warnings must not stop it."""
+LOOP_ADVICE = "Look in the Verilog for a combinational loop, or a loop that never ends."
 
 
 class BuildError(Exception):
     """The Verilog does not compile or run. That is a failed check, not a missing tool."""
 
 
-def compile_error(simulator: str, said: str) -> BuildError | ToolError:
+def compile_error(simulator: str, output: str) -> BuildError | ToolError:
     """Only a message that names a line of Verilog is a verdict on it."""
-    if re.search(r"\.s?vh?:\d", said):
-        return BuildError(f"{simulator} cannot compile the Verilog:\n{said}")
-    return tool_failure(f"{simulator} failed", said)
+    if re.search(r"\.s?vh?:\d", output):
+        return BuildError(f"{simulator} cannot compile the Verilog:\n{output}")
+    return tool_failure(f"{simulator} failed", output)
 
 
 def version_of(program: str, flag: str) -> str:
@@ -38,10 +38,10 @@ def version_of(program: str, flag: str) -> str:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=_ANSWER_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        raise ToolError(f"'{program} {flag}' gave no answer in {_ANSWER_SECONDS} s") from None
+        raise ToolError(f"'{program} {flag}' gave no answer in {_TIMEOUT_SECONDS} s") from None
     return (done.stdout or done.stderr).partition("\n")[0].removesuffix("()").strip()
 
 

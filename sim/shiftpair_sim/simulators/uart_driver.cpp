@@ -11,7 +11,7 @@
 #include "Vharness.h"
 
 int main(int, char** arguments) {
-    const long divisor = std::atol(arguments[1]), patience = std::atol(arguments[2]);
+    const long divisor = std::atol(arguments[1]), idle_cycles = std::atol(arguments[2]);
     VerilatedContext context;
     Vharness top(&context);
     std::queue<uint8_t> unread;  // a UART never waits for its host
@@ -20,10 +20,10 @@ int main(int, char** arguments) {
 
     for (long cycle = 0;; ++cycle) {
         // The board ignores the line while it powers up, which the first quiet spell covers.
-        if (cycle % divisor == 0 && !(sending >>= 1) && cycle > patience) {
+        if (cycle % divisor == 0 && !(sending >>= 1) && cycle > idle_cycles) {
             uint8_t byte;
             pollfd ends[] = {{STDIN_FILENO, POLLIN, 0}, {STDOUT_FILENO, POLLOUT, 0}};
-            poll(ends, unread.empty() ? 1 : 2, quiet > patience ? -1 : 0);
+            poll(ends, unread.empty() ? 1 : 2, quiet > idle_cycles ? -1 : 0);
             if (ends[0].revents) {
                 if (read(STDIN_FILENO, &byte, 1) != 1) return 0;
                 sending = 0x200 | byte << 1;

@@ -20,8 +20,8 @@ from shiftpair_sim.harness import TOP, Verdict, harness, write_images
 from shiftpair_sim.scoreboard import Observation
 from shiftpair_sim.simulators.time_limits import run_limited
 from shiftpair_sim.simulators.tools import (
-    LENIENT,
-    LOOP,
+    LOOP_ADVICE,
+    NO_LINT_FLAGS,
     BuildError,
     compile_error,
     first_lines,
@@ -30,12 +30,12 @@ from shiftpair_sim.simulators.tools import (
 from shiftpair_sim.stimulus.scenario import Scenario
 from shiftpair_sim.subject import Subject
 
-_TRANSLATE = ["--cc", "--exe", "-O3", *LENIENT]
+_VERILATOR_FLAGS = ["--cc", "--exe", "-O3", *NO_LINT_FLAGS]
 # Verilator's makefiles refuse a CURDIR with spaces, though only relative paths are used here.
-_COMPILE = ["OPT_FAST=-O1", "OPT_GLOBAL=-O0", "CURDIR=."]
+_MAKE_FLAGS = ["OPT_FAST=-O1", "OPT_GLOBAL=-O0", "CURDIR=."]
 _CANNOT_WRITE = 255  # the driver's status
 _KILLED = (-9, -24, -25)  # by the system, for want of memory, or at a limit on time or file size
-_OLDEST = 5.002  # the first with --no-timing
+_MIN_VERSION = 5.002  # the first with --no-timing
 
 
 def version() -> str:
@@ -43,26 +43,22 @@ def version() -> str:
     for program in ("make", "c++"):
         version_of(program, "--version")
     found = version_of("verilator", "--version")
-    if _number(found) < _OLDEST:
+    if _version_number(found) < _MIN_VERSION:
         raise ToolError(
-            f"shiftpair needs Verilator {_OLDEST} or later, and the one on PATH says {found!r}. "
-            "Install a later one, or use --sim icarus"
+            f"shiftpair needs Verilator {_MIN_VERSION} or later, and the one on PATH says "
+            f"{found!r}. Install a later one, or use --sim icarus"
         )
     return found
 
 
-def _number(version: str) -> float:
+def _version_number(version: str) -> float:
     found = re.search(r"\d+\.\d+", version)
     return float(found[0]) if found else 0
 
 
 def runs_cocotb() -> bool:
     """cocotb 2 needs Verilator 5.036, which is later than Debian 12's."""
-    return _number(version()) >= 5.036
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("SHIFTPAIR_CACHE") or user_cache_path("shiftpair")) / "verilator"
+    return _version_number(version()) >= 5.036
 
 
 def build(subject: Subject) -> Path:
@@ -70,13 +66,19 @@ def build(subject: Subject) -> Path:
     return compiled(subject, harness([subject.manifest]), TOP, "driver.cpp")
 
 
-def compiled(subject: Subject, holder: str, top: str, driver: str) -> Path:
-    """The program in which `driver` works the module `top` of the Verilog `holder`."""
-    sources = {f"rtl_{path.name}": path.read_bytes() for path in subject.sources}
-    sources["harness.v"] = holder.encode()
+def compiled(subject: Subject, wrapper: str, top: str, driver: str) -> Path:
+    """The program in which `driver` drives the module `top` of the Verilog `wrapper`."""
+    sources = subject.read_sources()
+    sources["harness.v"] = wrapper.encode()
     sources["driver.cpp"] = (files(__package__) / driver).read_bytes()
-    tools = version(), version_of("c++", "--version"), platform.machine(), _TRANSLATE, _COMPILE
-    program, runtime = _place_for((sources, tools)), _place_for(tools)
+    tools = (
+        version(),
+        version_of("c++", "--version"),
+        platform.machine(),
+        _VERILATOR_FLAGS,
+        _MAKE_FLAGS,
+    )
+    program, runtime = _cache_path((sources, tools)), _cache_path(tools)
     if program.exists():
         return program
 
@@ -85,27 +87,29 @@ def compiled(subject: Subject, holder: str, top: str, driver: str) -> Path:
         for name, content in sources.items():
             (scratch / name).write_bytes(content)
         names = ["--top-module", top, "--prefix", "Vharness", *sources]
-        if errors := _errors_of(["verilator", *_TRANSLATE, *names], scratch):
+        if errors := _errors_of(["verilator", *_VERILATOR_FLAGS, *names], scratch):
             raise compile_error("Verilator", errors)
         # Verilator's own library is the same for every core, and most of a small one's build.
         built = scratch / "obj_dir"
         for part in runtime.glob("*.o"):
             shutil.copy(part, built)
         make = ["make", "-s", "-C", "obj_dir", "-f", "Vharness.mk", f"-j{os.cpu_count()}"]
-        if errors := _errors_of([*make, *_COMPILE], scratch):
+        if errors := _errors_of([*make, *_MAKE_FLAGS], scratch):
             raise tool_failure("Verilator's C++ could not be built", errors)
         for part in built.glob("verilated*.o"):
-            _keep(part, runtime / part.name)
-        _keep(built / "Vharness", program)
+            _add_to_cache(part, runtime / part.name)
+        _add_to_cache(built / "Vharness", program)
     return program
 
 
-def _place_for(key: object) -> Path:
-    return cache_folder().resolve() / hashlib.sha256(repr(key).encode()).hexdigest()
+def _cache_path(key: object) -> Path:
+    cache = Path(os.environ.get("SHIFTPAIR_CACHE") or user_cache_path("shiftpair")) / "verilator"
+    return cache.resolve() / hashlib.sha256(repr(key).encode()).hexdigest()
 
 
-def _keep(file: Path, place: Path) -> None:
+def _add_to_cache(file: Path, place: Path) -> None:
     place.parent.mkdir(parents=True, exist_ok=True)
+    # A rename is atomic only within one file system, so this is no scratch folder.
     with TemporaryDirectory(dir=place.parent) as staging:
         copy = Path(shutil.copy(file, staging))
         # After a loss of power, an empty program would otherwise stay in the cache.
@@ -122,13 +126,13 @@ def run(
     frames: list[bytes] = []
     rounds = []
     # A last layer's codes can follow the result that its sums gave.
-    linger = subject.model.layers[-1].units + 8
+    drain_cycles = subject.model.layers[-1].units + 8
     for each in scenario.rounds():
         for cut in each.interruptions.values():
             frames += cut.frames
             rounds.append((sum(map(len, cut.frames)) // width, 0, cut.cycles, cut.sink_is_blocked))
         frames += each.frames
-        rounds.append((sum(map(len, each.frames)) // width, len(each.frames), linger, False))
+        rounds.append((sum(map(len, each.frames)) // width, len(each.frames), drain_cycles, False))
     beats = np.pad(np.frombuffer(b"".join(frames), np.uint8).reshape(-1, width), ((0, 0), (0, 1)))
     beats[np.cumsum([len(frame) // width for frame in frames]) - 1, -1] = 1
     given: dict[str, Array] = {"beats": beats, "rounds": np.array(rounds, np.uint64)}
@@ -144,11 +148,11 @@ def run(
         if done.returncode in _KILLED:
             raise tool_failure("The system ended Verilator's run, for want of memory or at a limit")
         if done.returncode not in set(Verdict) - {Verdict.RUNNING}:
-            said = first_lines(done.stdout)
-            if "converge" in said:
-                raise BuildError(f"The logic never settles in Verilator. {LOOP}\n{said}")
+            output = first_lines(done.stdout)
+            if "converge" in output:
+                raise BuildError(f"The logic never settles in Verilator. {LOOP_ADVICE}\n{output}")
             raise BuildError(
-                f"The simulation stopped early, with status {done.returncode}.\n{said}"
+                f"The simulation stopped early, with status {done.returncode}.\n{output}"
             )
         lengths, end_cycles = np.fromfile(folder / "frames", np.int64).reshape(-1, 2).T
         data = np.fromfile(folder / "data", np.uint8)

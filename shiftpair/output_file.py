@@ -1,4 +1,4 @@
-"""A file of predictions lies in no project, so a hidden file beside it does a ledger's work."""
+"""A file of predictions lies in no project, so its hash is kept in a hidden file beside it."""
 
 import os
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from shiftpair.files import beside, file_digest, partial_of, replacing, was_edited, write_all
+from shiftpair.files import file_digest, partial_of, replacing, sidecar, was_edited, write_all
 from shiftpair_golden.errors import InputError, require
 
 
@@ -14,7 +14,7 @@ from shiftpair_golden.errors import InputError, require
 def replacing_ours(path: Path, *, force: bool) -> Iterator[BinaryIO]:
     """As `replacing`. Without `force`, the old content must be what an earlier call wrote."""
     target = Path(os.path.realpath(path))
-    record = beside(target, "sha256")
+    record = sidecar(target, "sha256")
 
     def replaceable() -> list[str]:
         """The hash of what is there now, if it is ours."""

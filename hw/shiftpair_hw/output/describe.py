@@ -1,0 +1,84 @@
+"""The manifest of a core that has been built."""
+
+import hashlib
+from collections.abc import Iterator
+
+from amaranth import Shape
+from amaranth.lib.wiring import In
+
+from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_hw.axi import AxiCore
+from shiftpair_hw.blocks.loader import SIGNATURE_BYTES
+from shiftpair_hw.core import Core
+from shiftpair_hw.framing import ResultFrame, ceil_div
+from shiftpair_hw.options import CoreOptions
+from shiftpair_hw.output.manifest import (
+    IMAGE,
+    STATUS_CODES,
+    Load,
+    Manifest,
+    Port,
+    Reset,
+    ResultField,
+    ResultFormat,
+    SampleFormat,
+)
+
+
+def describe(
+    model: IntegerModel, core: Core, top: AxiCore, options: CoreOptions, image: bytes | None
+) -> Manifest:
+    bus_bits, loader = core.sample.bus_bits, None
+    if image:
+        loader = Load(image=IMAGE, image_bytes=len(image), signature=image[:SIGNATURE_BYTES].hex())
+    beat_bytes = bus_bits // 8
+    return Manifest(
+        name=options.name,
+        files=(f"{options.name}.v",),
+        model_sha256=hashlib.sha256(model.to_bytes()).hexdigest(),
+        shape=model.shape,
+        bus_bits=bus_bits,
+        reset=Reset(name=top.reset_name, active_low=options.aresetn),
+        ports=tuple(
+            Port(name=name, direction="input" if port.flow == In else "output", bits=port.shape)
+            for name, port in top.signature.members.items()
+        ),
+        sample=SampleFormat(
+            **model.input.model_dump(),
+            slot_bits=core.sample.slot_bits,
+            frame_bytes=core.sample.beats * beat_bytes,
+        ),
+        result=ResultFormat(
+            frame_bytes=ceil_div(core.result.beats * core.result.bus_bits, bus_bits) * beat_bytes,
+            fields=tuple(_result_fields(core.result)),
+            status_codes=STATUS_CODES,
+            **model.head.model_dump(include={"quantities", "labels", "reject_below", "values"}),
+        ),
+        worst_latency_cycles=core.timing.latency,
+        worst_interval_cycles=core.timing.interval,
+        device=options.device,
+        power_up_cycles=top.power_up_cycles,
+        lanes=core.lanes,
+        loader=loader,
+        **core.structure(),
+    )
+
+
+def _result_fields(frame: ResultFrame) -> Iterator[ResultField]:
+    start = 0
+    for section in frame.sections.values():
+        offset, stride = start, frame.beats_per_record(section) * frame.bus_bits // 8
+        for name, size in section.field_bytes.items():
+            string = section.string_bytes
+            yield ResultField(
+                name=name,
+                offset=offset,
+                stride=1 if string else stride,
+                count=string or section.count,
+                bytes=1 if string else size,
+                signed=Shape.cast(section.record[name].shape).signed,
+                fraction_bits=section.fraction_bits.get(name, 0),
+                meaning=section.meanings[name],
+            )
+            offset += size
+        start += stride * section.count
