@@ -21,7 +21,7 @@ from shiftpair_sim.manifest_check import manifest_differences
 from shiftpair_sim.netlist import check_simulated
 from shiftpair_sim.runs import Findings, Simulator
 from shiftpair_sim.scoreboard import Tally
-from shiftpair_sim.simulators.cocotb_runs import junit_xml
+from shiftpair_sim.simulators.junit import junit_xml
 from shiftpair_sim.stimulus.scenarios import REAL
 from shiftpair_sim.subject import Subject
 from shiftpair_sim.verify import ICARUS_SAMPLES, SIMULATORS

@@ -11,15 +11,13 @@ import numpy as np
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import IntegerModel
-from shiftpair_hw.output.manifest import Manifest, ResultFormat
-
-_OF_THE_HEAD = ("quantities", "labels", "reject_below", "values")
+from shiftpair_hw.output.manifest import HEAD_KEYS, Manifest, ResultFormat
 
 
 def manifest_differences(manifest: Manifest, model: IntegerModel) -> list[str]:
     """A phrase for each, with its place in the manifest."""
     result = manifest.result
-    of_head = {name: ResultFormat.model_fields[name].default for name in _OF_THE_HEAD}
+    of_head = {name: ResultFormat.model_fields[name].default for name in HEAD_KEYS}
     wanted: dict[str, Any] = {
         "shape": model.shape,
         "sample": {name: getattr(model.input, name) for name in InputFormat.model_fields},

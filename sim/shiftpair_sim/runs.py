@@ -12,7 +12,8 @@ from shiftpair_sim.packing import unpack_results
 from shiftpair_sim.read_back import stored_rows
 from shiftpair_sim.scoreboard import Tally, judge, whole_frames
 from shiftpair_sim.simulators import verilator
-from shiftpair_sim.simulators.cocotb_runs import Outcome, run_bench
+from shiftpair_sim.simulators.cocotb_runs import run_bench
+from shiftpair_sim.simulators.junit import Outcome
 from shiftpair_sim.simulators.tools import BuildError
 from shiftpair_sim.stimulus.scenarios import DEEP, REAL, SCENARIOS, scenario, scenarios_for
 from shiftpair_sim.stored_weights import wrong_weights

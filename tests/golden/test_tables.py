@@ -255,12 +255,14 @@ def test_a_gzipped_table_is_read_and_a_cut_one_refused(tmp_path):
         read(tmp_path / "t.csv.gz")
 
 
-def test_no_row_is_taken_for_a_comment_or_a_blank(tmp_path):
+@pytest.mark.parametrize("block", [1 << 20, 1])
+def test_no_row_is_taken_for_a_comment_or_a_blank(tmp_path, monkeypatch, block):
     tagged = TABLE.set_axis([f"# {n}" for n in range(40)]).to_csv(index_label="tag")
     assert_clean(read_text(tmp_path, tagged))
+    monkeypatch.setattr(text_files, "_BLOCK_CHARACTERS", block)
     lone = [Column(name="a")]
-    (rows,) = rows_like(sheet_of(tmp_path, "a\n1\n# note\n2\n\n"), lone)
-    assert rows.values.tolist() == [[1], [2]]
+    parts = rows_like(sheet_of(tmp_path, "a\n1\n# note\n2\n\n"), lone)
+    assert [row for part in parts for row in part.values.tolist()] == [[1], [2]]
     for gap in ("", '""', "#N/A"):
         with pytest.raises(InputError, match="row 3, column 'a': the value is missing"):
             list(rows_like(sheet_of(tmp_path, f"a\n1\n{gap}\n2\n"), lone))

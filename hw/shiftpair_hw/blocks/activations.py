@@ -82,7 +82,7 @@ class ComparatorUnit(ActivationUnit):
 
     def _code(self, m: Module) -> Value:
         reached = Cat(
-            ~exceeds(threshold, self.i.payload) for threshold in self.contents.all_at_once(m, self)
+            ~exceeds(threshold, self.i.payload) for threshold in self.contents.read_all(m, self)
         )
         return count_reached(m, delayed(m, reached, "reached"))
 
@@ -133,7 +133,7 @@ class NearBestUnit(ActivationUnit):
             with m.If(arrived == units - 1):
                 m.d.sync += [bank.eq(~bank), replaying.eq(1)]
 
-        least = best - self.contents.all_at_once(m, self)[0]
+        least = best - self.contents.read_all(m, self)[0]
         floor = Signal(least.shape(), reset_less=True)
         with m.If(replayed == 0):
             m.d.sync += floor.eq(least)

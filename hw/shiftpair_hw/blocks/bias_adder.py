@@ -31,7 +31,7 @@ class BiasAdder(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        bias = self.contents.in_turn(m, self, "biases", self.i.valid)
+        bias = self.contents.read_next(m, self, "biases", self.i.valid)
         total = delayed(m, self.i.payload, "total", self.latency - 1)
         m.d.comb += [
             self.o.payload.eq(delayed(m, total + bias, "sum")),

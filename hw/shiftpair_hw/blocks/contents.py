@@ -37,7 +37,7 @@ class Contents:
     def ports(self) -> dict[str, Any]:
         return {"load": In(self.signature)} if self.loadable else {}
 
-    def all_at_once(self, m: Module, block: Any) -> list[Value]:
+    def read_all(self, m: Module, block: Any) -> list[Value]:
         """Every word. Loading shifts them through a row of registers."""
         if not self.loadable:
             return [Const(word) for word in self.words]
@@ -61,7 +61,7 @@ class Contents:
         m.d.comb += store.address.eq(address)
         return store.data
 
-    def in_turn(self, m: Module, block: Any, name: str, advance: Value) -> Value:
+    def read_next(self, m: Module, block: Any, name: str, advance: Value) -> Value:
         """Two cycles after each `advance`, the next word. After the last comes the first."""
         position = counter(len(self.words), f"{name}_position")
         with m.If(advance):

@@ -36,7 +36,7 @@ class Family:
 class Device:
     """With no `nextpnr` arguments, it is synthesised and not routed.
 
-    `large_ram` is the (depth, width) of a RAM that the bitstream cannot fill. `typical_mhz` is
+    `large_ram` is the (depth, width) of an SPRAM, which no bitstream can fill. `typical_mhz` is
     about what a folded core reaches.
     """
 

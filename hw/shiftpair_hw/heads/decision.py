@@ -86,7 +86,7 @@ class DecisionUnit(HeadUnit):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         found, result = ArgMax(m, self.scores, self._head.classes), self.o.payload
-        (limit,) = self.contents.all_at_once(m, self)
+        (limit,) = self.contents.read_all(m, self)
         label, done = found.label, found.done
         with m.If(done):
             m.d.sync += [

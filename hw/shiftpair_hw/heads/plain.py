@@ -52,7 +52,7 @@ class ClassUnit(HeadUnit):
         m.d.sync += [
             result["class"].eq(found.label),
             result.margin.eq(found.margin),
-            result.reject.eq(exceeds(self.contents.all_at_once(m, self)[0], found.margin)),
+            result.reject.eq(exceeds(self.contents.read_all(m, self)[0], found.margin)),
             self.o.valid.eq(found.done),
         ]
         return m

@@ -98,7 +98,7 @@ class VarianceUnit(wiring.Component):
         variance = delayed(m, (finals[0] - finals[1])[: self._moment.width], "difference")
 
         closing = named(m, active & ends, "closing")
-        limit = self.contents.in_turn(m, self, "limits", closing)
+        limit = self.contents.read_next(m, self, "limits", closing)
         m.d.comb += [
             self.o.payload.variance.eq(delayed(m, variance, "held_variance")),
             self.o.payload.reject.eq(delayed(m, exceeds(variance, limit), "reject")),

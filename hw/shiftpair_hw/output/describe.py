@@ -13,6 +13,7 @@ from shiftpair_hw.core import Core
 from shiftpair_hw.framing import ResultFrame, ceil_div
 from shiftpair_hw.options import CoreOptions
 from shiftpair_hw.output.manifest import (
+    HEAD_KEYS,
     IMAGE,
     STATUS_CODES,
     Load,
@@ -52,7 +53,7 @@ def describe(
             frame_bytes=ceil_div(core.result.beats * core.result.bus_bits, bus_bits) * beat_bytes,
             fields=tuple(_result_fields(core.result)),
             status_codes=STATUS_CODES,
-            **model.head.model_dump(include={"quantities", "labels", "reject_below", "values"}),
+            **model.head.model_dump(include=set(HEAD_KEYS)),
         ),
         worst_latency_cycles=core.timing.latency,
         worst_interval_cycles=core.timing.interval,

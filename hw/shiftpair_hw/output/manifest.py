@@ -13,6 +13,8 @@ from shiftpair_hw.framing import Status
 
 MANIFEST = "manifest.json"
 IMAGE = "weights.bin"
+HEAD_KEYS = ("quantities", "labels", "reject_below", "values")
+"""The keys of a `ResultFormat` that are copied from the model's head."""
 STATUS_CODES = {status.name.lower(): status.value for status in Status}
 
 Identifier = Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")]

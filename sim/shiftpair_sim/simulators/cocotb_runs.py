@@ -6,32 +6,22 @@ import pickle
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TextIO
-from xml.etree import ElementTree
 
 from cocotb_tools.runner import Runner, get_runner
 
 from shiftpair_golden.errors import ToolError
 from shiftpair_golden.machine import tool_failure
 from shiftpair_sim.simulators import icarus
+from shiftpair_sim.simulators.junit import Outcome, read_outcomes
 from shiftpair_sim.simulators.time_limits import run_limited
 from shiftpair_sim.simulators.tools import NO_LINT_FLAGS, compile_error, first_lines
 
 _JOB = "SHIFTPAIR_BENCH_JOB"
 # cocotb would rewrite the assertions of every library, which is most of a short run's time.
 _NO_REWRITING = {"COCOTB_REWRITE_ASSERTION_FILES": ""}
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """One cocotb test. `failure` is None when it passed."""
-
-    name: str
-    seconds: float
-    failure: str | None
 
 
 def run_bench(
@@ -89,9 +79,7 @@ def run_bench(
             waves=waves,
             log_file=log,
         )
-    outcomes = []
-    with suppress(FileNotFoundError, ElementTree.ParseError):
-        outcomes = [_outcome(case) for case in ElementTree.parse(results).iter("testcase")]
+    outcomes = read_outcomes(results)
     if not tests or sorted(outcome.name for outcome in outcomes) != sorted(tests):
         output = "\n".join(log.read_text(errors="replace").splitlines()[-12:])
         raise tool_failure(f"cocotb ran {len(outcomes)} of {len(tests)} tests", output)
@@ -119,25 +107,3 @@ def _limit_time(runner: Runner, simulator: str, *, heartbeat: bool) -> None:
 def current_job() -> Any:
     """Inside a bench: the `job` that its own parent process passed to `run_bench`."""
     return pickle.loads(Path(os.environ[_JOB]).read_bytes())
-
-
-def junit_xml(suite: str, outcomes: Sequence[Outcome]) -> str:
-    root = ElementTree.Element("testsuites")
-    failures = sum(outcome.failure is not None for outcome in outcomes)
-    counts = {"tests": str(len(outcomes)), "failures": str(failures)}
-    cases = ElementTree.SubElement(root, "testsuite", counts, name=suite)
-    for each in outcomes:
-        case = ElementTree.SubElement(
-            cases, "testcase", classname=suite, name=each.name, time=f"{each.seconds:.3f}"
-        )
-        if each.failure is not None:
-            ElementTree.SubElement(case, "failure", message=each.failure)
-    ElementTree.indent(root)
-    return ElementTree.tostring(root, "unicode", xml_declaration=True) + "\n"
-
-
-def _outcome(case: ElementTree.Element) -> Outcome:
-    problems = [child for child in case if child.tag in ("failure", "error", "skipped")]
-    failure = (problems[0].get("message") or problems[0].tag) if problems else None
-    name = case.attrib["name"].rpartition("=")[2]
-    return Outcome(name, float(case.get("time", 0)), failure)

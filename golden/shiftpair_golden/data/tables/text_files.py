@@ -96,6 +96,10 @@ class _Parser:
     def _next_block(self, file: TextIO, min_size: int) -> str:
         """Whole rows, with comments cut to their mark. A quoted cell may hold line breaks."""
         text = file.read(min_size - 1) + file.readline()
+        # In a lone column, only a later value shows that an empty line is a missing one.
+        line = text[text.rfind("\n", 0, -1) + 1 :]
+        while self.width == 1 and not line.strip(' \t\n"') and (line := file.readline()):
+            text += line
         if '"' not in text and "#" not in text:
             return text
         lines, size, quoted = [], 0, False
