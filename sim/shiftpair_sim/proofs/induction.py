@@ -68,7 +68,7 @@ def _counterexample(
         wreduce -keepdc
         techmap
         opt -keepdc -nodffe -nosdff -fast
-        abc -g AND,XOR,MUX -script +strash;ifraig;dc2;map
+        abc -g simple,NAND,NOR,XNOR,ANDNOT,ORNOT,NMUX -script +strash;ifraig;dc2;map,-a
         opt_clean
         sat -seq {depth} {shown} {name}.base.json
         setattr -unset init
