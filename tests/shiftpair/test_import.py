@@ -32,7 +32,7 @@ def exported(folder, model, X, y):
 def test_real_exports_keep_their_decisions(tmp_path, rng, path):
     read = graph.read_graph(path)
     x = rng.normal(1, 2, (1500, read.inputs))
-    table = pd.DataFrame(x).add_prefix("x").assign(y=read.chain(x).argmax(axis=1))
+    table = pd.DataFrame(x).add_prefix("x").assign(y=read.network(x).argmax(axis=1))
     table.loc[:2, "y"] = [0, 1, 2]
     made = imported(tmp_path, path, table, scaling="none", accept_poor=True)
     assert made["train"]["head"] == "class"

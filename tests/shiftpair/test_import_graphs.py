@@ -29,7 +29,7 @@ FLAT = "to = Constant<value = int64[1] {-1}>() r = Reshape(x, to)"
 def test_a_decision_over_all_of_a_samples_scores_is_read(tmp_path, rng, body, shape, opset):
     output = "int64[N] y" if "ArgMax" in body else "float[N] y"
     graph = read_graph(written(tmp_path, body, f"float[{shape}] x", output, opset))
-    assert (graph.decides, graph.chain.outputs) == (True, 4)
+    assert (graph.decides, graph.network.sizes[-1]) == (True, 4)
     assert runtime_difference(graph, rng.normal(size=(20, 4))) < 1e-6
 
 
@@ -73,7 +73,7 @@ def test_what_cannot_be_imported_is_refused_by_name(tmp_path, body, shape, cause
 )
 def test_an_output_that_no_head_can_carry_is_named(tmp_path, body):
     with pytest.raises(InputError, match=r"outputs ('y', )?'z'"):
-        read_graph(written(tmp_path, body, outputs="float[N,2] y, float[N,2] z", w=np.eye(2)))
+        read_graph(written(tmp_path, body, outputs="float[N,2] y, float[N,2] z", w=np.tri(2)))
 
 
 def test_logits_probabilities_and_the_class_are_one_decision(tmp_path, rng):
@@ -142,3 +142,10 @@ def test_a_huge_fixed_batch_is_checked_on_a_few_samples(tmp_path, monkeypatch, r
     monkeypatch.setattr(onnxruntime.InferenceSession, "run", counted)
     assert runtime_difference(graph, rng.normal(size=(1000, 4))) < 1e-6
     assert fed == [256]
+
+
+def test_layers_that_no_core_can_hold_are_refused(tmp_path):
+    with pytest.raises(InputError, match="NaN or infinity"):
+        read_graph(written(tmp_path, "y = MatMul(x, w)", w=[[1], [np.nan]]))
+    with pytest.raises(InputError, match="weights, not 10,000,000,000"):
+        read_graph(written(tmp_path, "y = Relu(x)", "float[N,100000] x"))

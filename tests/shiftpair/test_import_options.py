@@ -143,3 +143,42 @@ def test_options_that_do_not_fit_are_refused(tmp_path, rng, stated, cause):
     path = written(tmp_path, GEMM, w=[[1], [1]], b=[0])
     with pytest.raises(InputError, match=cause):
         imported(tmp_path, path, table_of(x, y=x.sum(axis=1)), **stated)
+
+
+def test_a_stated_decision_replaces_the_graphs_own(tmp_path, rng):
+    """The logit is the true one, so Bayes's rule says where each decision lies."""
+    faulty = rng.random(6000) < 0.05
+    x = rng.normal(size=(6000, 2)) + np.outer(faulty, [2, 0])
+    path = written(tmp_path, GEMM, w=[[2], [0]], b=[np.log(0.05 / 0.95) - 2])
+    imported(tmp_path, path, table_of(x, y=1 * faulty))
+
+    def threshold(**options):
+        shiftpair.export(tmp_path / "p", **options)
+        return x[predictions(tmp_path).prediction == 1, 0].min()
+
+    assert threshold() == pytest.approx(1 + np.log(19) / 2, abs=0.05)
+    assert threshold(priors="equal") == pytest.approx(1, abs=0.1)
+    assert threshold(priors="0=4,1=1") == pytest.approx(1 + np.log(4) / 2, abs=0.1)
+    imported(tmp_path, path, table_of(x, y=1 * faulty), false_alarm_pct=2)
+    assert predictions(tmp_path).prediction[~faulty].mean() == pytest.approx(0.02, abs=0.003)
+
+
+def test_no_prior_weighs_a_class_that_the_data_lacks(tmp_path, rng):
+    x, path = rng.normal(size=(99, 2)), written(tmp_path, GEMM, w=[[-9, 9, 0]] * 2, b=[0, 0, -9])
+    imported(tmp_path, path, table_of(x, y=1 * (x.sum(axis=1) > 0)), head="class")
+    with pytest.raises(InputError, match="to set its decision by"):
+        shiftpair.export(tmp_path / "p", priors="equal")
+
+
+@pytest.mark.parametrize("constant", [0, 0.1, -3e6])
+def test_another_value_of_a_constant_column_is_out_of_range(tmp_path, rng, constant):
+    x = np.column_stack([rng.uniform(0, 1, 100), np.full(100, constant)])
+    path = written(tmp_path, GEMM, w=[[2], [2**-10]], b=[-constant / 2**10])
+    made = imported(tmp_path, path, table_of(x, y=2 * x[:, 0]), scaling="none")
+    assert "the data has one value of 'b', so any other is out of range" in made["train"]["notes"]
+    step = 1e-4 * (abs(constant) or 1)
+    fresh = np.array([[0.5, constant], [0.5, constant + step], [0.5, constant - step]])
+    table_of(fresh).to_csv(tmp_path / "fresh.csv", index=False)
+    found = predictions(tmp_path, "fresh.csv")
+    assert found.out_of_range.tolist() == [0, 1, 1]
+    assert found.prediction[0] == pytest.approx(1, abs=0.02)

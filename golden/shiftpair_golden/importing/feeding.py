@@ -12,10 +12,11 @@ from shiftpair_golden.data.images import ImageArray, Rasters
 from shiftpair_golden.data.loading import Reading
 from shiftpair_golden.data.request import columns_in
 from shiftpair_golden.errors import InputError, listed, require
-from shiftpair_golden.importing.chain import Affine, Chain
 from shiftpair_golden.importing.graph import Graph
 from shiftpair_golden.importing.scalings import Scaling, Statistics
 from shiftpair_golden.model.input_format import Picture
+from shiftpair_golden.nn.affine import Affine
+from shiftpair_golden.nn.network import Network
 from shiftpair_golden.options.importing import ImportOptions
 
 _MAX_MEASURED = 20_000_000  # bytes of pictures that give their statistics
@@ -60,13 +61,11 @@ class Feed:
     def __call__(self, values: Array, scaling: Scaling) -> Floats:
         return self.scaler(scaling)(values[:, self.order])
 
-    def before(self, chain: Chain, scaling: Scaling) -> Chain:
-        """The chain that takes samples as they stand."""
-        chain = chain.after(self.scaler(scaling))
-        first = Affine(chain.maps[0].matrix[np.argsort(self.order)], chain.maps[0].bias)
-        if not chain.hidden:
-            return Chain((), first)
-        return Chain(((first, chain.hidden[0][1]), *chain.hidden[1:]), chain.last)
+    def before(self, network: Network, scaling: Scaling) -> Network:
+        """The network that takes samples as they stand."""
+        network = self.scaler(scaling).before(network)
+        network.weights[0][self.order] = network.weights[0].copy()
+        return network
 
 
 def feed_for(graph: Graph, rows: Dataset, options: ImportOptions) -> Feed:

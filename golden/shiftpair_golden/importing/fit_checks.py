@@ -6,7 +6,7 @@ Nothing is chosen here. A loss is counted in units of the best constant answer's
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -17,12 +17,13 @@ from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.errors import InputError, require
 from shiftpair_golden.importing.feeding import Feed
 from shiftpair_golden.importing.graph import Graph
+from shiftpair_golden.importing.heads import as_option
 from shiftpair_golden.importing.scalings import MEANINGS, Scaling, Statistics
-from shiftpair_golden.importing.tasks import Task, as_option
-from shiftpair_golden.model.heads import ClassHead, ValueHead
+from shiftpair_golden.nn.network import Network
 from shiftpair_golden.nn.sigmoid import sigmoid
 from shiftpair_golden.options.importing import ImportOptions
 from shiftpair_golden.tasks.classes import balancing_weights
+from shiftpair_golden.tasks.task import Task
 
 _SMOOTHING = 3e-4  # so that scores which are far too sure fit badly, even where they are right
 _NOISE = 0.01
@@ -43,11 +44,12 @@ def _clearly_better(loss: float, than: float) -> bool:
 
 
 @dataclass(frozen=True)
-class FitChecks:
-    """`task.chain` is still the graph's own, with no scaling in it."""
+class _Checks:
+    """Those that suit any head. `network` is still the graph's own, with no scaling in it."""
 
     graph: Graph
-    task: Task
+    network: Network
+    task: Task[Any]
     feed: Feed
     targets: Statistics
     options: ImportOptions
@@ -56,14 +58,12 @@ class FitChecks:
     def run(self, rows: Dataset) -> None:
         """`rows` are calibration samples, in a random order."""
         rows = self._some(rows, _SAMPLES)
-        sums = self.task.chain(self.feed(rows.values, Scaling.of_inputs(self.options)))
-        self._check_logit(sums, rows.truth)
+        sums = self.network(self.feed(rows.values, Scaling.of_inputs(self.options)))
         doubts = [
             *self._scalings(rows),
             *self._colours(rows, sums),
             *self._columns(self._some(rows, _SWAP_SAMPLES)),
-            *self._values(sums, rows.truth),
-            *self._classes(sums, rows.truth),
+            *self._outputs(sums, rows.truth),
         ]
         # One fault can make several options look better. The one that helps most is its cause.
         for doubt in doubts:
@@ -71,78 +71,29 @@ class FitChecks:
                 raise InputError(doubt.message)
 
     def _some(self, rows: Dataset, count: int) -> Dataset:
-        """Up to `count`, shared among the classes, so that a rare one keeps its samples."""
-        if not isinstance(self.task.head, ClassHead):
-            return rows[:count]
-        groups = [np.flatnonzero(rows.truth[:, 0] == each) for each in np.unique(rows.truth)]
-        return rows[np.concatenate([each[: max(1, count // len(groups))] for each in groups])]
+        return rows[:count]
 
     def _loss(self, sums: Floats, truth: Floats, of_targets: Scaling | None = None) -> float:
-        if isinstance(self.task.head, ClassHead):
-            order = self._best_order(sums, truth) if self._order_is_open else slice(None)
-            return self._cross_entropy(sums[:, order], truth)
-        offsets, scales = (of_targets or Scaling.of_targets(self.options)).offsets_and_scales(
-            self.targets
-        )
-        return float(
-            _distances(self.task.answers(offsets + scales * sums), truth).diagonal().mean()
-        )
+        scaling = of_targets or Scaling.of_targets(self.options)
+        offsets, scales = scaling.offsets_and_scales(self.targets)
+        answers = self.task.float_answers(offsets + scales * sums)
+        return float(_distances(answers, truth).diagonal().mean())
 
-    @property
-    def _order_is_open(self) -> bool:
-        """Whether only the alphabet, or the size of numbers that are no indices, gave the order."""
-        assert isinstance(self.task.head, ClassHead)
-        indices = tuple(map(str, range(self.task.head.size)))
-        return not self.classes_are_stated and self.task.head.labels != indices
+    def _target_scalings(self) -> list[Scaling]:
+        return [Scaling.of_targets(self.options)]
 
-    def _cross_entropy(self, sums: Floats, truth: Floats) -> float:
-        """With equal weight on each class, whether or not the training gave them that."""
-        counts = np.bincount(self.targets.values[:, 0].astype(np.intp), minlength=sums.shape[1])
-        losses = []
-        for logits in (sums, sums - np.log(counts + 1)):
-            surprise = -log_softmax(logits, axis=1)
-            own = np.take_along_axis(surprise, truth.astype(np.intp), axis=1)[:, 0]
-            losses.append(_balanced(own + _SMOOTHING * surprise.mean(axis=1), truth))
-        return min(losses) / float(np.log(sums.shape[1]))
+    def _plausible(self, sums: list[Floats], truth: Floats) -> list[Floats]:
+        """Of each scaling of the inputs. The first's stand in for those that cannot be right."""
+        return sums
 
-    def _best_order(self, sums: Floats, truth: Floats) -> Integers:
-        """For each label, the output that suits it. No bias of an output can change that."""
-        scores, means = log_softmax(sums, axis=1), np.zeros((sums.shape[1],) * 2)
-        for label in np.unique(truth).astype(int):
-            means[label] = scores[truth[:, 0] == label].mean(axis=0)
-        return np.asarray(linear_sum_assignment(means, maximize=True)[1])
-
-    def _check_logit(self, sums: Floats, truth: Floats) -> None:
-        """A logit decides at 0, and a regression on two numbers halfway between them."""
-        graph, head = self.graph, self.task.head
-        bare = graph.chain.outputs == 1 and not (graph.decides or graph.chain.ends_in_sigmoid)
-        if self.options.head or not bare or not isinstance(head, ClassHead):
-            return
-        as_logit, as_value = (
-            np.square(each - truth[:, 0]).mean() for each in (sigmoid(sums[:, 1]), sums[:, 1])
-        )
-        require(
-            as_logit <= as_value or (sums[:, 1] < -0.5).mean() > 0.05,
-            "the model's one output looks more like an estimate of 0 or 1 than like a logit. Give "
-            "--head value to keep that number, or --head class to decide where it passes 0",
-        )
+    def _outputs(self, sums: Floats, truth: Floats) -> Iterator[_Doubt]:
+        yield from ()
 
     def _scalings(self, rows: Dataset) -> Iterator[_Doubt]:
-        of_inputs, of_targets = Scaling.of_inputs(self.options), Scaling.of_targets(self.options)
-        values = isinstance(self.task.head, ValueHead)
-        inputs = [of_inputs] if of_inputs.is_stated else [Scaling("input", n) for n in MEANINGS]
-        targets = [of_targets]
-        if values and not of_targets.is_stated:
-            targets = [Scaling("target", name) for name in MEANINGS]
-        sums = [self.task.chain(self.feed(rows.values, each)) for each in inputs]
-        if isinstance(self.task.head, ClassHead) and not self._order_is_open:
-            # Sharper scores alone are no sign, where they make more mistakes.
-            wrong = [_balanced(s.argmax(axis=1) != rows.truth[:, 0], rows.truth) for s in sums]
-            if wrong[0] < _NOISE:
-                sums = [
-                    s if share <= wrong[0] + _NOISE else sums[0]
-                    for s, share in zip(sums, wrong, strict=True)
-                ]
+        inputs, targets = Scaling.of_inputs(self.options).candidates(), self._target_scalings()
+        sums = self._plausible(
+            [self.network(self.feed(rows.values, s)) for s in inputs], rows.truth
+        )
         losses = [self._loss(each, rows.truth, target) for each, target in product(sums, targets)]
         if not _clearly_better(min(losses), than=losses[0]):
             return
@@ -164,7 +115,7 @@ class FitChecks:
         if not self.feed.is_colour or self.options.colours:
             return
         fed = replace(self.feed, bgr=True)(rows.values, Scaling.of_inputs(self.options))
-        loss = self._loss(self.task.chain(fed), rows.truth)
+        loss = self._loss(self.network(fed), rows.truth)
         if _clearly_better(loss, than=self._loss(sums, rows.truth)):
             yield _Doubt(
                 loss,
@@ -183,7 +134,7 @@ class FitChecks:
             # Numbers stated in turn stay with the model's inputs. Statistics move with a column.
             in_turn = scaling.has_numbers and scaling.name in (None, "none")
             feeds = [scaled[:, order], *([scaler(rows.values[:, order])] if in_turn else [])]
-            return min(self._loss(self.task.chain(each), rows.truth) for each in feeds)
+            return min(self._loss(self.network(each), rows.truth) for each in feeds)
 
         order = list(range(count))
         least = as_given = loss(order)
@@ -201,9 +152,12 @@ class FitChecks:
                 "List them in the model's order with --inputs",
             )
 
-    def _values(self, sums: Floats, truth: Floats) -> Iterator[_Doubt]:
-        if not isinstance(self.task.head, ValueHead):
-            return
+
+class _ValueChecks(_Checks):
+    def _target_scalings(self) -> list[Scaling]:
+        return Scaling.of_targets(self.options).candidates()
+
+    def _outputs(self, sums: Floats, truth: Floats) -> Iterator[_Doubt]:
         offsets, scales = Scaling.of_targets(self.options).offsets_and_scales(self.targets)
         distances, names = _distances(offsets + scales * sums, truth), self.targets.names
         outputs, order = linear_sum_assignment(distances)
@@ -228,8 +182,27 @@ class FitChecks:
                     "--target-offset and --target-scale. --target-scaling none leaves them be",
                 )
 
-    def _classes(self, sums: Floats, truth: Floats) -> Iterator[_Doubt]:
-        if not isinstance(self.task.head, ClassHead) or self.classes_are_stated:
+
+class _ClassChecks(_Checks):
+    def _some(self, rows: Dataset, count: int) -> Dataset:
+        """Up to `count`, shared among the classes, so that a rare one keeps its samples."""
+        groups = [np.flatnonzero(rows.truth[:, 0] == each) for each in np.unique(rows.truth)]
+        return rows[np.concatenate([each[: max(1, count // len(groups))] for each in groups])]
+
+    def _loss(self, sums: Floats, truth: Floats, of_targets: Scaling | None = None) -> float:
+        order = self._best_order(sums, truth) if self._order_is_open else slice(None)
+        return self._cross_entropy(sums[:, order], truth)
+
+    def _plausible(self, sums: list[Floats], truth: Floats) -> list[Floats]:
+        """Sharper scores alone are no sign, where they make more mistakes."""
+        wrong = [_balanced(each.argmax(axis=1) != truth[:, 0], truth) for each in sums]
+        if self._order_is_open or wrong[0] >= _NOISE:
+            return sums
+        return [s if w <= wrong[0] + _NOISE else sums[0] for s, w in zip(sums, wrong, strict=True)]
+
+    def _outputs(self, sums: Floats, truth: Floats) -> Iterator[_Doubt]:
+        self._check_logit(sums, truth)
+        if self.classes_are_stated:
             return
         order, labels = self._best_order(sums, truth), self.task.head.labels
         least, as_given = (self._cross_entropy(each, truth) for each in (sums[:, order], sums))
@@ -241,6 +214,46 @@ class FitChecks:
                 f"{as_option(labels[n] for n in np.argsort(order))} than as {as_option(labels)}. "
                 "List them in the model's order with --levels",
             )
+
+    @property
+    def _order_is_open(self) -> bool:
+        """Whether only the alphabet, or the size of numbers that are no indices, gave the order."""
+        indices = tuple(map(str, range(self.task.head.size)))
+        return not self.classes_are_stated and self.task.head.labels != indices
+
+    def _cross_entropy(self, sums: Floats, truth: Floats) -> float:
+        """With equal weight on each class, whether or not the training gave them that."""
+        counts = np.bincount(self.targets.values[:, 0].astype(np.intp), minlength=sums.shape[1])
+        losses = []
+        for logits in (sums, sums - np.log(counts + 1)):
+            surprise = -log_softmax(logits, axis=1)
+            own = np.take_along_axis(surprise, truth.astype(np.intp), axis=1)[:, 0]
+            losses.append(_balanced(own + _SMOOTHING * surprise.mean(axis=1), truth))
+        return min(losses) / float(np.log(sums.shape[1]))
+
+    def _best_order(self, sums: Floats, truth: Floats) -> Integers:
+        """For each label, the output that suits it. No bias of an output can change that."""
+        scores, means = log_softmax(sums, axis=1), np.zeros((sums.shape[1],) * 2)
+        for label in np.unique(truth).astype(int):
+            means[label] = scores[truth[:, 0] == label].mean(axis=0)
+        return np.asarray(linear_sum_assignment(means, maximize=True)[1])
+
+    def _check_logit(self, sums: Floats, truth: Floats) -> None:
+        """A logit decides at 0, and a regression on two numbers halfway between them."""
+        output = self.graph.first_output
+        if self.options.head or output.size > 1 or self.graph.decides or output.ends_in_sigmoid:
+            return
+        as_logit, as_value = (
+            np.square(each - truth[:, 0]).mean() for each in (sigmoid(sums[:, 1]), sums[:, 1])
+        )
+        require(
+            as_logit <= as_value or (sums[:, 1] < -0.5).mean() > 0.05,
+            "the model's one output looks more like an estimate of 0 or 1 than like a logit. Give "
+            "--head value to keep that number, or --head class to decide where it passes 0",
+        )
+
+
+FIT_CHECKS = {"thermometric": _Checks, "value": _ValueChecks, "class": _ClassChecks}
 
 
 def _on_line(given: Floats, wanted: Floats) -> Floats:

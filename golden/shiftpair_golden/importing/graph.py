@@ -1,19 +1,23 @@
-"""Walks an ONNX graph, and folds it into a chain of dense layers."""
+"""Walks an ONNX graph, and folds it into a network of dense layers."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
+from scipy.linalg import block_diag
 
 from shiftpair_golden.data.limits import MAX_BYTES
 from shiftpair_golden.errors import InputError, listed, require
-from shiftpair_golden.importing.chain import Affine, Chain, side_by_side
 from shiftpair_golden.importing.operators import OPERATORS, Call, Flow, operator_name
 from shiftpair_golden.model.integer_model import check_weights
+from shiftpair_golden.nn.affine import Affine
+from shiftpair_golden.nn.layers import Dense
+from shiftpair_golden.nn.network import Network, check_sizes
 
 _KERAS_CURE = (
     "Keras left a Normalization layer's mean out of the file. "
@@ -24,13 +28,16 @@ _OLDEST_OPSET = 7  # earlier ones broadcast by other rules
 
 @dataclass(frozen=True)
 class Graph:
-    """`flows` holds each tensor that depends on the samples, which come `batch` at a time."""
+    """`flows` holds each tensor that depends on the samples, which come `batch` at a time.
+
+    `network` carries every output: as the scores behind one decision, or as values side by side.
+    """
 
     model: onnx.ModelProto
     input: onnx.ValueInfoProto
     batch: int
     flows: dict[str, Flow]
-    chain: Chain
+    network: Network
 
     @property
     def input_shape(self) -> tuple[int, ...]:
@@ -43,6 +50,10 @@ class Graph:
     @property
     def outputs(self) -> dict[str, Flow]:
         return {each.name: self.flows[each.name] for each in self.model.graph.output}
+
+    @property
+    def first_output(self) -> Flow:
+        return self.flows[self.model.graph.output[0].name]
 
     @property
     def decides(self) -> bool:
@@ -119,8 +130,7 @@ def _walk(model: onnx.ModelProto) -> Graph:
     known: dict[str, Any] = {
         each.name: onnx.numpy_helper.to_array(each) for each in model.graph.initializer
     }
-    start = Chain((), Affine.identity(math.prod(shape)))
-    flows = {given[0].name: Flow(start, shape, given[0].name)}
+    flows = {given[0].name: Flow((), Affine.identity(math.prod(shape)), shape, given[0].name)}
     for node in model.graph.node:
         try:
             operands = [flows.get(name) or known[name] if name else None for name in node.input]
@@ -141,23 +151,41 @@ def _walk(model: onnx.ModelProto) -> Graph:
     idle = [name for name in names if name not in flows]
     require(names, "it has no output")
     require(not idle, f"a core cannot give the outputs {listed(idle)}. Export it without them")
-    chain = _one_chain({name: flows[name] for name in names})
-    check_weights(sum(each.weights.size for each in chain.maps))
-    return Graph(model, given[0], batch, flows, chain)
+    network = _one_network({name: flows[name] for name in names})
+    check_sizes(network.sizes)
+    return Graph(model, given[0], batch, flows, network)
 
 
-def _one_chain(outputs: dict[str, Flow]) -> Chain:
-    """What carries every output: the scores behind one decision, or all values side by side."""
+def _one_network(outputs: dict[str, Flow]) -> Network:
     refusal = f"one core cannot give all of the outputs {listed(outputs)}"
     cure = "Export a model for each"
-    chains = [flow.chain for flow in outputs.values()]
-    if any(flow.decides for flow in outputs.values()):
-        logits = [chain.before_last_sigmoid() for chain in chains]
-        same = all(each.last is logits[0].last for each in logits)
+    decides = any(flow.decides for flow in outputs.values())
+    networks = [flow.network(logits=decides) for flow in outputs.values()]
+    alike = len({tuple(layer.activation for layer in each.layers) for each in networks}) == 1
+    by_depth = list(zip(*(each.layers for each in networks), strict=False))
+    if decides:
         require(
-            same, f"{refusal}, since it makes one decision and gives no values beside it. {cure}"
+            alike and all(map(_are_equal, by_depth)),
+            f"{refusal}, since it makes one decision and gives no values beside it. {cure}",
         )
-        return chains[0]
-    curves = {tuple(curve for _, curve in chain.hidden) for chain in chains}
-    require(len(curves) == 1, f"{refusal}, since they pass through different activations. {cure}")
-    return side_by_side(chains)
+        return networks[0]
+    require(alike, f"{refusal}, since they pass through different activations. {cure}")
+    return _side_by_side(by_depth)
+
+
+def _are_equal(layers: Sequence[Dense]) -> bool:
+    return all(all(map(np.array_equal, each.parameters, layers[0].parameters)) for each in layers)
+
+
+def _side_by_side(by_depth: Sequence[Sequence[Dense]]) -> Network:
+    """The outputs of several networks in turn. The hidden layers that all share stay single."""
+    joined, parted = [], False
+    for layers in by_depth:
+        if not parted and layers[0].activation and _are_equal(layers):
+            joined.append(layers[0])
+            continue
+        matrices, biases = zip(*map(Affine.of, layers), strict=True)
+        weights = block_diag(*matrices) if parted else np.hstack(matrices)
+        joined.append(Affine(weights, np.concatenate(biases)).layer(layers[0].activation))
+        parted = True
+    return Network(layers=tuple(joined))

@@ -13,7 +13,10 @@ from scipy.special import log_softmax, softmax
 
 from shiftpair_golden.arrays import Floats
 from shiftpair_golden.errors import require
-from shiftpair_golden.importing.chain import Affine, Chain
+from shiftpair_golden.nn.activations import Activation
+from shiftpair_golden.nn.affine import Affine
+from shiftpair_golden.nn.layers import Dense
+from shiftpair_golden.nn.network import Network
 
 _FLOATS = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
 _MIXES = "it mixes the samples of a batch"
@@ -23,11 +26,12 @@ _MIXES = "it mixes the samples of a batch"
 class Flow:
     """A tensor that depends on the samples. `shape` is what it would have in a batch of one.
 
-    `chain` gives the values of the tensor called `scores`. A classifier's `endings`, such as a
-    softmax, follow those, and then it perhaps `picks` the greatest, as an index or by its label.
+    `layers` and then the `pending` map give the tensor called `scores`. A classifier's `endings`,
+    such as a softmax, follow, and then it perhaps `picks` the greatest, by index or by label.
     """
 
-    chain: Chain
+    layers: tuple[Dense, ...]
+    pending: Affine
     shape: tuple[int, ...]
     scores: str
     endings: tuple[Callable[[Floats], Floats], ...] = ()
@@ -37,6 +41,27 @@ class Flow:
     @property
     def decides(self) -> bool:
         return bool(self.endings) or self.picks
+
+    @property
+    def size(self) -> int:
+        """Of the scores."""
+        return len(self.pending.bias)
+
+    @property
+    def ends_in_sigmoid(self) -> bool:
+        weights, bias = self.pending
+        bare = weights.ndim == 1 and (weights == 1).all() and not bias.any()
+        return bool(bare and self.layers and self.layers[-1].activation == "sigmoid")
+
+    def network(self, *, logits: bool = False) -> Network:
+        """What gives the scores. With `logits`, a last sigmoid is left out."""
+        if logits and self.ends_in_sigmoid:
+            return Network(layers=(*self.layers[:-1], Affine.of(self.layers[-1]).layer()))
+        return Network(layers=(*self.layers, self.pending.layer()))
+
+    def activated(self, activation: Activation) -> "Flow":
+        layers = (*self.layers, self.pending.layer(activation))
+        return replace(self, layers=layers, pending=Affine.identity(self.size))
 
     def shape_in(self, batch: int) -> tuple[int, ...]:
         return (self.shape[0] * batch, *self.shape[1:]) if self.shape else ()
@@ -97,19 +122,19 @@ def _elementwise(call: Call, scale: Any = 1.0, shift: Any = 0.0) -> Flow:
     """`x * scale + shift`, with constants that broadcast over a sample."""
     flow = call.values
     shape = np.broadcast_shapes(flow.shape, np.shape(scale), np.shape(shift))
-    require(math.prod(shape) == flow.chain.outputs, "its constant is larger than a sample")
+    require(math.prod(shape) == flow.size, "its constant is larger than a sample")
     require(call.batch == 1 or shape == flow.shape, _MIXES)
     spread = (np.broadcast_to(np.asarray(each, float), shape).ravel() for each in (scale, shift))
-    return replace(flow, chain=flow.chain.then(Affine(*spread)), shape=shape)
+    return replace(flow, pending=flow.pending.then(Affine(*spread)), shape=shape)
 
 
 def _product(flow: Flow, weights: Floats, bias: Any = 0.0) -> Flow:
-    whole = flow.shape[-1:] == weights.shape[:1] == (flow.chain.outputs,) and weights.ndim <= 2
+    whole = flow.shape[-1:] == weights.shape[:1] == (flow.size,) and weights.ndim <= 2
     require(whole, "it does not take a whole sample as one row")
     matrix = weights.reshape(len(weights), -1)
     biases = np.broadcast_to(np.asarray(bias, float), (1, matrix.shape[1]))[0]
     shape = (*flow.shape[:-1], *weights.shape[1:])
-    return replace(flow, chain=flow.chain.then(Affine(matrix, biases)), shape=shape)
+    return replace(flow, pending=flow.pending.then(Affine(matrix, biases)), shape=shape)
 
 
 def _matmul(call: Call) -> Flow:
@@ -158,8 +183,8 @@ def _scaler(call: Call) -> Flow:
 
 def _tanh(call: Call) -> Flow:
     """tanh(x) = 2 sigmoid(2 x) - 1."""
-    chain, ones = _elementwise(call, 2).chain.curved("sigmoid"), np.ones(call.flow.chain.outputs)
-    return replace(call.flow, chain=chain.then(Affine(2 * ones, -ones)))
+    flow = _elementwise(call, 2).activated("sigmoid")
+    return replace(flow, pending=Affine(np.full(flow.size, 2.0), np.full(flow.size, -1.0)))
 
 
 def _reshape(call: Call) -> Flow:
@@ -220,18 +245,13 @@ def _two_probabilities(call: Call) -> Flow:
     """1 - p beside p, from one sigmoid."""
     flows = [each for each in call.given if isinstance(each, Flow) and not each.decides]
     require(len(flows) == len(call.given) == 2, "it joins two branches")
-    no, yes = (each.chain for each in flows)
-    paired = yes.outputs == no.outputs == 1 and yes.ends_in_sigmoid and no.hidden is yes.hidden
-    require(
-        paired and (no.last.weights.item(), no.last.bias.item()) == (-1, 1), "it joins two branches"
-    )
+    no, yes = flows
+    paired = yes.size == no.size == 1 and yes.ends_in_sigmoid and no.layers is yes.layers
+    require(paired and [each.item() for each in no.pending] == [-1, 1], "it joins two branches")
     shape = call.evaluated()[0].shape
     require(call.batch in (1, shape[0]), _MIXES)
-    return replace(
-        flows[1],
-        shape=(shape[0] // call.batch, *shape[1:]),
-        endings=(lambda p: np.hstack([1 - p, p]),),
-    )
+    shape = (shape[0] // call.batch, *shape[1:])
+    return replace(yes, shape=shape, endings=(lambda p: np.hstack([1 - p, p]),))
 
 
 def _labelled(flow: Flow, labels: Any) -> Flow:
@@ -261,8 +281,8 @@ OPERATORS: dict[str, Callable[[Call], Flow]] = {
     "Div": _divide,
     "BatchNormalization": _batch_normalise,
     "ai.onnx.ml.Scaler": _scaler,
-    "Relu": lambda call: replace(call.values, chain=call.flow.chain.curved("relu")),
-    "Sigmoid": lambda call: replace(call.values, chain=call.flow.chain.curved("sigmoid")),
+    "Relu": lambda call: call.values.activated("unclipped relu"),
+    "Sigmoid": lambda call: call.values.activated("sigmoid"),
     "Tanh": _tanh,
     "Flatten": _reshape,
     "Reshape": _reshape,

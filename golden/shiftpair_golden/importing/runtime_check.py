@@ -26,7 +26,7 @@ def runtime_difference(graph: Graph, inputs: Floats) -> float:
         scores = theirs[flow.scores].astype(float)
         require(np.isfinite(scores).all(), "the model gives NaN or infinity on this data")
         # In two steps, since a saturated softmax or an argmax would hide a fault in the scores.
-        found = max(_relative(flow.chain(fed), scores), _of_endings(flow, scores, theirs[name]))
+        found = max(_relative(flow.network()(fed), scores), _of_endings(flow, scores, theirs[name]))
         require(
             found <= _TOLERANCE,
             "the graph does something that a chain of dense layers does not: read as one, its "

@@ -75,6 +75,10 @@ class Scaling(NamedTuple):
         first = "" if self.name in (None, "none") else f"{MEANINGS[self.name]}, then "
         return f"{first}with the stated offset and scale"
 
+    def candidates(self) -> list["Scaling"]:
+        """What training may have done. The first is the one in force."""
+        return [self] if self.is_stated else [Scaling(self.of, name) for name in MEANINGS]
+
     def offsets_and_scales(self, statistics: Statistics) -> tuple[Floats, Floats]:
         """Both steps as one."""
         offsets, scales = statistics.usual[self.name or "none"]

@@ -5,6 +5,8 @@ Arrays are (samples, units) in column order, so that each unit's samples lie tog
 
 from typing import NamedTuple
 
+import numpy as np
+
 from shiftpair_golden.archive import Frozen, StoredArray, StoredFloats, optional
 from shiftpair_golden.arrays import Array, Floats
 from shiftpair_golden.model.shift_pairs import Codebook
@@ -18,6 +20,14 @@ class Forward(NamedTuple):
     weights: Floats
     outputs: Floats
     slopes: Array | None
+
+
+class Backward(NamedTuple):
+    """Gradients: each sample's at the sums and the inputs, and their total at the parameters."""
+
+    at_sums: Floats
+    at_inputs: Floats | None
+    of_parameters: list[Floats]
 
 
 class Dense(Frozen):
@@ -49,22 +59,22 @@ class Dense(Frozen):
         return sums
 
     def forward(
-        self, inputs: Floats, codebook: Codebook | None = None, bits: int | None = None
+        self,
+        inputs: Floats,
+        codebook: Codebook | None = None,
+        bits: int | None = None,
+        steps: Floats | None = None,
     ) -> Forward:
-        """With the weights rounded to `codebook`, and the activations to `bits`, if given."""
+        """Weights are rounded to `codebook`, and outputs to `bits` or to each unit's own step."""
         weights = codebook.round(self.weights) if codebook else self.weights
         sums = self.sums(inputs, weights)
         outputs, slopes = activate(self.activation, sums, bits) if self.activation else (sums, None)
+        if steps is not None:
+            outputs = np.rint(outputs / steps) * steps
         return Forward(inputs, weights, outputs, slopes)
 
-    def backward(
-        self, forward: Forward, gradient: Floats, *, to_inputs: bool
-    ) -> tuple[list[Floats], Floats]:
-        """From the gradient at the outputs, which is used up, to those at `parameters` and inputs.
-
-        Gradients pass straight through the quantisers. Without `to_inputs`, the last is that at
-        the sums.
-        """
+    def backward(self, forward: Forward, gradient: Floats, *, to_inputs: bool) -> Backward:
+        """From the gradient at the outputs, which is used up. Rounding counts as identity."""
         if forward.slopes is not None:
             gradient *= forward.slopes
         of_bias = gradient.sum(axis=0)
@@ -72,4 +82,6 @@ class Dense(Frozen):
         of_weights -= self.centre[:, None] * of_bias
         if self.mask is not None:
             of_weights *= self.mask
-        return [of_weights, of_bias], (forward.weights @ gradient.T).T if to_inputs else gradient
+        # For a layer of one unit, `@` would not use BLAS.
+        at_inputs = np.dot(forward.weights, gradient.T).T if to_inputs else None
+        return Backward(gradient, at_inputs, [of_weights, of_bias])

@@ -13,15 +13,16 @@ from shiftpair_golden.arrays import Array, Floats, float_chunks
 from shiftpair_golden.model.integer_model import check_weights
 from shiftpair_golden.model.shift_pairs import Codebook, best_codebook
 from shiftpair_golden.nn.activations import Activation, code_step
-from shiftpair_golden.nn.layers import Dense, Forward
+from shiftpair_golden.nn.layers import Backward, Dense, Forward
 
 
 @dataclass(frozen=True)
 class Precision:
-    """The quantisers in the forward pass."""
+    """The quantisers in the forward pass. `steps` are those of each layer's units."""
 
     codebooks: Sequence[Codebook] | None = None
     hidden_bits: int | None = None
+    steps: Sequence[Floats] | None = None
 
 
 FLOAT = Precision()
@@ -89,6 +90,10 @@ class Network(Frozen):
         return [array for layer in self.layers for array in layer.parameters]
 
     @property
+    def weights(self) -> list[Floats]:
+        return [layer.weights for layer in self.layers]
+
+    @property
     def sizes(self) -> list[int]:
         """From the inputs to the outputs."""
         return [len(self.layers[0].centre), *(len(layer.bias) for layer in self.layers)]
@@ -109,13 +114,22 @@ class Network(Frozen):
         passes = []
         for number, layer in enumerate(self.layers):
             codebook = precision.codebooks[number] if precision.codebooks else None
-            passes.append(layer.forward(values, codebook, precision.hidden_bits))
+            steps = precision.steps[number] if precision.steps else None
+            passes.append(layer.forward(values, codebook, precision.hidden_bits, steps))
             values = passes[-1].outputs
         return passes
 
     def backward(self, passes: Sequence[Forward], gradient: Floats) -> list[Floats]:
         """From the gradient at the last sums to those at `parameters`."""
-        gradients: list[Floats] = []
+        return [
+            each for back in self.backward_passes(passes, gradient) for each in back.of_parameters
+        ]
+
+    def backward_passes(self, passes: Sequence[Forward], gradient: Floats) -> list[Backward]:
+        """Each layer's, from the first to the last."""
+        found: list[Backward] = []
         for number, layer in reversed(list(enumerate(self.layers))):
-            gradients[:0], gradient = layer.backward(passes[number], gradient, to_inputs=number > 0)
-        return gradients
+            found.insert(0, layer.backward(passes[number], gradient, to_inputs=number > 0))
+            if found[0].at_inputs is not None:
+                gradient = found[0].at_inputs
+        return found

@@ -10,7 +10,6 @@ from shiftpair_golden.nn.network import Network
 
 _DAMPING = 0.003
 _BLOCK = 64
-_GAINS = np.exp2(np.arange(32) / 64)  # up to half a bit of a code's range
 
 
 def quantise(
@@ -72,39 +71,6 @@ def refit_layer(
     change = _damped_inverse((feeds - mean).T @ (feeds - mean)) @ ((feeds - mean).T @ missing)
     layer.weights[...] += change
     layer.bias[...] += missing.mean(axis=0) - (mean - layer.centre) @ change
-
-
-def rescale_inputs(network: Network, bits: int) -> Floats:
-    """Move each input's weights nearer to shift pairs. Its codes must shrink by its gain."""
-    first = network.layers[0]
-    gains = _best_gains(first.weights.T, bits, _GAINS)
-    first.weights[...] *= gains[:, None]
-    first.centre[...] /= gains
-    return gains
-
-
-def rescale_units(network: Network, bits: int, *, outputs: bool) -> Floats:
-    """The same for each ReLU, which must not rely on its clipping, and perhaps for the `outputs`.
-
-    The next layer undoes a ReLU's gain. The outputs' gains are returned.
-    """
-    for layer, following in zip(network.layers, [*network.layers[1:], None], strict=True):
-        free = layer.activation == "relu" if following else outputs
-        gains = _best_gains(layer.weights, bits, 1 / _GAINS) if free else np.ones(len(layer.bias))
-        layer.weights[...] *= gains
-        layer.bias[...] *= gains
-        if following:
-            following.weights[...] /= gains[:, None]
-            following.centre[...] *= gains
-    return gains
-
-
-def _best_gains(weights: Floats, bits: int, gains: Floats) -> Floats:
-    """For each column, the one of `gains` with which it rounds best."""
-    book = best_codebook(weights, bits)
-    errors = [np.square(book.round(weights * g) / g - weights).sum(axis=0) for g in gains]
-    best: Floats = gains[np.argmin(errors, axis=0)]
-    return best
 
 
 def layer_sums(network: Network, number: int, inputs: Array) -> Floats:
