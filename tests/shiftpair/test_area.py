@@ -6,19 +6,20 @@ import pytest
 from shiftpair import OrdinalRegressor
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.ordinal.area.cost import terms_in
-from shiftpair_golden.ordinal.area.scorer import Examples, Scorer
+from shiftpair_golden.ordinal.area.packed import Packed, Samples
+from shiftpair_golden.ordinal.area.proportional_odds import ProportionalOdds
 from shiftpair_sim.runs import run_cocotb
 from shiftpair_sim.stimulus.scenarios import REAL
 from tests.support.files import subject_in
 
 X = np.random.default_rng(0).random((900, 6))
 Y = np.rint(8 * np.abs(X[:, 0] - 0.5) + 3 * X[:, 1])
-USED, HELD = slice(700), slice(700, None)
+TRAIN, TEST = slice(700), slice(700, None)
 
 
 def fitted(y=Y, **options):
     options = {"area": 0.1, "hidden": [12], "epochs": 30} | options
-    return OrdinalRegressor(**options).fit(X[USED], y[USED])
+    return OrdinalRegressor(**options).fit(X[TRAIN], y[TRAIN])
 
 
 @pytest.fixture(scope="module")
@@ -26,19 +27,32 @@ def small():
     return fitted()
 
 
-def test_the_gradient_is_that_of_the_loss():
-    rng = np.random.default_rng(0)
-    scorer = Scorer([3, 4, 2], [3, 1])
-    scorer.values[...] = rng.normal(0, 0.5, len(scorer.values))
-    scorer.cuts[0][...] = [-1, 0, 1]
-    examples = Examples(rng.normal(size=(3, 40)), rng.integers([[4], [2]], size=(2, 40)))
-    start, rises = scorer.values.copy(), []
-    found = scorer.gradient(examples, scorer.run(examples))
+@pytest.fixture
+def packed(rng):
+    weights, biases = (
+        [rng.normal(0, 0.5, (3, 4)), rng.normal(0, 0.5, (4, 2))],
+        [np.ones(4), np.ones(2)],
+    )
+    head = ProportionalOdds([np.array([-1, 0, 1]), np.array([0.3])], np.array([0.2, -0.4]))
+    samples = Samples(rng.normal(size=(40, 3)), rng.integers([4, 2], size=(40, 2)))
+    return Packed(weights, biases, head), samples
+
+
+def test_the_gradient_is_that_of_the_loss(packed):
+    model, samples = packed
+    start, found, rises = model.values.copy(), model.run(samples).gradient(), []
     for nudge in np.eye(len(start)) * 1e-3:
         for side in (1, -1):
-            scorer.values[...] = start + side * nudge
-            rises.append(side * scorer.run(examples).loss / 2e-3)
+            model.values[...] = start + side * nudge
+            rises.append(side * model.run(samples).loss / 2e-3)
     assert found == pytest.approx(np.reshape(rises, (-1, 2)).sum(axis=1), abs=5e-3)
+
+
+def test_the_curvature_is_the_outer_product_of_single_samples_gradients(packed):
+    model, samples = packed
+    free = np.arange(len(model.values)) != 5
+    each = np.array([model.run(samples.part([n])).gradient()[free] for n in range(40)])
+    assert model.curvature(samples, free) == pytest.approx(each.T @ each / 40, abs=1e-5)
 
 
 def test_unused_columns_and_dead_units_are_gone(small):
@@ -48,7 +62,7 @@ def test_unused_columns_and_dead_units_are_gone(small):
     for layer in model.layers:
         assert layer.weights.any(axis=0).all()
         assert layer.weights.any(axis=1).all()
-    assert np.abs(small.predict(X[HELD]) - Y[HELD]).mean() < 0.2
+    assert np.abs(small.predict(X[TEST]) - Y[TEST]).mean() < 0.2
 
 
 def test_a_higher_price_gives_fewer_terms_and_narrower_inputs(small):
@@ -61,7 +75,7 @@ def test_a_higher_price_gives_fewer_terms_and_narrower_inputs(small):
 
 def test_two_levels_that_can_be_told_apart_exactly():
     y = (X[:, 2] > 0.5).astype(int)
-    assert (fitted(y).predict(X[HELD]) != y[HELD]).mean() < 0.03
+    assert (fitted(y).predict(X[TEST]) != y[TEST]).mean() < 0.03
 
 
 def test_such_models_unroll_with_no_decoder(small, tmp_path):
@@ -98,5 +112,5 @@ def test_what_cannot_take_effect_is_refused(options, message):
 
 
 def test_narrow_hidden_codes_leave_the_score_its_levels():
-    error = np.abs(fitted(hidden_bits=2).predict(X[HELD]) - Y[HELD]).mean()
+    error = np.abs(fitted(hidden_bits=2).predict(X[TEST]) - Y[TEST]).mean()
     assert error < 0.7 * np.abs(Y - np.median(Y)).mean()

@@ -12,13 +12,13 @@ from shiftpair_golden.data.formats import format_of, scaled_format
 from shiftpair_golden.data.splitting import validation_folds
 from shiftpair_golden.model.heads import Quantity, ThermometricHead
 from shiftpair_golden.model.input_format import InputFormat
-from shiftpair_golden.nn.network import check_sizes
+from shiftpair_golden.nn.network import Precision, check_sizes
 from shiftpair_golden.options.training import OrdinalOptions
 from shiftpair_golden.ordinal.area.cost import TERM_LUTS, live_units, live_weights, luts
-from shiftpair_golden.ordinal.area.scorer import Examples, Scorer
+from shiftpair_golden.ordinal.area.packed import Packed, Samples
+from shiftpair_golden.ordinal.area.pruning import pruned
 from shiftpair_golden.ordinal.area.surgery import Surgeon, clear_dead_units
-from shiftpair_golden.ordinal.area.thinning import thinned
-from shiftpair_golden.ordinal.area.widths import as_network, choose_steps
+from shiftpair_golden.ordinal.area.widths import choose_steps, lowered
 from shiftpair_golden.progress import Progress
 from shiftpair_golden.tasks.ordinal import Ordinal
 from shiftpair_golden.training.search import batch_for, steps_in
@@ -36,7 +36,8 @@ class _Attempt:
     """`merit` is the loss on the validation rows plus the price of the LUTs. Lower is better."""
 
     merit: float
-    scorer: Scorer
+    model: Packed
+    steps: list[Floats]
     form: InputFormat
     hidden_bits: int
 
@@ -79,7 +80,7 @@ class _Trainer:
         check_sizes([form.size, *hidden, len(self._quantities)])
         batch = batch_for(count, options.epochs) * (1 if options.epochs else 2)
         usual = int(np.clip(count // 4, 1_000, 8_000))
-        scorer = thinned(
+        model = pruned(
             train,
             hidden,
             [len(each.steps) for each in self._quantities],
@@ -88,31 +89,32 @@ class _Trainer:
             batch=batch,
             rng=rng,
         )
-        scorer = _without_dead_units(scorer, train)
-        Surgeon(scorer, train, self._price).prune()
-        scorer = _without_dead_units(scorer, train)
+        model = _without_dead_units(model)
+        Surgeon(model, train, self._price).prune()
+        model = _without_dead_units(model)
         if "input_bits" not in options.stated and form.bits > 1:
-            form = self._narrow_inputs(scorer)
+            form = self._narrow_inputs(model)
         _, train, validation = self._encoded(max(2, form.bits))
-        Surgeon(scorer, train, self._price).round(options.terms)
-        scorer = _without_dead_units(scorer, train)
-        widths, most = choose_steps(scorer, train, self._price, options.hidden_bits)
-        cost = luts(scorer, [np.full(form.size, form.bits), *widths])
-        return _Attempt(scorer.run(validation).loss + self._price * cost, scorer, form, most)
+        Surgeon(model, train, self._price).round(options.terms)
+        model = _without_dead_units(model)
+        steps, widths, most = choose_steps(model, train, self._price, options.hidden_bits)
+        cost = luts(model.network, [np.full(form.size, form.bits), *widths])
+        loss = model.run(validation, Precision(steps=steps)).loss
+        return _Attempt(loss + self._price * cost, model, steps, form, most)
 
     def finished(self, attempt: _Attempt) -> TrainedNetwork:
         """A table's columns that no weight reads are left out of the input format."""
-        scorer, form = attempt.scorer, attempt.form
-        centre, read = self._centre(form), _at_least_one(live_units(scorer)[0])
+        model, form = attempt.model, attempt.form
+        centre, read = self._centre(form), _at_least_one(live_units(model.network)[0])
         if form.encoding == "table":
             sizes = [rule.size for rule in form.columns]
             wanted = [each.any() for each in np.split(read, np.cumsum(sizes)[:-1])]
             rules = [rule for rule, kept in zip(form.columns, wanted, strict=True) if kept]
             form = format_of(self._all, rules, form.bits, signed=form.signed)
             kept = np.repeat(wanted, sizes)
-            scorer = scorer.keeping([kept, *(np.ones(size, bool) for size in scorer.sizes[1:])])
-            scorer.steps, centre = attempt.scorer.steps, centre[kept]
-        network, codebooks = as_network(scorer, centre, form.unit, attempt.hidden_bits)
+            units = (np.ones(size, bool) for size in model.network.sizes[1:])
+            model, centre = model.keeping([kept, *units]), centre[kept]
+        network, codebooks = lowered(model, attempt.steps, centre, form.unit, attempt.hidden_bits)
         return TrainedNetwork(
             input=form,
             network=network,
@@ -122,37 +124,38 @@ class _Trainer:
             calibration=self._train[:MAX_CALIBRATION].inputs(form),
         )
 
-    def _narrow_inputs(self, scorer: Scorer) -> InputFormat:
-        """Take bits off the inputs while that pays, and leave `scorer` tuned to what is left."""
-        each_bit, best = self._price * live_weights(scorer)[0].sum(), np.inf
+    def _narrow_inputs(self, model: Packed) -> InputFormat:
+        """Take bits off the inputs while that pays, and leave `model` tuned to what is left."""
+        each_bit, best = self._price * live_weights(model.network)[0].sum(), np.inf
         for bits in range(_WIDEST_INPUTS, 1, -1):
-            before = scorer.values.copy()
-            loss = Surgeon(scorer, self._encoded(bits)[1], self._price).tune(3)
+            before = model.values.copy()
+            loss = Surgeon(model, self._encoded(bits)[1], self._price).tune(3)
             if loss + each_bit * bits > best:
-                scorer.values[...] = before
+                model.values[...] = before
                 return self._encoded(bits + 1)[0]
             best = loss + each_bit * bits
         return self._encoded(2)[0]
 
-    def _encode(self, bits: int) -> tuple[InputFormat, Examples, Examples]:
+    def _encode(self, bits: int) -> tuple[InputFormat, Samples, Samples]:
         form = scaled_format(self._all, bits)
         centre, code = self._centre(form), Ordinal(self._head).code
 
-        def examples(rows: Dataset) -> Examples:
-            inputs = (rows.inputs(form) * np.float32(form.unit) - centre).astype(np.float32)
-            return Examples(inputs.T, code.nearest(rows.truth).T.astype(np.intp)).part(slice(None))
+        def samples(rows: Dataset) -> Samples:
+            inputs = rows.inputs(form) * np.float32(form.unit) - centre
+            levels = code.nearest(rows.truth)
+            return Samples(np.asfortranarray(inputs, np.float32), np.asfortranarray(levels))
 
-        return form, examples(self._train), examples(self._validation)
+        return form, samples(self._train), samples(self._validation)
 
     def _centre(self, form: InputFormat) -> Floats:
         centre: Floats = self._train.inputs(form).mean(axis=0) * form.unit
         return centre
 
 
-def _without_dead_units(scorer: Scorer, examples: Examples) -> Scorer:
-    clear_dead_units(scorer, examples)
-    inputs, *others = live_units(scorer)
-    return scorer.keeping([np.ones_like(inputs), *map(_at_least_one, others)])
+def _without_dead_units(model: Packed) -> Packed:
+    clear_dead_units(model.network)
+    inputs, *others = live_units(model.network)
+    return model.keeping([np.ones_like(inputs), *map(_at_least_one, others)])
 
 
 def _at_least_one(marks: Bits) -> Bits:

@@ -14,35 +14,36 @@ from shiftpair_golden.nn.activations import code_step
 from shiftpair_golden.nn.layers import Dense
 from shiftpair_golden.nn.network import Network
 from shiftpair_golden.ordinal.area.cost import terms_in
-from shiftpair_golden.ordinal.area.scorer import Examples, Scorer
+from shiftpair_golden.ordinal.area.packed import Packed, Samples
 
 _CERTAIN = 64.0  # the sum of an output that is on, so that even in floating point it is 1
 _CODES_A_LEVEL, _MAX_SCORE_BITS = 2.5, 8
 
 
 def choose_steps(
-    scorer: Scorer, examples: Examples, price: float, most_bits: int
-) -> tuple[list[Floats], int]:
-    """Set `scorer.steps`. Returns the bits of each hidden layer's units, and the most of any code.
+    model: Packed, samples: Samples, price: float, most_bits: int
+) -> tuple[list[Floats], list[Floats], int]:
+    """The steps of all units, the bits of the hidden ones, and the most of any code.
 
     A step s adds noise of variance `s^2 / 12`, and a bit costs a LUT in every term that reads it.
     `most_bits` does not bind the scores, whose levels would merge.
     """
-    run, widths, steps = scorer.run(examples), [], []
-    for values, slopes, onward in zip(run.feeds[1:], run.slopes, scorer.weights[1:], strict=False):
-        tops = np.maximum(values.max(axis=1), 1e-3)
+    run, widths, steps = model.run(samples), [], []
+    for forward, back, onward in zip(
+        run.forward, run.backward, model.network.weights[1:], strict=False
+    ):
+        tops = np.maximum(forward.outputs.max(axis=0), 1e-3)
         bits = np.arange(1, most_bits + 1)[:, None]
         choices = _power_above(tops / (2.0**bits - 0.5))
-        rises = np.square(choices) / 24 * np.square(slopes).mean(axis=1)
+        rises = np.square(choices) / 24 * np.square(back.at_sums).mean(axis=0)
         best = (rises + price * bits * (1 + terms_in(onward).sum(axis=1))).argmin(axis=0)
         widths.append(best + 1.0)
         steps.append(choices[best, np.arange(len(best))])
-    wanted = np.ceil(np.log2(_CODES_A_LEVEL * (1 + max(map(len, scorer.cuts)))))
+    wanted = np.ceil(np.log2(_CODES_A_LEVEL * (1 + max(map(len, model.head.cuts)))))
     most = int(min(_MAX_SCORE_BITS, max([wanted, *(each.max() for each in widths)])))
-    spans = np.array([max(np.ptp(cuts), 1e-2) for cuts in scorer.cuts])
+    spans = np.array([max(np.ptp(cuts), 1e-2) for cuts in model.head.cuts])
     steps.append(_power_above(spans / max(1, 2**most - 3)))
-    scorer.steps = [each.astype(np.float32) for each in steps]
-    return widths, most
+    return [each.astype(np.float32) for each in steps], widths, most
 
 
 def _power_above(values: Floats) -> Floats:
@@ -50,20 +51,22 @@ def _power_above(values: Floats) -> Floats:
     return powers
 
 
-def as_network(
-    scorer: Scorer, centre: Floats, input_scale: float, bits: int
+def lowered(
+    model: Packed, steps: Sequence[Floats], centre: Floats, input_scale: float, bits: int
 ) -> tuple[Network, tuple[Codebook, ...]]:
     """The scores become a last hidden layer. Each output compares one of them with a cut."""
     step = code_step("relu", bits)
-    scales = [np.ones(len(centre)), *(step / each.astype(float) for each in scorer.steps)]
+    scales = [np.ones(len(centre)), *(step / each.astype(float) for each in steps)]
     weights = [
         w * after / before[:, None]
-        for w, before, after in zip(scorer.weights, scales, scales[1:], strict=False)
+        for w, before, after in zip(model.network.weights, scales, scales[1:], strict=False)
     ]
-    biases = [bias * scale for bias, scale in zip(scorer.biases, scales[1:], strict=True)]
+    biases = [
+        each.bias * scale for each, scale in zip(model.network.layers, scales[1:], strict=True)
+    ]
     biases[0] -= centre @ weights[0]
     # The first code of a score that is above each cut. The lowest cut moves to code 1.
-    firsts = [np.ceil(cuts / own) for cuts, own in zip(scorer.cuts, scorer.steps[-1], strict=True)]
+    firsts = [np.ceil(cuts / own) for cuts, own in zip(model.head.cuts, steps[-1], strict=True)]
     biases[-1] += step * np.array([1 - each[0] for each in firsts])
     above = np.concatenate([each - each[0] + 1 for each in firsts]).clip(max=2**bits - 1)
     owners = np.repeat(np.eye(len(firsts)), list(map(len, firsts)), axis=1)
