@@ -285,6 +285,13 @@ def test_a_short_row_is_refused_though_its_last_column_is_not_read(
         values_in(tmp_path, f"{text}6{separator}7\n")
 
 
+def test_a_short_row_is_refused_where_each_row_ends_in_a_separator(tmp_path):
+    text = "a,b,c\n1,2,x,\n3,4,,\n5,6,x\n"
+    assert values_in(tmp_path, text) == [[1, 2], [3, 4], [5, 6]]
+    with pytest.raises(InputError, match="row 5 has fewer cells"):
+        values_in(tmp_path, text + "7,8,\n")
+
+
 def test_a_short_row_is_incomplete_in_training(tmp_path):
     lines = TABLE.assign(note="x").to_csv(index=False).splitlines()
     text = "\n".join([*lines[:9], LINES[0], *lines[9:]])

@@ -235,7 +235,8 @@ def _check_complete(
         if chunk.index[row] in sheet.short_rows:
             raise InputError(
                 f"{sheet.name}, row {chunk.index[row]} has fewer cells than the header's "
-                f"{len(sheet.header)}. Add the cells that it lacks, even if empty, or {remedy}"
+                f"{len(sheet.header)}, or than the other rows. Add those that it lacks, even if "
+                f"empty, or {remedy}"
             )
         text = str(chunk.iloc[row, places[number]]).strip()
         message = f"the value is missing{f' ({text!r})' if text else ''}. Fill it in, or {remedy}"

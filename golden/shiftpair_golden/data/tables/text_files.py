@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
+from statistics import mode
 from typing import TextIO
 
 import pandas as pd
@@ -18,7 +19,7 @@ from shiftpair_golden.data.tables.separators import SPACES, find_separator, spli
 from shiftpair_golden.data.tables.sheet import Parsing, Sheet, without_blank_rows
 from shiftpair_golden.errors import InputError, require
 
-_BLANK_LINE = re.compile(r"\n[ \t,;|]*\n(?!\s*\Z)")
+_BLANK_LINE = re.compile(r"\n[ \t,;|]*\n")
 _HEAD_LINES = 200
 _BLOCK_CHARACTERS = 1 << 23
 _OPENING_CHARACTERS = 1 << 16  # a block that shows the decimal mark, after which parsing is fast
@@ -32,7 +33,8 @@ def read_text_table(path: Path, wanted: Sequence[str]) -> Sheet:
         separator = find_separator(head, wanted)
         records = list(split_rows(head, separator))
     number, header = find_header(str(path), [row for row, _ in records], wanted)
-    parser = _Parser(path, separator, header, skipped=records[number][1])
+    usual = mode([len(row) for row, _ in records[number + 1 :] if len(row) > 1] or [0])
+    parser = _Parser(path, separator, header, skipped=records[number][1], usual_cells=usual)
     parser.check_quotes(head[: parser.skipped], first_row=1)
     rows = lines - parser.skipped
     return Sheet(str(path), header, parser.chunks, rows, separator, parser.short_rows)
@@ -52,10 +54,13 @@ def _opened(path: Path) -> Iterator[TextIO]:
 class _Parser:
     """Parses the rows under the header, which ends after `skipped` lines."""
 
-    def __init__(self, path: Path, separator: str, header: list[str], skipped: int) -> None:
+    def __init__(
+        self, path: Path, separator: str, header: list[str], skipped: int, usual_cells: int
+    ) -> None:
         self.path, self.separator, self.width, self.skipped = path, separator, len(header), skipped
-        # A header may end in separators that its rows lack.
-        self.min_cells = max((place for place, name in enumerate(header, 1) if name), default=1)
+        # A header may end in separators that its rows lack, and the other way round.
+        self.last_named = max((place for place, name in enumerate(header) if name), default=0)
+        self.full_cells = max(self.last_named + 1, usual_cells)
         self.short_rows: set[int] = set()
 
     def chunks(self, parsing: Parsing) -> Iterator[pd.DataFrame]:
@@ -157,7 +162,7 @@ class _Parser:
 
     def _data_rows(self, text: str, cells: pd.DataFrame) -> tuple[pd.DataFrame, list[int]]:
         """The rows that hold something, and the numbers of those that hold only separators."""
-        data, last = without_blank_rows(cells), cells[self.min_cells - 1]
+        data, last = without_blank_rows(cells), cells[self.last_named]
         if self.width == 1 or last.dtype.kind in "iuf" or not (last.to_numpy() == "").any():
             return data, []
         # pandas fills a short row with empty cells, so only the text shows one.
@@ -166,9 +171,9 @@ class _Parser:
         for number, (row, _) in zip(cells.index, rows, strict=False):
             if len(row) > 1 and not "".join(row).strip():
                 empty.append(number)
-            elif len(row) < self.min_cells and number in data.index:
+            elif len(row) < self.full_cells and not any(row[self.last_named :]):
                 short.append(number)
-        if short:
+        if short := [number for number in short if number in data.index]:
             self.short_rows.update(short)
             data = data.astype(object)
             data.loc[short] = ""
@@ -183,6 +188,6 @@ class _Parser:
 
 def _sampling_step(text: str, rows: int | None) -> int:
     """Lines can be skipped unparsed only if each is one row, and none is blank or a comment."""
-    if rows is None or '"' in text or "#" in text or _BLANK_LINE.search(text):
+    if rows is None or '"' in text or "#" in text or _BLANK_LINE.search(text.rstrip()):
         return 1
     return max(1, text.count("\n") // rows)
