@@ -37,7 +37,7 @@ def test_every_property_holds_for_a_sound_core(tmp_path, name):
 
 
 @pytest.mark.regression
-@pytest.mark.parametrize("number", range(18))
+@pytest.mark.parametrize("number", range(8, 26))
 def test_every_property_holds_for_a_random_design(tmp_path, number):
     assert_proved(prove(seeded_designs([number])[0].subject(tmp_path)))
 
