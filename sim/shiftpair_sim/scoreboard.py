@@ -108,6 +108,7 @@ def judge(
         or _broken_stream(form, scenario, seen, len(got))
         or _wrong_inner_value(inner, len(got))
         or _too_slow(subject, scenario, seen)
+        or _remembers(scenario, seen)
     )
     ends = seen.end_cycles
     return Tally(
@@ -237,3 +238,17 @@ def _too_slow(subject: Subject, scenario: Scenario, seen: Observation) -> Fault 
     late = int((ends > limits).argmax())
     message = f"the result ended in cycle {ends[late]}, and the manifest promises {limits[late]}"
     return Fault(sample=late, message=message)
+
+
+def _remembers(scenario: Scenario, seen: Observation) -> Fault | None:
+    """After any reset, the same frame must take the same time, whatever the reset cut short."""
+    usual: dict[bytes, int] = {}
+    for sample in sorted(scenario.interruptions):
+        end = int(seen.end_cycles[sample])
+        if end != (before := usual.setdefault(scenario.frames[sample], end)):
+            message = (
+                f"a reset left some state behind: the result ended {end} cycles after it, "
+                f"and {before} after an earlier one"
+            )
+            return Fault(sample=sample, message=message)
+    return None

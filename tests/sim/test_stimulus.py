@@ -5,11 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from shiftpair_golden.model.evaluate import trace
+from shiftpair_sim.harness import Verdict
+from shiftpair_sim.packing import pack_results
 from shiftpair_sim.runs import read_back
+from shiftpair_sim.scoreboard import Observation, judge
 from shiftpair_sim.stimulus.corners import corner_inputs
 from shiftpair_sim.stimulus.scenario import Interruption, Scenario
+from shiftpair_sim.stimulus.scenarios import RESET, scenario
+from shiftpair_sim.stimulus.steering import Target, steered_inputs
 from tests.support.files import edit, flip, subject_in
-from tests.support.models import random_model, random_plain_model
+from tests.support.models import random_decision_model, random_model, random_plain_model
 
 
 def test_the_search_puts_sums_on_both_sides_of_every_threshold(rng):
@@ -23,6 +28,43 @@ def test_the_search_finds_a_tie_and_both_sides_of_the_reject_limit(rng):
     model = random_plain_model("class", 7)
     inputs = corner_inputs(model, np.zeros((1, 20), int), rng)
     assert {0, 19, 20} <= set(trace(model, inputs).fields["margin"].ravel())
+
+
+def test_the_search_makes_each_two_neighbours_the_winner_and_the_runner_up(rng):
+    model = random_decision_model(inputs=200, components=24)
+    inputs = corner_inputs(model, np.zeros((1, 200), int), rng)
+    leaders = set(map(tuple, np.argsort(-trace(model, inputs).sums[0])[:, :2].tolist()))
+    # The first and the last unit are twins.
+    assert {pair for n in range(1, 22) for pair in ((n, n + 1), (n + 1, n))} <= leaders
+
+
+def test_steering_puts_many_sums_behind_a_hidden_layer_in_a_band(rng):
+    model = random_model(inputs=100, hidden=[40], sizes=[8])
+    noise = trace(model, rng.integers(2, size=(2000, 100))).sums[1]
+    low, high = np.percentile(noise, [35, 65], axis=0)
+    target = Target(1, 200, lambda sums: sums.clip(low, high))
+    steered = trace(model, steered_inputs(model, target, rng)).sums[1]
+    by_chance, by_steering = ((target.wanted(s) == s).all(axis=1).mean() for s in (noise, steered))
+    assert by_steering > 20 * by_chance > 0
+
+
+def test_a_reset_that_leaves_only_a_delay_behind_is_caught(tmp_path):
+    subject = subject_in(tmp_path, random_model(), lanes=4)
+    played = scenario(RESET, subject, 0)[:12]
+    form = subject.manifest.result
+    fields = trace(subject.model, played.inputs).fields | {"status": played.statuses[:, None]}
+    without_probes = replace(subject, manifest=subject.manifest.model_copy(update={"probes": None}))
+
+    def fault_with(ends):
+        data, lengths = pack_results(form, fields).ravel(), np.full(12, form.frame_bytes)
+        seen = Observation(data, lengths, ends, np.empty(0), Verdict.QUIET)
+        return judge(without_probes, played, seen, simulator="", name=RESET).fault
+
+    ends = 50 + played.inputs.sum(axis=1)
+    assert fault_with(ends) is None
+    ends[8] += 1
+    assert fault_with(ends).sample == 8
+    assert "ended 51 cycles after it, and 50 after an earlier" in fault_with(ends).message
 
 
 def test_the_read_back_names_a_weight_that_no_sum_can_show(tmp_path):

@@ -72,7 +72,7 @@ int main(int count, char** arguments) {
         // The last round goes on until the harness finds the core quiet.
         uint64_t left = &round == &rounds.back() ? UINT64_MAX : round.cycles;
         bool offering = false;
-        for (uint64_t cycle = 0, first_beat = 0; left && !top.c0_verdict && !context.gotFinish();
+        for (uint64_t cycle = 0, origin = 0; left && !top.c0_verdict && !context.gotFinish();
              ++cycle) {
             if (!offering && next < stop && !source_pauses[cycle % source_pauses.size()]) {
                 std::memcpy(&top.c0_s_axis_tdata, &beats[next], width);
@@ -91,7 +91,8 @@ int main(int count, char** arguments) {
                                    !sink_pauses[cycle % sink_pauses.size()];
             clock(0);
 
-            if (!top.c0_started) first_beat = cycle;
+            // The first round's cycles count from its first beat, and later ones from their reset.
+            if (!top.c0_started && &round == &rounds.front()) origin = cycle;
             if (top.c0_s_axis_tready) offering = false;
             if (top.c0_started && !due) --left;
             if (round.results && top.c0_probe) probes.push_back(top.c0_probe);
@@ -99,7 +100,7 @@ int main(int count, char** arguments) {
                 const char* beat = reinterpret_cast<const char*>(&top.c0_m_axis_tdata);
                 data.insert(data.end(), beat, beat + width);
                 if (top.c0_m_axis_tlast) {
-                    frames.insert(frames.end(), {data.size() - frame_start, cycle - first_beat});
+                    frames.insert(frames.end(), {data.size() - frame_start, cycle - origin});
                     frame_start = data.size();
                     if (due) --due;
                 }

@@ -15,7 +15,7 @@ from shiftpair_sim.subject import Subject
 FRAMES_TO_FILL = 8  # more than a core can hold, so that a stall reaches its input
 RESETS_IN_COCOTB = 5
 _PATTERN_CYCLES = 4099
-_MIXED_FRAMES = 300
+_MIXED_FRAMES = 600
 _RESET_CYCLES = 1_500_000
 
 
@@ -106,6 +106,9 @@ def _everything_at_once(subject: Subject, rng: np.random.Generator) -> Scenario:
     inputs *= rng.random(inputs.shape) < rng.choice([0, 0.02, 0.3, 1, 1], (count, 1))
     lengths = beat * rng.integers(1, 2 * right // beat + 2, count)
     lengths[rng.random(count) < 0.6] = right
+    # Only the shortest frames follow each other closely enough to stall with two ends in flight.
+    shortest = rng.random(count) < 0.4
+    lengths[shortest] = beat * rng.choice([1, 1, 2, 3], shortest.sum())
 
     def pauses(longest: int) -> Bits:
         runs = np.exp(rng.uniform(0, np.log(longest), 1000)).astype(int)
@@ -151,8 +154,11 @@ def _resets(subject: Subject, rng: np.random.Generator) -> Scenario:
     blocked = [Interruption(many, n + 2 * latency, True) for n in moments[::16]]
     endless = [Interruption([many[1] * 4], n, False) for n in moments[::16]]
     cuts = [blocked[0], endless[0], *plain, *blocked[1:], *endless[1:]]
-    played = Scenario.of(subject, some_inputs(subject, rng, len(cuts)))
-    return replace(played, interruptions=dict(enumerate(cuts)))
+    inputs = some_inputs(subject, rng, len(cuts))
+    # A sample that comes again must take the same time. A blank one hides the least delay.
+    inputs[2::3] = 0
+    inputs[3::3] = inputs[0]
+    return replace(Scenario.of(subject, inputs), interruptions=dict(enumerate(cuts)))
 
 
 REAL = "real_samples"

@@ -1,0 +1,120 @@
+"""What is hard to reach in each kind of head."""
+
+from collections.abc import Iterator
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+
+from shiftpair_golden.arrays import Array, Fields, Floats, Integers
+from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_sim.stimulus.coverage import Events, by_column, steps_of
+from shiftpair_sim.stimulus.steering import Target
+
+_MAX_RANKINGS = 1_200
+_PATTERNS = 256
+_MEANS = 512
+_FAR = 1 << 62  # a limit that draws the search to the greatest value
+
+
+class HeadGoals:
+    """A head that only passes its sums on has none."""
+
+    def __init__(self, model: IntegerModel) -> None:
+        self._model = model
+        self._head: Any = model.head
+
+    def events(self, fields: Fields) -> Iterator[Events]:
+        yield from ()
+
+    def limits(self, fields: Fields) -> Iterator[tuple[Array, Array | int]]:
+        """(samples, any) values, and a limit that they should fall on both sides of."""
+        yield from ()
+
+    def targets(self, rng: np.random.Generator) -> Iterator[Target]:
+        yield from ()
+
+
+class _ClassGoals(HeadGoals):
+    def limits(self, fields: Fields) -> Iterator[tuple[Array, Array | int]]:
+        for limit in (1, min(self._head.reject_below, _FAR), _FAR):
+            yield fields["margin"], limit
+
+    def targets(self, rng: np.random.Generator) -> Iterator[Target]:
+        yield self._rankings(len(self._model.layers) - 1, rng)
+
+    def _rankings(self, number: int, rng: np.random.Generator) -> Target:
+        """Three neighbours lead in every order, beside one more unit from anywhere.
+
+        An arg max takes a score a cycle, so neighbours are what its forwarding paths compare.
+        """
+        layer = self._model.layers[number]
+        orders = np.array(list(permutations(range(3))))
+        neighbours = (np.arange(layer.units)[:, None, None] + orders).reshape(-1, 3) % layer.units
+        fours = [
+            np.insert(three, rank, rng.integers(layer.units))
+            for three in neighbours
+            for rank in (rng.integers(2), 2 + rng.integers(2))
+        ]
+        leaders = rng.permutation(np.array(fours))[:_MAX_RANKINGS]
+        rows = np.arange(len(leaders))[:, None]
+        leads = 2 * max(1, layer.weights.std()) * np.arange(4, 0, -1)
+
+        def wanted(sums: Integers) -> Floats:
+            floor = (sums[rows, leaders] - leads).mean(axis=1, keepdims=True)
+            ranked: Floats = np.minimum(sums, floor)
+            ranked[rows, leaders] = floor + leads
+            # Only differences count, so the pushes are made to cancel.
+            moved = ranked != sums
+            excess = (ranked - sums).sum(axis=1, keepdims=True)
+            ranked -= moved * excess / moved.sum(axis=1, keepdims=True).clip(1)
+            return ranked
+
+        return Target(number, len(leaders), wanted)
+
+
+class _DecisionGoals(_ClassGoals):
+    def targets(self, rng: np.random.Generator) -> Iterator[Target]:
+        for number in sorted({0, len(self._model.layers) - 1}):
+            yield self._rankings(number, rng)
+
+
+class _ThermometricGoals(HeadGoals):
+    def events(self, fields: Fields) -> Iterator[Events]:
+        head, means = self._head, fields["mean"].astype(np.int64)
+        # Half a level tells the sides of a midpoint apart, unless the levels are very many.
+        firsts, spans = np.array([(q.levels[0], sum(q.steps)) for q in head.quantities]).T
+        halves = (means << 1 >> head.fraction_bits) - 2 * firsts
+        yield by_column(halves // (1 + 2 * spans // _MEANS), _MEANS)
+        yield by_column(np.frexp((means & -means).astype(float))[1], 65)
+
+    def limits(self, fields: Fields) -> Iterator[tuple[Array, Array | int]]:
+        if "variance" in fields:
+            above = [min(each.reject_above or 0, _FAR) + 1 for each in self._head.quantities]
+            yield fields["variance"], np.array(above)
+
+    def targets(self, rng: np.random.Generator) -> Iterator[Target]:
+        """Runs of outputs between never and certain, which alone set the mean's lowest bits."""
+        layer, sizes = self._model.layers[-1], np.array(self._head.sizes)
+        assert layer.activation
+        steps = steps_of(layer.activation)
+        if len(steps) < 2:
+            return
+        count = min(_PATTERNS, 4 * layer.units)
+        chosen = rng.choice(len(sizes), (count, 1), p=sizes**3 / (sizes**3).sum())
+        starts = np.cumsum(sizes) - sizes
+        lengths = rng.integers(sizes[chosen] // 2, sizes[chosen]) + 1
+        place = np.arange(layer.units) - starts[chosen]
+        in_run = (place >= 0) & (place < lengths)
+        inset = (steps[-1] - steps[0]) / 8
+        low = np.where(in_run, steps[0] + inset, -np.inf)
+        high = np.where(in_run & (rng.random(low.shape) < 0.8), steps[-1] - 1 - inset, np.inf)
+        yield Target(len(self._model.layers) - 1, count, lambda sums: np.clip(sums, low, high))
+
+
+HEAD_GOALS = {
+    "thermometric": _ThermometricGoals,
+    "decision": _DecisionGoals,
+    "class": _ClassGoals,
+    "value": HeadGoals,
+}
