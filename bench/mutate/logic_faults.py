@@ -1,57 +1,78 @@
-"""What becomes of each planted fault under the Verilator half of a plain `verify`'s stimulus.
+"""What becomes of each planted fault under the Verilator half of a plain `verify`'s stimulus."""
 
-Short runs come first, so that a fault stops at about its first mismatch.
-"""
-
-import os
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from itertools import compress
 from pathlib import Path
 
-from bench.mutate.equivalence import is_equivalent, write_circuits
+from bench.mutate.equivalence import QUICK, THOROUGH, is_proved
+from bench.mutate.miter import Circuit, write_miter
 from bench.mutate.planting import Fault, draw_faults, with_faults
+from shiftpair_golden.machine import scratch_folder
 from shiftpair_sim.scoreboard import judge
 from shiftpair_sim.simulators import verilator
-from shiftpair_sim.stimulus.scenario import Scenario
 from shiftpair_sim.stimulus.scenarios import scenario, scenarios_for
 from shiftpair_sim.subject import Subject
 
-_SHORT_RUNS = (4, 40)  # frames of each scenario
-Runs = list[tuple[str, Scenario]]
+CAUGHT, EQUIVALENT, MISSED = "caught", "equivalent", "MISSED"
+# Frames of each scenario, and the proofs to try on a fault that survives them, cheapest first.
+_STAGES = ((4, ()), (40, QUICK), (None, THOROUGH))
+Hashes = set[tuple[str, str, str]]
 
 
-def logic_faults(subject: Subject, count: int, seed: int, folder: Path) -> Counter[tuple[str, str]]:
+class Mutants:
+    """A core with its faults, which are numbered from 1. Number 0 is the sound core."""
+
+    def __init__(self, subject: Subject, faults: Sequence[Fault], folder: Path) -> None:
+        self._faulty = with_faults(subject, faults, folder)
+        self._program = verilator.build(self._faulty)
+        self.circuit = Circuit.of(subject.manifest, folder)
+        whole = {name: scenario(name, subject, 0) for name in scenarios_for(subject)}
+        self._scenarios = sorted(whole.items(), key=lambda each: len(each[1].frames))
+        self._sound: dict[int | None, Hashes] = {}
+        for frames, _ in _STAGES:
+            if (hashes := self.survives(0, frames)) is None:
+                raise SystemExit("The netlist fails with no fault in it. Run: shiftpair verify")
+            self._sound[frames] = hashes
+
+    def survives(self, number: int, frames: int | None) -> Hashes | None:
+        """Each scenario's hash of each register, or None if the fault is caught."""
+        hashes: Hashes = set()
+        with scratch_folder() as scratch:
+            written = scratch / "hashes"
+            for name, whole in self._scenarios:
+                played, arguments = whole[:frames], [f"+fault={number}", f"+hashes={written}"]
+                seen = verilator.run(self._program, self._faulty, played, arguments)
+                if judge(self._faulty, played, seen, simulator="verilator", name=name).fault:
+                    return None
+                words = written.read_text().split()
+                hashes |= {(name, *pair) for pair in zip(words[::2], words[1::2], strict=True)}
+        return hashes
+
+    def fate(self, number: int) -> str:
+        for frames, engines in _STAGES:
+            if (hashes := self.survives(number, frames)) is None:
+                return CAUGHT
+            if engines:
+                differing = {register for _, register, _ in hashes - self._sound[frames]}
+                with scratch_folder() as scratch:
+                    write_miter(self.circuit, number, differing, scratch / "miter.aig")
+                    if is_proved(scratch / "miter.aig", engines):
+                        return EQUIVALENT
+        return MISSED
+
+
+def logic_faults(
+    subject: Subject, count: int, seed: int, folder: Path, jobs: int
+) -> Counter[tuple[str, str]]:
     """Counts by region and fate. Each fault that is not caught is printed."""
     faults = draw_faults(subject, count, seed, folder)
-    faulty = with_faults(subject, faults, folder)
-    program = verilator.build(faulty)
-    whole = {name: scenario(name, subject, 0) for name in scenarios_for(subject)}
-    short = [(name, each[:count]) for count in _SHORT_RUNS for name, each in whole.items()]
-    long = sorted(whole.items(), key=lambda each: len(each[1].frames))
-    numbers = {fault: number for number, fault in enumerate(faults, 1)}
-
-    def survives(runs: Runs, fault: Fault | None) -> bool:
-        chosen = [f"+fault={numbers[fault] if fault else 0}"]
-        seen = partial(verilator.run, program, faulty, arguments=chosen)
-        return not any(
-            judge(faulty, each, seen(each), simulator="verilator", name=name).fault
-            for name, each in runs
-        )
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        is_sound = pool.submit(survives, long, None)
-        left = list(compress(faults, pool.map(partial(survives, short), faults)))
-        if not is_sound.result():
-            raise SystemExit("The netlist fails with no fault in it. Run: shiftpair verify")
-        # A proof takes less time than the whole test set.
-        if left:
-            write_circuits(left, subject.manifest, folder)
-        proofs = pool.map(partial(is_equivalent, folder=folder), range(1, len(left) + 1))
-        fates = dict.fromkeys(compress(left, proofs), "equivalent")
-        left = [fault for fault in left if fault not in fates]
-        fates |= dict.fromkeys(compress(left, pool.map(partial(survives, long), left)), "MISSED")
-    for fault, fate in fates.items():
-        print(f"{fate:<11}{fault}", flush=True)
-    return Counter((fault.region, fates.get(fault, "caught")) for fault in faults)
+    mutants = Mutants(subject, faults, folder)
+    counts: Counter[tuple[str, str]] = Counter()
+    with ThreadPoolExecutor(jobs) as pool:
+        fates = pool.map(mutants.fate, range(1, len(faults) + 1))
+        for fault, fate in zip(faults, fates, strict=True):
+            counts[fault.region, fate] += 1
+            if fate != CAUGHT:
+                print(f"{fate:<11}{fault}", flush=True)
+    return counts

@@ -10,15 +10,19 @@ from pathlib import Path
 from shiftpair_hw.devices.tools import run_tool
 from shiftpair_sim.subject import Subject
 
-NETLIST = "netlist.il"
-FAULT_BITS = 16
+PLANTED = "planted.il"
+_NETLIST = "netlist.il"
+_FAULT_BITS = 16
 _REGIONS = {
     "MAC array": ("mac", "lane", "bias", "biases", "weights"),
     "activations": ("activation",),
     "heads": ("head", "steps", "levels", "classes", "variance", "limits"),
 }
 REGIONS = (*_REGIONS, "control")
+# Yosys lists these on a memory's unclocked read port, which has none, and cannot plant them.
+_ABSENT_PORTS = ("RD_EN", "RD_ARST", "RD_SRST")
 _CANDIDATES = 20_000
+_MAX_MAPPED_WORDS = 16  # a RAM this small becomes registers
 
 
 @dataclass(frozen=True)
@@ -38,13 +42,13 @@ class Fault:
 
 
 def draw_faults(subject: Subject, count: int, seed: int, folder: Path) -> list[Fault]:
-    """An equal share from each region, of those that Yosys lists. Leaves `NETLIST` in `folder`."""
+    """An equal share from each region, of those that Yosys lists. Leaves a netlist in `folder`."""
     (source,) = subject.sources
     (folder / "core.v").write_bytes(source.read_bytes())
     script = (
         f"read_verilog core.v; hierarchy -top {subject.manifest.name}; "
         "setattr -set keep 1 w:probe_*; prep -flatten; opt -fine -nosdff -nodffe -keepdc; "
-        f"wreduce; opt_clean; rename -enumerate -pattern cell%; write_rtlil {NETLIST}; "
+        f"wreduce; opt_clean; rename -enumerate -pattern cell%; write_rtlil {_NETLIST}; "
         f"json -o cells.json t:*; mutate -list {_CANDIDATES} -seed {seed + 1} -o listed"
     )
     run_tool("yosys", ["-q", "-p", script], folder)
@@ -55,7 +59,7 @@ def draw_faults(subject: Subject, count: int, seed: int, folder: Path) -> list[F
         command = re.sub(r" -(src|wire|wirebit) \S+", "", command)
         given = dict(re.findall(r"-(\w+) (\S+)", command))
         # A simulator that works cycle by cycle cannot show what a fault in the clock would do.
-        if "CLK" in given["port"]:
+        if "CLK" in given["port"] or given["port"] in _ABSENT_PORTS:
             continue
         lines = re.findall(
             r"core\.v:(\d+)", found["cells"][given["cell"]]["attributes"].get("src", "")
@@ -87,24 +91,43 @@ def _innermost(places: list[tuple[str, str]]) -> tuple[str, str]:
     return next((each for each in places if not each[1].endswith("(`")), ("", "an unknown line"))
 
 
-def planted(faults: Sequence[Fault]) -> str:
-    """Yosys's commands. The input `fault` then turns on the N-th of `faults`, counted from 1."""
-    return "\n".join(f"{f.command} -ctrl fault {FAULT_BITS} {n}" for n, f in enumerate(faults, 1))
+def with_faults(subject: Subject, faults: Sequence[Fault], folder: Path) -> Subject:
+    """The design in which `+fault=N` turns on the N-th of `faults`. Leaves it as `PLANTED` too.
 
-
-def with_faults(subject: Subject, faults: list[Fault], folder: Path) -> Subject:
-    """The design in which `+fault=N` turns on the N-th of `faults`."""
+    With `+hashes=FILE`, a run ends by writing each register's name and a hash of its history.
+    """
     script = [
-        f"read_rtlil {NETLIST}",
-        planted(faults),
-        "opt_clean",
-        "write_verilog -noattr faulty.v",
+        f"read_rtlil {_NETLIST}",
+        *(f"{f.command} -ctrl fault {_FAULT_BITS} {n}" for n, f in enumerate(faults, 1)),
+        f"memory_map r:WR_PORTS>0 r:SIZE<={_MAX_MAPPED_WORDS} %i",
+        "opt_clean; rename -enumerate -pattern net%",
+        "select -set registers t:$*dff* %x:+[Q] w:* %i",
+        "setattr -set keep 1 @registers; select -write registers @registers",
+        f"write_rtlil {PLANTED}; write_verilog -noattr faulty.v",
     ]
     (folder / "plant.ys").write_text("\n".join(script))
     run_tool("yosys", ["-q", "plant.ys"], folder)
+    registers = [line.partition("/")[2] for line in (folder / "registers").read_text().split()]
     text = (folder / "faulty.v").read_text().replace(", fault);", ");", 1)
     chosen = 'reg [15:0] fault = 0;\n  initial if ($value$plusargs("fault=%d", fault));'
     text = text.replace("input [15:0] fault;\n  wire [15:0] fault;", chosen)
-    (folder / "faulty.v").write_text(text)
+    (folder / "faulty.v").write_text(text.replace("endmodule", f"{_hashing(registers)}endmodule"))
     manifest = subject.manifest.model_copy(update={"files": ("faulty.v",)})
     return replace(subject, rtl=folder, manifest=manifest)
+
+
+def _hashing(registers: Sequence[str]) -> str:
+    def each(line: str) -> str:
+        return "\n".join(line.format(n=n, name=name) for n, name in enumerate(registers))
+
+    declared = each(r"reg [($bits(\{name} ) - 1 | 63):0] hash{n} = 0;")
+    updated = each(r"hash{n} <= (hash{n} << 5) + hash{n} + \{name} ;")
+    written = each('$fdisplay(hashes, "{name} %h", hash{n});')
+    return f"""
+        string hashes_path;
+        integer hashes = 0;
+        initial if ($value$plusargs("hashes=%s", hashes_path)) hashes = $fopen(hashes_path, "w");
+        {declared}
+        always @(posedge clk) if (hashes != 0) begin {updated} end
+        final if (hashes != 0) begin {written} $fclose(hashes); end
+    """

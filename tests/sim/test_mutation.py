@@ -2,7 +2,9 @@
 
 import pytest
 
-from bench.mutate.equivalence import is_equivalent, write_circuits
+from bench.mutate.equivalence import QUICK, is_proved
+from bench.mutate.logic_faults import EQUIVALENT, Mutants
+from bench.mutate.miter import Circuit, write_miter
 from bench.mutate.planting import REGIONS, draw_faults, with_faults
 from bench.mutate.weight_bits import flip_weight_bits
 from shiftpair_sim.scoreboard import judge
@@ -14,23 +16,34 @@ from tests.support.models import random_model
 pytestmark = pytest.mark.full_size
 
 
-def test_no_fault_that_changes_a_result_is_proved_equivalent(tmp_path, monkeypatch):
-    subject = subject_in(tmp_path / "rtl", random_model(inputs=5, hidden=[3], sizes=[2]), lanes=2)
-    faults = draw_faults(subject, 8, 0, tmp_path)
+@pytest.mark.parametrize("rom_bits", [0, 1 << 17], ids=["ROM cut out", "ROM in gates"])
+def test_no_fault_that_changes_a_result_is_proved_equivalent(tmp_path, monkeypatch, rom_bits):
+    monkeypatch.setattr("bench.mutate.miter._MAX_ROM_BITS", rom_bits)
+    subject = subject_in(tmp_path / "rtl", random_model(inputs=9, hidden=[3], sizes=[2]), lanes=2)
+    faults = draw_faults(subject, 16, rom_bits, tmp_path)
     assert {fault.region for fault in faults} == set(REGIONS)
     faulty, played = with_faults(subject, faults, tmp_path), scenario(REAL, subject, 0)
-    program = verilator.build(faulty)
-    write_circuits(faults, subject.manifest, tmp_path)
+    program, circuit = verilator.build(faulty), Circuit.of(subject.manifest, tmp_path)
     fates = []
     for number in range(len(faults) + 1):
         seen = verilator.run(program, faulty, played, [f"+fault={number}"])
         differs = judge(faulty, played, seen, simulator="verilator", name=REAL).bits_differing
-        fates.append((bool(differs), is_equivalent(number, tmp_path)))
-        # ABC would spend all of its time on each real fault. A false proof would come at once.
-        monkeypatch.setattr("bench.mutate.equivalence._SECONDS", 3)
+        # No guess at the registers that differ may lead to a false proof.
+        for differing in ((), list(circuit.aig.registers)[::2], circuit.aig.registers):
+            write_miter(circuit, number, differing, tmp_path / "miter.aig")
+            fates.append((bool(differs), is_proved(tmp_path / "miter.aig", QUICK[:1])))
     assert fates[0] == (False, True)
     assert (True, False) in fates
     assert (True, True) not in fates
+
+
+def test_a_fault_that_changes_registers_but_no_port_is_proved_equivalent(tmp_path):
+    subject = subject_in(tmp_path / "rtl", random_model(inputs=5, hidden=[3], sizes=[2]), lanes=2)
+    faults = draw_faults(subject, 40, 0, tmp_path)
+    mutants = Mutants(subject, faults, tmp_path)
+    sound = mutants.survives(0, 40)
+    unseen = [n for n in range(1, 41) if mutants.survives(n, 40) not in (None, sound)]
+    assert EQUIVALENT in map(mutants.fate, unseen)
 
 
 @pytest.mark.parametrize("loadable", [False, True])
