@@ -52,7 +52,7 @@ def round_layer(
     Inputs take their turn, and those still to come make up for each one's rounding error, as in
     Frantar and Alistarh's GPTQ (2022). The bias makes up for what is left of its mean.
     """
-    feeds = _feeds(network, number, inputs, hidden_bits)
+    feeds = layer_inputs(network, number, inputs, hidden_bits)
     layer, mean = network.layers[number], feeds.mean(axis=0)
     covariance = (feeds - mean).T @ (feeds - mean)
     order = np.argsort(-covariance.diagonal(), kind="stable")
@@ -62,36 +62,20 @@ def round_layer(
     layer.weights[...] = rounded
 
 
-def refit_layer(
-    network: Network, number: int, inputs: Array, hidden_bits: int, sums: Floats
-) -> None:
-    """Move a layer, by least squares, to give `sums` from what the rounded layers feed it."""
-    feeds, layer = _feeds(network, number, inputs, hidden_bits), network.layers[number]
-    missing, mean = sums - layer.sums(feeds), feeds.mean(axis=0)
-    change = _damped_inverse((feeds - mean).T @ (feeds - mean)) @ ((feeds - mean).T @ missing)
-    layer.weights[...] += change
-    layer.bias[...] += missing.mean(axis=0) - (mean - layer.centre) @ change
-
-
-def layer_sums(network: Network, number: int, inputs: Array) -> Floats:
-    """A layer's sums, in floating point."""
-    return network.layers[number].sums(_feeds(network, number, inputs, None))
-
-
-def _feeds(network: Network, number: int, inputs: Array, hidden_bits: int | None) -> Floats:
+def layer_inputs(network: Network, number: int, inputs: Array, hidden_bits: int | None) -> Floats:
     feeds: Floats = inputs * network.input_scale
     for layer in network.layers[:number]:
         feeds = layer.forward(feeds, bits=hidden_bits).outputs
     return feeds
 
 
-def _damped_inverse(covariance: Floats) -> Floats:
+def damped_inverse(covariance: Floats) -> Floats:
     damping = _DAMPING * covariance.diagonal().mean() or 1
     return np.linalg.inv(covariance + damping * np.eye(len(covariance)))
 
 
 def _gptq(weights: Floats, covariance: Floats, codebook: Codebook) -> Floats:
-    inverse = _damped_inverse(covariance)
+    inverse = damped_inverse(covariance)
     spread = np.linalg.cholesky((inverse + inverse.T) / 2)
     spread /= spread.diagonal()
     rounded, errors = weights.astype(float), np.zeros(weights.shape)

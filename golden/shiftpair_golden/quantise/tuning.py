@@ -10,18 +10,26 @@ from shiftpair_golden.nn.losses import squared_error
 from shiftpair_golden.nn.network import Network, Precision
 from shiftpair_golden.nn.optimisers import Adam
 from shiftpair_golden.progress import Progress
-from shiftpair_golden.quantise.rounding import free_parameters, layer_sums, refit_layer
+from shiftpair_golden.quantise.rounding import damped_inverse, free_parameters, layer_inputs
 
 _RATE = 0.02  # of the size of a layer's weights
 
 
 def refitting(network: Network, inputs: Array, hidden_bits: int) -> Callable[[int], None]:
     """The next layer is fitted by least squares to the sums that it gives now."""
-    exact = [layer_sums(network, number, inputs) for number in range(len(network.layers))]
+    exact = [
+        layer.sums(layer_inputs(network, number, inputs, None))
+        for number, layer in enumerate(network.layers)
+    ]
 
     def tune(rounded: int) -> None:
-        if rounded < len(exact):
-            refit_layer(network, rounded, inputs, hidden_bits, exact[rounded])
+        if rounded == len(exact):
+            return
+        feeds, layer = layer_inputs(network, rounded, inputs, hidden_bits), network.layers[rounded]
+        missing, mean = exact[rounded] - layer.sums(feeds), feeds.mean(axis=0)
+        change = damped_inverse((feeds - mean).T @ (feeds - mean)) @ ((feeds - mean).T @ missing)
+        layer.weights[...] += change
+        layer.bias[...] += missing.mean(axis=0) - (mean - layer.centre) @ change
 
     return tune
 

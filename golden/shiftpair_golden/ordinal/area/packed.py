@@ -88,7 +88,7 @@ class Packed:
 
 @dataclass(frozen=True)
 class Run:
-    """Some samples' pass. Ask for its gradients while the weights are as they were."""
+    """The backward pass waits until it is asked for, so the weights must then be as they were."""
 
     network: Network
     forward: list[Forward]

@@ -17,12 +17,14 @@ _SHARPEST = 8  # the most that the deviation of gain * score may be, for each le
 
 
 class _BySample(NamedTuple):
-    """Losses and gradients. `below` and `above` are at the cuts on each side of the truth."""
+    """Losses and gradients. `at_cuts` has each quantity's cuts, levels, and two gradients.
+
+    Those are at the cut below the true level, and at the one above.
+    """
 
     losses: Floats
     at_scores: Floats
-    below: Floats
-    above: Floats
+    at_cuts: list[tuple[Floats, Integers, Floats, Floats]]
     at_gains: Floats
 
 
@@ -40,9 +42,7 @@ class ProportionalOdds(NamedTuple):
         each = self._by_sample(scores, levels)
         of_cuts: list[Array] = [
             np.bincount(y, below, len(cuts) + 1)[1:] + np.bincount(y, above, len(cuts) + 1)[:-1]
-            for cuts, y, below, above in zip(
-                self.cuts, levels.T, each.below.T, each.above.T, strict=True
-            )
+            for cuts, y, below, above in each.at_cuts
         ]
         total = float(each.losses.sum(dtype=np.float64))
         return Measured(total, each.at_scores, (*of_cuts, each.at_gains.sum(axis=0)))
@@ -50,9 +50,7 @@ class ProportionalOdds(NamedTuple):
     def sample_gradients(self, scores: Floats, levels: Integers) -> tuple[Floats, list[Floats]]:
         """At the scores, and (entries, samples) at each of the parameters."""
         each, rows = self._by_sample(scores, levels), []
-        for cuts, y, below, above in zip(
-            self.cuts, levels.T, each.below.T, each.above.T, strict=True
-        ):
+        for cuts, y, below, above in each.at_cuts:
             cut = np.arange(len(cuts))[:, None]
             rows.append((y == cut + 1) * below + (y == cut) * above)
         return each.at_scores, [*rows, each.at_gains.T]
@@ -77,11 +75,11 @@ class ProportionalOdds(NamedTuple):
         too_low, too_high = sigmoid(-over.clip(-30, 30)), sigmoid(under.clip(-30, 30))
         squeeze = 1 / np.expm1(width)
         at_over, at_under = -too_low - squeeze, too_high + squeeze
+        below, above = -gains * at_over, -gains * at_under
         return _BySample(
             losses=_softplus(-over) + _softplus(under) - np.log(-np.expm1(-width)),
             at_scores=gains * (too_high - too_low),
-            below=-gains * at_over,
-            above=-gains * at_under,
+            at_cuts=list(zip(self.cuts, levels.T, below.T, above.T, strict=True)),
             at_gains=over * at_over + under * at_under,
         )
 

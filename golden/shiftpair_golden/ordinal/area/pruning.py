@@ -50,10 +50,10 @@ def pruned(
         gradient[: len(weights)] += min(1, 3 * step / steps) * price * pull
         return run.loss, [gradient * len(chosen)]
 
-    used = min(len(samples.inputs), steps * batch)
-    epochs = epochs_in(steps, used, batch)
+    count = min(len(samples.inputs), steps * batch)
+    epochs = epochs_in(steps, count, batch)
     for _ in Adam(epochs=epochs, rates=[_RATE], batch=batch).run(
-        objective, [model.values], used, rng
+        objective, [model.values], count, rng
     ):
         model.head.order_cuts()
     _drop(model, samples.first(_CHECKED_ROWS), curvatures, price)

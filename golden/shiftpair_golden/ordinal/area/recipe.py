@@ -26,7 +26,7 @@ from shiftpair_golden.training.trained import MAX_CALIBRATION, TrainedNetwork
 
 _STARTS: list[tuple[int, ...]] = [(32,), (24, 12), (32,), (24, 12), (32,), (8,), ()]
 _ATTEMPTS = 4  # from a shape that the user gave
-_WIDEST_INPUTS = 8
+_MAX_INPUT_BITS = 8
 _MAX_ROWS = 50_000
 _PER_LUTS = 1_000
 
@@ -127,7 +127,7 @@ class _Trainer:
     def _narrow_inputs(self, model: Packed) -> InputFormat:
         """Take bits off the inputs while that pays, and leave `model` tuned to what is left."""
         each_bit, best = self._price * live_weights(model.network)[0].sum(), np.inf
-        for bits in range(_WIDEST_INPUTS, 1, -1):
+        for bits in range(_MAX_INPUT_BITS, 1, -1):
             before = model.values.copy()
             loss = Surgeon(model, self._encoded(bits)[1], self._price).tune(3)
             if loss + each_bit * bits > best:

@@ -67,7 +67,7 @@ class Surgeon:
                 refused[removed], refusals = True, refusals + 1
             count = max(1, len(removed) // 2)
 
-    def round(self, most_terms: int) -> None:
+    def round(self, max_terms: int) -> None:
         """The weights that matter most go first, while most others are free to make up."""
         model = self.model
         count = -(-int(self._free[model.is_weight].sum()) // _ROUNDS)
@@ -77,7 +77,7 @@ class Surgeon:
             places = np.flatnonzero(free)
             for at in np.argsort(-worth[np.flatnonzero(waiting)], kind="stable")[:count]:
                 value = float(model.values[places[at]])
-                choices, terms = _pairs_near(value, most_terms)
+                choices, terms = _pairs_near(value, max_terms)
                 rises = np.square(choices - value) / (2 * inverse[at, at])
                 chosen = choices[np.argmin(rises + self._price * TERM_LUTS * terms)]
                 self._move(places, inverse, at, chosen)
@@ -148,13 +148,13 @@ def _damped(curvature: Floats, damping: float) -> Floats:
     return damped
 
 
-def _pairs_near(value: float, most_terms: int) -> tuple[Floats, Floats]:
+def _pairs_near(value: float, max_terms: int) -> tuple[Floats, Floats]:
     """The shift pairs in the octave of `value`, and the terms of each."""
-    sizes, terms = _octave(most_terms)
+    sizes, terms = _octave(max_terms)
     return np.copysign(np.ldexp(sizes, np.frexp(value)[1] - 1), value), terms
 
 
 @cache
-def _octave(most_terms: int) -> tuple[Floats, Floats]:
-    pairs = [1.125, 1.25, 1.5, 1.75, 1.875] if most_terms > 1 else []
+def _octave(max_terms: int) -> tuple[Floats, Floats]:
+    pairs = [1.125, 1.25, 1.5, 1.75, 1.875] if max_terms > 1 else []
     return np.array([1, 2, *pairs], float), np.array([1, 1, *[2] * len(pairs)], float)

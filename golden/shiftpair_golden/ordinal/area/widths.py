@@ -21,19 +21,19 @@ _CODES_A_LEVEL, _MAX_SCORE_BITS = 2.5, 8
 
 
 def choose_steps(
-    model: Packed, samples: Samples, price: float, most_bits: int
+    model: Packed, samples: Samples, price: float, max_bits: int
 ) -> tuple[list[Floats], list[Floats], int]:
     """The steps of all units, the bits of the hidden ones, and the most of any code.
 
     A step s adds noise of variance `s^2 / 12`, and a bit costs a LUT in every term that reads it.
-    `most_bits` does not bind the scores, whose levels would merge.
+    `max_bits` does not bind the scores, whose levels would merge.
     """
     run, widths, steps = model.run(samples), [], []
     for forward, back, onward in zip(
         run.forward, run.backward, model.network.weights[1:], strict=False
     ):
         tops = np.maximum(forward.outputs.max(axis=0), 1e-3)
-        bits = np.arange(1, most_bits + 1)[:, None]
+        bits = np.arange(1, max_bits + 1)[:, None]
         choices = _power_above(tops / (2.0**bits - 0.5))
         rises = np.square(choices) / 24 * np.square(back.at_sums).mean(axis=0)
         best = (rises + price * bits * (1 + terms_in(onward).sum(axis=1))).argmin(axis=0)
