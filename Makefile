@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 DEVICE ?= up5k
+SEEDS ?= 0
 NEW_VERILATOR := 5.052
 
 BIN := $(VENV)/bin
@@ -8,7 +9,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint const
 PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
 
 # Recipes read "$$DIR" from the environment, so that a folder's name is never shell text.
-export DIR DATA DEVICE PARTS
+export DIR DATA DEVICE PARTS SEEDS
 # The arguments become DIR or, without one, the two digit projects.
 folders = set -e; if [ -n "$$DIR" ]; then set -- "$$DIR"; else set -- build/kl build/mixture; fi
 # Runs a command with $$dir set to each of those.
@@ -31,8 +32,8 @@ regress: simulators verilog $(VENV)/.dev ## Verify rtl/ afresh; run every bench,
 prove: simulators verilog $(VENV)/.synth ## Prove the arithmetic and the stream rules of rtl/
 	@$(call each,$(BIN)/shiftpair prove "$$dir")
 
-mutate: simulators verilog $(VENV)/.synth ## Plant 400 faults in rtl/, and count those that verify catches
-	@$(folders); $(BIN)/python -m bench.mutate "$$@"
+mutate: simulators verilog $(VENV)/.synth ## Plant 400 faults in rtl/, and count those that verify catches; SEEDS="1 2" picks others
+	@$(folders); for seed in $$SEEDS; do set -- "$$@" --seed "$$seed"; done; $(BIN)/python -m bench.mutate "$$@"
 
 report: simulators ## Write report.html, verifying first if need be
 	@$(call each,$(trained); $(BIN)/shiftpair update "$$dir" --until report)

@@ -24,7 +24,7 @@ from shiftpair_golden.errors import InputError, choose, require
 from shiftpair_golden.options.data import DataOptions
 from shiftpair_golden.options.export import ExportOptions
 from shiftpair_golden.options.training import SeedOptions
-from shiftpair_golden.progress import Progress, silent
+from shiftpair_golden.progress import Progress, silent, single_step
 from shiftpair_golden.training.assessment import assess
 from shiftpair_golden.training.trained import Trained
 from shiftpair_hw.devices.catalogue import device_named
@@ -60,10 +60,11 @@ def explore(
     require(
         folder.is_dir() or not folder.exists(), f"{folder} is a file, and explore needs a folder"
     )
-    progress("Reading the data", 0, 1)
-    rest, test = trainer.read(str(data), about_data, seed)
-    training, validation = split(rest, seed, min(_VALIDATION_SHARE, _MAX_VALIDATION / len(rest)))
-    progress("Reading the data", 1, 1)
+    with single_step(progress, "Reading the data"):
+        rest, test = trainer.read(str(data), about_data, seed)
+        training, validation = split(
+            rest, seed, min(_VALIDATION_SHARE, _MAX_VALIDATION / len(rest))
+        )
     samples, members = Split(training, test), family(trainer, training, options)
     planned = {
         name: Job(name, kind, trainer.options.of(trainer.what, **member, seed=seed))
@@ -141,7 +142,7 @@ class _Run:
     def judge(
         self, members: dict[str, Member], refusals: dict[str, str]
     ) -> tuple[str, Result, dict[str, Result]]:
-        """The name of the error's measure, the constant answer's errors, and each member's figures."""
+        """The measure's name, the constant answer's errors, and each member's figures."""
         rows, measure, constant = {}, "", {}
         device = device_named(str(self.core.device))
         for done, (name, member) in enumerate(members.items()):

@@ -11,7 +11,7 @@ from shiftpair_golden.data.splitting import Split, copies_across, split_rule
 from shiftpair_golden.errors import choose
 from shiftpair_golden.options.data import DataOptions
 from shiftpair_golden.options.training import TrainOptions
-from shiftpair_golden.progress import Progress, silent
+from shiftpair_golden.progress import Progress, silent, single_step
 from shiftpair_golden.training.trained import Trained
 
 
@@ -34,9 +34,10 @@ def train(
     pattern = Pattern.of(chosen.like, kind) if chosen.like else None
     if pattern:
         chosen = pattern.applied(chosen, about_data)
-    progress("Reading the data", 0, 1)
-    samples = trainer.read(str(data), about_data, chosen.seed, pattern.vectors if pattern else None)
-    progress("Reading the data", 1, 1)
+    with single_step(progress, "Reading the data"):
+        samples = trainer.read(
+            str(data), about_data, chosen.seed, pattern.vectors if pattern else None
+        )
     recorded = training_record(kind, chosen, samples) | (pattern.recorded if pattern else {})
     with Project.locked(folder, create=True, force=force) as project:
         if (record := project.fresh("train")) and record.options == recorded:

@@ -62,5 +62,5 @@ def test_an_old_weight_image_loads_into_a_new_core_and_a_new_one_into_the_old(ol
 
 
 def test_an_old_model_has_no_scores_to_set_priors_by(old):
-    with pytest.raises(shiftpair.InputError, match="Train it again"):
+    with pytest.raises(shiftpair.InputError, match="Train or import it again"):
         shiftpair.export(old / "mixture", priors="equal")

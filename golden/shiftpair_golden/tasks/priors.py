@@ -34,7 +34,10 @@ def score_offsets(
     if options.priors == "trained" or not (options.priors or options.false_alarm_pct):
         return None
     if held_out is None or held_out.frequencies is None:
-        raise InputError("this model kept no scores to set its decision by. Train it again")
+        raise InputError(
+            "this model kept no scores of each class to set its decision by. Train or import it "
+            "again, on data that holds every class"
+        )
     if options.false_alarm_pct:
         alarm = _alarm_class(labels, held_out.frequencies, options.alarm)
         return _false_alarm_offsets(held_out, alarm, options.false_alarm_pct / 100)
