@@ -100,7 +100,7 @@ def image_by_the_manual(model, core):
         (sum(code << lane * code_bits for lane, code in enumerate(row)), core.weight_row_bits)
         for layer, order in layers
         for first in range(0, layer.units, core.lanes)
-        for row in layer.codes[:, order[first : first + core.lanes]].tolist()
+        for row in layer.weight_codes[:, order[first : first + core.lanes]].tolist()
     ]
     words += [(int(bias), sum_bits - 1) for layer, order in layers for bias in layer.bias[order]]
     for rule in (layer.activation for layer in model.layers):

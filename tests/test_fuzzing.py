@@ -20,7 +20,7 @@ from shiftpair_sim.packing import pack_results, pack_samples
 from tests.support import reference
 from tests.support.damage import accepted, damaged, edited
 from tests.support.designs import seeded_designs
-from tests.support.files import idx_bytes, subject_in
+from tests.support.files import dut_in, idx_bytes
 from tests.support.models import random_inputs, random_model
 
 IMAGES = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
@@ -131,7 +131,7 @@ def test_a_model_file_that_promises_gigabytes_is_refused_unread(tmp_path):
 
 
 def test_the_manifest(tmp_path, rng, rounds):
-    subject = subject_in(tmp_path, MODEL, samples=2, lanes=1, loadable=True)
+    dut = dut_in(tmp_path, MODEL, samples=2, lanes=1, loadable=True)
     text = (tmp_path / MANIFEST).read_bytes()
     contents = [*damaged(text, rng, 25 * rounds), *edited(text, rng, 400 * rounds)]
     for core in accepted(lambda: Manifest.load(tmp_path), tmp_path / MANIFEST, contents):
@@ -140,7 +140,7 @@ def test_the_manifest(tmp_path, rng, rounds):
         pack_samples(core.sample, np.zeros((1, core.sample.size), int))
         fields = {each.name: np.zeros((1, each.count), int) for each in core.result.fields}
         assert pack_results(core.result, fields).shape == (1, core.result.frame_bytes)
-        assert core.result.status_codes == subject.manifest.result.status_codes
+        assert core.result.status_codes == dut.manifest.result.status_codes
 
 
 def test_the_ledger(tmp_path, rng, rounds):

@@ -37,10 +37,10 @@ def _run(folders: list[Path], faults: int, flips: int, seed: int, jobs: int) -> 
     weights_pass = True
     for folder in folders:
         print(f"== {folder}, seed {seed}", flush=True)
-        with checking(Project(folder), None) as (subject, _), scratch_folder() as scratch:
-            counts += logic_faults(subject, -(-faults // len(folders)), seed, scratch, jobs)
-            if subject.manifest.probes:
-                changing, seen, alarms = flip_weight_bits(subject, flips, seed, scratch)
+        with checking(Project(folder), None) as (dut, _), scratch_folder() as scratch:
+            counts += logic_faults(dut, -(-faults // len(folders)), seed, scratch, jobs)
+            if dut.manifest.probes:
+                changing, seen, alarms = flip_weight_bits(dut, flips, seed, scratch)
                 weights_pass &= seen == changing and not alarms
                 print(
                     f"Of {flips} flipped weight bits, {changing} change a weight. "

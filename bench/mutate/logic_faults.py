@@ -9,10 +9,10 @@ from bench.mutate.equivalence import QUICK, THOROUGH, is_proved
 from bench.mutate.miter import Circuit, write_miter
 from bench.mutate.planting import Fault, draw_faults, with_faults
 from shiftpair_golden.machine import scratch_folder
+from shiftpair_sim.dut import Dut
 from shiftpair_sim.scoreboard import judge
 from shiftpair_sim.simulators import verilator
 from shiftpair_sim.stimulus.scenarios import scenario, scenarios_for
-from shiftpair_sim.subject import Subject
 
 CAUGHT, EQUIVALENT, MISSED = "caught", "equivalent", "MISSED"
 # Frames of each scenario, and the proofs to try on a fault that survives them, cheapest first.
@@ -23,11 +23,11 @@ Hashes = set[tuple[str, str, str]]
 class Mutants:
     """A core with its faults, which are numbered from 1. Number 0 is the sound core."""
 
-    def __init__(self, subject: Subject, faults: Sequence[Fault], folder: Path) -> None:
-        self._faulty = with_faults(subject, faults, folder)
+    def __init__(self, dut: Dut, faults: Sequence[Fault], folder: Path) -> None:
+        self._faulty = with_faults(dut, faults, folder)
         self._program = verilator.build(self._faulty)
-        self.circuit = Circuit.of(subject.manifest, folder)
-        whole = {name: scenario(name, subject, 0) for name in scenarios_for(subject)}
+        self.circuit = Circuit.of(dut.manifest, folder)
+        whole = {name: scenario(name, dut, 0) for name in scenarios_for(dut)}
         self._scenarios = sorted(whole.items(), key=lambda each: len(each[1].frames))
         self._sound: dict[int | None, Hashes] = {}
         for frames, _ in _STAGES:
@@ -63,11 +63,11 @@ class Mutants:
 
 
 def logic_faults(
-    subject: Subject, count: int, seed: int, folder: Path, jobs: int
+    dut: Dut, count: int, seed: int, folder: Path, jobs: int
 ) -> Counter[tuple[str, str]]:
     """Counts by region and fate. Each fault that is not caught is printed."""
-    faults = draw_faults(subject, count, seed, folder)
-    mutants = Mutants(subject, faults, folder)
+    faults = draw_faults(dut, count, seed, folder)
+    mutants = Mutants(dut, faults, folder)
     counts: Counter[tuple[str, str]] = Counter()
     with ThreadPoolExecutor(jobs) as pool:
         fates = pool.map(mutants.fate, range(1, len(faults) + 1))

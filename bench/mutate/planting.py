@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shiftpair_hw.devices.tools import run_tool
-from shiftpair_sim.subject import Subject
+from shiftpair_sim.dut import Dut
 
 PLANTED = "planted.il"
 _NETLIST = "netlist.il"
@@ -41,12 +41,12 @@ class Fault:
         return f"{self.module}, {self.line}: {given['mode']} on {port}{by}"
 
 
-def draw_faults(subject: Subject, count: int, seed: int, folder: Path) -> list[Fault]:
+def draw_faults(dut: Dut, count: int, seed: int, folder: Path) -> list[Fault]:
     """An equal share from each region, of those that Yosys lists. Leaves a netlist in `folder`."""
-    (source,) = subject.sources
+    (source,) = dut.sources
     (folder / "core.v").write_bytes(source.read_bytes())
     script = (
-        f"read_verilog core.v; hierarchy -top {subject.manifest.name}; "
+        f"read_verilog core.v; hierarchy -top {dut.manifest.name}; "
         "setattr -set keep 1 w:probe_*; prep -flatten; opt -fine -nosdff -nodffe -keepdc; "
         f"wreduce; opt_clean; rename -enumerate -pattern cell%; write_rtlil {_NETLIST}; "
         f"json -o cells.json t:*; mutate -list {_CANDIDATES} -seed {seed + 1} -o listed"
@@ -91,7 +91,7 @@ def _innermost(places: list[tuple[str, str]]) -> tuple[str, str]:
     return next((each for each in places if not each[1].endswith("(`")), ("", "an unknown line"))
 
 
-def with_faults(subject: Subject, faults: Sequence[Fault], folder: Path) -> Subject:
+def with_faults(dut: Dut, faults: Sequence[Fault], folder: Path) -> Dut:
     """The design in which `+fault=N` turns on the N-th of `faults`. Leaves it as `PLANTED` too.
 
     With `+hashes=FILE`, a run ends by writing each register's name and a hash of its history.
@@ -112,8 +112,8 @@ def with_faults(subject: Subject, faults: Sequence[Fault], folder: Path) -> Subj
     chosen = 'reg [15:0] fault = 0;\n  initial if ($value$plusargs("fault=%d", fault));'
     text = text.replace("input [15:0] fault;\n  wire [15:0] fault;", chosen)
     (folder / "faulty.v").write_text(text.replace("endmodule", f"{_hashing(registers)}endmodule"))
-    manifest = subject.manifest.model_copy(update={"files": ("faulty.v",)})
-    return replace(subject, rtl=folder, manifest=manifest)
+    manifest = dut.manifest.model_copy(update={"files": ("faulty.v",)})
+    return replace(dut, rtl=folder, manifest=manifest)
 
 
 def _hashing(registers: Sequence[str]) -> str:

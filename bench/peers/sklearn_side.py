@@ -21,7 +21,7 @@ def mlp_runs(
     from sklearn.neural_network import MLPRegressor
 
     runs, centre = [], train.inputs.mean(axis=0)
-    inputs, judged = train.inputs - centre, valid.inputs - centre
+    inputs, validation = train.inputs - centre, valid.inputs - centre
     with threadpool_limits(1), config_context(assume_finite=True, skip_parameter_validation=True):
         for rate, batch in grid:
             model = MLPRegressor(
@@ -34,6 +34,6 @@ def mlp_runs(
             seconds = 0.0
             for epoch in range(1, epochs + 1):
                 seconds += timed(partial(model.partial_fit, inputs, train.targets.squeeze()))[0]
-                error = valid.squared_error(model.predict(judged))
+                error = valid.squared_error(model.predict(validation))
                 runs.append(Run((rate, batch, epoch), seconds, error))
     return runs

@@ -31,7 +31,7 @@ def _by_alkaid(
     outcome = bench.peers.call(
         alkaid_side.compile_and_emulate, plain, inputs, stages=stages, quickest=quickest
     )
-    if not np.array_equal(outcome.codes, trace(model, inputs).codes[-1]):
+    if not np.array_equal(outcome.codes, trace(model, inputs).activations[-1]):
         raise SystemExit(f"alkaid's results for {model.shape} differ, so the work is not the same")
     return outcome
 

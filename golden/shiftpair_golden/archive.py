@@ -70,10 +70,17 @@ def optional(default: Any) -> Any:
     )
 
 
+def stored_as(key: str) -> Any:
+    """A field whose key in a file is not its name."""
+    return Field(validation_alias=key, serialization_alias=key)
+
+
 class Frozen(BaseModel):
     """An immutable record that is checked when it is made."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", validate_by_name=True, serialize_by_alias=True
+    )
 
 
 class Archive(Frozen):

@@ -5,7 +5,7 @@ import re
 from shiftpair.hand_over.vectors import bench_vectors
 from shiftpair_hw.output.manifest import Manifest
 from shiftpair_hw.templates import templates_of
-from shiftpair_sim.subject import Subject
+from shiftpair_sim.dut import Dut
 
 _TEMPLATES = {".core": "fusesoc.core.j2", "_tb.v": "bench.v.j2"}
 _CONSTRAINTS = {
@@ -44,9 +44,9 @@ def _c_string(text: str) -> str:
     return f'"{escaped.decode()}"'
 
 
-def hand_over_files(subject: Subject, clock_mhz: float) -> dict[str, str]:
+def hand_over_files(dut: Dut, clock_mhz: float) -> dict[str, str]:
     """The FuseSoC core, the C header, the bench, its vectors and the constraints, by file name."""
-    core, vectors = subject.manifest, bench_vectors(subject)
+    core, vectors = dut.manifest, bench_vectors(dut)
     templates = templates_of(__package__)
     files = {
         core.name + ending: templates.get_template(template).render(core=core, vectors=vectors)

@@ -6,9 +6,9 @@ import numpy as np
 
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_hw.output.manifest import Manifest
+from shiftpair_sim.dut import Dut
 from shiftpair_sim.packing import pack_results
 from shiftpair_sim.stimulus.scenarios import REAL, scenario
-from shiftpair_sim.subject import Subject
 
 _SCENARIOS = (REAL, "blank_and_full", "accumulator_extremes", "wrong_lengths")
 _MAX_FRAMES = 16  # of each scenario
@@ -31,14 +31,14 @@ class Stream:
         return "".join(self.lines)
 
 
-def bench_vectors(subject: Subject) -> dict[str, Stream]:
-    core = subject.manifest
-    played = [scenario(name, subject, seed=0)[:_MAX_FRAMES] for name in _SCENARIOS]
-    fields = evaluate(subject.model, np.concatenate([each.inputs for each in played]))
+def bench_vectors(dut: Dut) -> dict[str, Stream]:
+    core = dut.manifest
+    played = [scenario(name, dut, seed=0)[:_MAX_FRAMES] for name in _SCENARIOS]
+    fields = evaluate(dut.model, np.concatenate([each.inputs for each in played]))
     fields["status"] = np.concatenate([each.statuses for each in played])[:, None]
     samples = [frame for each in played for frame in each.frames]
     results = list(map(bytes, pack_results(core.result, fields)))
-    image = {"image": _stream(core, "image", "load", [subject.image])} if subject.image else {}
+    image = {"image": _stream(core, "image", "load", [dut.image])} if dut.image else {}
     return image | {
         "samples": _stream(core, "samples", "s_axis", samples),
         "results": _stream(core, "results", "m_axis", results),

@@ -29,7 +29,7 @@ def export(
             **chosen.stated,
             "rare_class": chosen != stated,
             "shape": model.shape,
-            "weights": sum(layer.codes.size for layer in model.layers),
+            "weights": sum(layer.weight_codes.size for layer in model.layers),
             "layers": [
                 {
                     "code_bits": layer.codebook.code_bits,

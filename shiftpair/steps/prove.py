@@ -30,13 +30,13 @@ def prove(
     with Project.locked(folder, force=force) as project:
         project.check_free(project.outputs("prove"))
         project.need("train", "export", "verilog")
-        with checking(project, samples=1) as (subject, checked):
-            outcomes = proofs.prove(subject, seconds=seconds, progress=progress)
+        with checking(project, samples=1) as (dut, checked):
+            outcomes = proofs.prove(dut, seconds=seconds, progress=progress)
         result = {
             "passed": not any(each.failure for each in outcomes),
             "proved": [each.name for each in outcomes if not each.failure],
             "failed": [each.name for each in outcomes if each.failure],
-            "not_proved": proofs.not_proved(subject.manifest),
+            "not_proved": proofs.not_proved(dut.manifest),
             "properties": list(map(_described, outcomes)),
             "tools": tools,
             **checked,

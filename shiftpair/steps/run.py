@@ -18,9 +18,9 @@ from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent, single_step
 from shiftpair_hw.boards.catalogue import board_named
+from shiftpair_sim.dut import Dut
 from shiftpair_sim.packing import pack_results, pack_samples
 from shiftpair_sim.simulators.tools import BuildError
-from shiftpair_sim.subject import Subject
 
 SIMULATED = "simulated"
 _TERMINAL_BAUD = 9600  # a pseudo-terminal ignores its rate, but macOS refuses an unusual one
@@ -41,18 +41,18 @@ def run(folder: Path | str, *, port: str, progress: Progress = silent, **options
             project.need("train", "export", "verilog")
             model = IntegerModel.load(project / MODEL)
             inputs = np.array(list(islice(_inputs(project, model, chosen), chosen.samples)))
-            subject = Subject.of(project / RTL, model, inputs)
+            dut = Dut.of(project / RTL, model, inputs)
             with needing_extra("synth"):
                 if port == SIMULATED:
-                    line = open_port(_simulate(stack, project, subject, progress), _TERMINAL_BAUD)
+                    line = open_port(_simulate(stack, project, dut, progress), _TERMINAL_BAUD)
                 else:
                     line = open_port(port)
-        core = subject.manifest
+        core = dut.manifest
         host = Host(stack.enter_context(line), core)
         host.hello()
-        if subject.image:
+        if dut.image:
             with single_step(progress, "Loading the weights"):
-                host.load(subject.image)
+                host.load(dut.image)
         answers, started = [], time.perf_counter()
         for answer in host.results(list(map(bytes, pack_samples(core.sample, inputs)))):
             answers.append(np.frombuffer(answer, np.uint8))
@@ -80,7 +80,7 @@ def _inputs(project: Project, model: IntegerModel, options: RunOptions) -> Itera
         yield from part.inputs(model.input)
 
 
-def _simulate(stack: ExitStack, project: Project, subject: Subject, progress: Progress) -> str:
+def _simulate(stack: ExitStack, project: Project, dut: Dut, progress: Progress) -> str:
     # Terminals are POSIX's, and a real port must work without them.
     from shiftpair_sim.simulators.board import simulated_board
 
@@ -88,6 +88,6 @@ def _simulate(stack: ExitStack, project: Project, subject: Subject, progress: Pr
     board = board_named(last.options["board"] if last else "icebreaker")
     with single_step(progress, "Building the simulated board"):
         try:
-            return stack.enter_context(simulated_board(subject, board))
+            return stack.enter_context(simulated_board(dut, board))
         except BuildError as error:
             raise ToolError(str(error)) from None

@@ -17,13 +17,13 @@ from shiftpair_hw.devices.catalogue import device_named
 from shiftpair_hw.devices.tools import tool_versions as synthesis_versions
 from shiftpair_hw.output.manifest import MANIFEST
 from shiftpair_sim import verify as simulation
+from shiftpair_sim.dut import Dut
 from shiftpair_sim.manifest_check import manifest_differences
 from shiftpair_sim.netlist import check_simulated
 from shiftpair_sim.runs import Findings, Simulator
-from shiftpair_sim.scoreboard import Tally
+from shiftpair_sim.scoreboard import ScenarioResult
 from shiftpair_sim.simulators.junit import junit_xml
 from shiftpair_sim.stimulus.scenarios import REAL
-from shiftpair_sim.subject import Subject
 from shiftpair_sim.verify import ICARUS_SAMPLES, SIMULATORS
 
 RESULT = "verify/result.json"
@@ -66,21 +66,19 @@ def verify(
     with Project.locked(folder, force=force) as project:
         project.need("train", "export", "verilog")
         project.check_free(FILES)
-        with checking(project, samples, descriptions=True) as (subject, checked):
+        with checking(project, samples, descriptions=True) as (dut, checked):
             given: dict[str, Any] = {"seed": seed, "progress": progress}
-            if errors := _manifest_and_header_errors(project, subject, checked["edited"]):
+            if errors := _manifest_and_header_errors(project, dut, checked["edited"]):
                 found = Findings(errors=errors)
             elif device:
-                found = simulation.verify_netlist(subject, device, whole=bool(samples), **given)
+                found = simulation.verify_netlist(dut, device, whole=bool(samples), **given)
             else:
                 few = samples if samples and sim == "icarus" else ICARUS_SAMPLES
-                found = simulation.verify(
-                    subject, simulators=simulators, icarus_samples=few, **given
-                )
+                found = simulation.verify(dut, simulators=simulators, icarus_samples=few, **given)
         result = _summary(found) | {"netlist": netlist, "seed": seed, "tools": tools, **checked}
         files = {RESULT: json.dumps(result, indent=1).encode()}
         if found.outcomes:
-            files[JUNIT] = junit_xml(subject.manifest.name, found.outcomes).encode()
+            files[JUNIT] = junit_xml(dut.manifest.name, found.outcomes).encode()
         if found.outputs:
             files[OUTPUTS] = RtlOutputs(fields=found.outputs).to_bytes()
         if found.waveform:
@@ -96,33 +94,33 @@ def verify(
 @contextmanager
 def checking(
     project: Project, samples: int | None, *, descriptions: bool = False
-) -> Iterator[tuple[Subject, Result]]:
+) -> Iterator[tuple[Dut, Result]]:
     """The core with its first test `samples`, and the hashes of files that must not change.
 
     With `descriptions`, it is the caller who checks the manifest, and the C header too.
     """
     model = IntegerModel.load(project / MODEL)
     inputs = Dataset.load(project / VECTORS)[:samples].inputs(model.input)
-    subject = (Subject.unchecked if descriptions else Subject.of)(project / RTL, model, inputs)
-    image = [subject.manifest.loader.image] if subject.manifest.loader else []
-    rtl = [f"{RTL}/{name}" for name in (*subject.manifest.files, *image, MANIFEST)]
+    dut = (Dut.unchecked if descriptions else Dut.of)(project / RTL, model, inputs)
+    image = [dut.manifest.loader.image] if dut.manifest.loader else []
+    rtl = [f"{RTL}/{name}" for name in (*dut.manifest.files, *image, MANIFEST)]
     if descriptions:
         rtl += [name for name in project.outputs("verilog") if name.endswith(".h")]
     hashes, written = project.hashes([MODEL, VECTORS, *rtl]), project.need("verilog").outputs
     edited = [name for name in rtl if hashes.get(name) != written.get(name)]
-    yield subject, {"sha256": hashes, "edited": edited}
+    yield dut, {"sha256": hashes, "edited": edited}
     if project.hashes(hashes) != hashes:
         raise InputError(f"a file in {project / RTL} changed during the run; run it again")
 
 
-def _manifest_and_header_errors(project: Project, subject: Subject, edited: list[str]) -> list[str]:
+def _manifest_and_header_errors(project: Project, dut: Dut, edited: list[str]) -> list[str]:
     """Where firmware that follows the manifest or the C header would not follow the model."""
-    differences = manifest_differences(subject.manifest, subject.model)[:_MAX_DIFFERENCES]
+    differences = manifest_differences(dut.manifest, dut.model)[:_MAX_DIFFERENCES]
     errors = [f"In {RTL}/{MANIFEST}, {each}." for each in differences]
     # A header as an earlier release wrote it is right, though it differs from today's.
     for name in (name for name in edited if name.endswith(".h") and not differences):
         header = (project / name).read_text("utf-8", "replace")
-        if changed := changed_pieces(header, subject.manifest):
+        if changed := changed_pieces(header, dut.manifest):
             errors.append(f"In {name}, the generated code of {listed(changed)} has been changed.")
     remedy = f"Undo the edit, or lose all edits with: shiftpair verilog {project.folder} --force"
     return [*errors, remedy] if errors else []
@@ -141,9 +139,9 @@ def failure_message(result: Result) -> str:
 
 def _summary(found: Findings) -> Result:
     """Counts cover every scenario. `samples` and the cycles are those of the most real samples."""
-    real = [tally for tally in found.tallies if tally.scenario == REAL]
-    largest = max(real, key=lambda tally: tally.samples, default=None)
-    total = Tally.total(found.tallies).model_dump() if found.tallies else {}
+    real = [each for each in found.results if each.scenario == REAL]
+    largest = max(real, key=lambda each: each.samples, default=None)
+    total = ScenarioResult.total(found.results).model_dump() if found.results else {}
     counts = ("bits_compared", "bits_differing", "inner_values_compared", "inner_values_differing")
     mismatch = None
     if (faulty := found.first_faulty) and faulty.fault:
@@ -156,10 +154,10 @@ def _summary(found: Findings) -> Result:
         "weights_compared": found.weights_compared,
         "weights_differing": found.weights_differing,
         "cycles_per_sample": largest and largest.cycles_per_sample,
-        "real_samples": {tally.simulator: tally.samples for tally in real},
+        "real_samples": {each.simulator: each.samples for each in real},
         "differing_by_field": total.get("differing_by_field", {}),
         "scenarios": [
-            tally.model_dump(exclude={"core", "differing_by_field"}) for tally in found.tallies
+            each.model_dump(exclude={"core", "differing_by_field"}) for each in found.results
         ],
         "mismatch": mismatch,
         "errors": found.errors,

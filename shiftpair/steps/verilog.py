@@ -12,7 +12,7 @@ from shiftpair_golden.progress import Progress, silent, single_step
 from shiftpair_hw.options import CoreOptions
 from shiftpair_hw.output.generate import constraint_mhz, fitted, generate
 from shiftpair_hw.output.manifest import IMAGE, MANIFEST, Manifest
-from shiftpair_sim.subject import Subject
+from shiftpair_sim.dut import Dut
 
 _TASK = "Writing Verilog (a first run compiles Yosys for some 15 s)"
 _SHOWN = {
@@ -42,9 +42,9 @@ def verilog(
             made = generate(model, chosen, fit)
             manifest = Manifest.model_validate_json(made[MANIFEST])
             samples = Dataset.load(project / VECTORS).inputs(model.input)
-            subject = Subject(project / RTL, manifest, model, samples, made.get(IMAGE))
+            dut = Dut(project / RTL, manifest, model, samples, made.get(IMAGE))
             clock = constraint_mhz(model, chosen)
-            made |= {name: text.encode() for name, text in hand_over_files(subject, clock).items()}
+            made |= {name: text.encode() for name, text in hand_over_files(dut, clock).items()}
         files = {f"{RTL}/{name}": content for name, content in made.items()}
         result = manifest.model_dump(include=_SHOWN) | {"files": list(files), "clock_mhz": clock}
         if fit:

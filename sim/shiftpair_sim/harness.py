@@ -9,8 +9,8 @@ import numpy as np
 from shiftpair_golden.arrays import Array, Integers
 from shiftpair_hw.output.manifest import Manifest
 from shiftpair_hw.templates import templates_of
+from shiftpair_sim.dut import Dut
 from shiftpair_sim.simulators.time_limits import HEARTBEAT
-from shiftpair_sim.subject import Subject
 
 TOP = "shiftpair_test_harness"
 _SLACK_CYCLES = 200  # far longer than any run of pauses at the source
@@ -35,13 +35,13 @@ def harness(cores: Sequence[Manifest]) -> str:
     )
 
 
-def write_images(subjects: Sequence[Subject], folder: Path) -> None:
+def write_images(duts: Sequence[Dut], folder: Path) -> None:
     """The harness loads each core itself, from a file in the simulator's working folder."""
-    for number, subject in enumerate(subjects):
-        if subject.image and subject.manifest.loader:
-            size = subject.manifest.loader.image_bytes
+    for number, dut in enumerate(duts):
+        if dut.image and dut.manifest.loader:
+            size = dut.manifest.loader.image_bytes
             # One byte too many is as wrong as any more. Bit 8 marks the last byte.
-            *body, last = subject.image[: size + 1]
+            *body, last = dut.image[: size + 1]
             words = [*body, 0x100 | last, *[0] * (size - len(body))]
             (folder / f"c{number}_image.hex").write_text("".join(map("{:x}\n".format, words)))
 

@@ -11,7 +11,7 @@ from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.devices.catalogue import Device
 from shiftpair_hw.devices.tools import synthesise
 from shiftpair_hw.templates import templates_of
-from shiftpair_sim.subject import Subject
+from shiftpair_sim.dut import Dut
 
 _NETLIST, _CELLS = "netlist.v", "cells.v"
 _MODELS = {
@@ -26,9 +26,7 @@ def check_simulated(device: Device) -> None:
     require(device.family.name in _MODELS, reason)
 
 
-def synthesised(
-    subject: Subject, device: Device, folder: Path, progress: Progress = silent
-) -> Subject:
+def synthesised(dut: Dut, device: Device, folder: Path, progress: Progress = silent) -> Dut:
     """The netlist is written into `folder`. It has no probes, and no store to read back."""
     theirs, ours = _MODELS[device.family.name]
     with needing_extra("synth"):
@@ -38,9 +36,7 @@ def synthesised(
     models += [templates_of(__package__).get_template(name).render() for name in ours]
     # Whole words that feed themselves would look like loops to Verilator, and slow it down.
     then = f"splitnets; opt_clean -purge; write_verilog -noattr {_NETLIST}"
-    synthesise(
-        subject.read_sources(), subject.manifest.name, device, folder, then, progress=progress
-    )
+    synthesise(dut.read_sources(), dut.manifest.name, device, folder, then, progress=progress)
     (folder / _CELLS).write_text("\n".join(models))
-    manifest = subject.manifest.model_copy(update={"files": (_CELLS, _NETLIST), "probes": None})
-    return replace(subject, rtl=folder, manifest=manifest)
+    manifest = dut.manifest.model_copy(update={"files": (_CELLS, _NETLIST), "probes": None})
+    return replace(dut, rtl=folder, manifest=manifest)

@@ -7,17 +7,17 @@ from typing import Literal
 from shiftpair_golden.arrays import Fields
 from shiftpair_golden.machine import scratch_folder
 from shiftpair_sim.benches.job import CoreJob
+from shiftpair_sim.dut import Dut
 from shiftpair_sim.harness import TOP, harness, write_images
 from shiftpair_sim.packing import unpack_results
 from shiftpair_sim.read_back import stored_rows
-from shiftpair_sim.scoreboard import Tally, judge, whole_frames
+from shiftpair_sim.scoreboard import ScenarioResult, judge, whole_frames
 from shiftpair_sim.simulators import verilator
 from shiftpair_sim.simulators.cocotb_runs import run_bench
 from shiftpair_sim.simulators.junit import Outcome
 from shiftpair_sim.simulators.tools import BuildError
 from shiftpair_sim.stimulus.scenarios import DEEP, REAL, SCENARIOS, scenario, scenarios_for
 from shiftpair_sim.stored_weights import wrong_weights
-from shiftpair_sim.subject import Subject
 
 Simulator = Literal["icarus", "verilator"]
 _ALL = slice(None)
@@ -30,10 +30,10 @@ COCOTB_TESTS = [name for name in SCENARIOS if name not in _LONG]
 class Findings:
     """`outputs` are the core's own results for the real samples, from Verilator.
 
-    `errors` are failures that no tally explains, such as Verilog that does not compile.
+    `errors` are failures that no result explains, such as Verilog that does not compile.
     """
 
-    tallies: list[Tally] = field(default_factory=list)
+    results: list[ScenarioResult] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     outputs: Fields | None = None
@@ -42,37 +42,37 @@ class Findings:
     weights_differing: int = 0
 
     @property
-    def first_faulty(self) -> Tally | None:
+    def first_faulty(self) -> ScenarioResult | None:
         """A wrong output is shown before a wrong inner value, and a real sample before others."""
-        faulty = [tally for tally in self.tallies if tally.fault]
+        faulty = [each for each in self.results if each.fault]
         return min(faulty, key=lambda t: (not t.bits_differing, t.scenario != REAL), default=None)
 
     @property
     def passed(self) -> bool:
-        return bool(self.tallies) and not self.errors and self.first_faulty is None
+        return bool(self.results) and not self.errors and self.first_faulty is None
 
 
-def read_back(subject: Subject) -> Findings:
+def read_back(dut: Dut) -> Findings:
     try:
-        count, first = wrong_weights(stored_rows(subject), subject)
+        count, first = wrong_weights(stored_rows(dut), dut)
     except BuildError as error:
         return Findings(errors=[str(error)])
     return Findings(
         errors=[f"{count:,} of the weights differ: {first}."] if count else [],
-        weights_compared=sum(layer.codes.size for layer in subject.model.layers),
+        weights_compared=sum(layer.weight_codes.size for layer in dut.model.layers),
         weights_differing=count,
     )
 
 
-def run_verilator(subject: Subject, seed: int, frames: slice = _ALL) -> Findings:
+def run_verilator(dut: Dut, seed: int, frames: slice = _ALL) -> Findings:
     """`frames` cuts every scenario but the real samples."""
-    found, form = Findings(), subject.manifest.result
+    found, form = Findings(), dut.manifest.result
     try:
-        program = verilator.build(subject)
-        for name in scenarios_for(subject):
-            played = scenario(name, subject, seed)[_ALL if name == REAL else frames]
-            seen = verilator.run(program, subject, played)
-            found.tallies.append(judge(subject, played, seen, simulator="verilator", name=name))
+        program = verilator.build(dut)
+        for name in scenarios_for(dut):
+            played = scenario(name, dut, seed)[_ALL if name == REAL else frames]
+            seen = verilator.run(program, dut, played)
+            found.results.append(judge(dut, played, seen, simulator="verilator", name=name))
             if name == REAL:
                 found.outputs = unpack_results(form, whole_frames(form, seen))
     except BuildError as error:
@@ -81,7 +81,7 @@ def run_verilator(subject: Subject, seed: int, frames: slice = _ALL) -> Findings
 
 
 def run_cocotb(
-    subjects: Sequence[Subject],
+    duts: Sequence[Dut],
     tests: Sequence[str],
     seed: int = 0,
     frames: slice = _ALL,
@@ -91,20 +91,20 @@ def run_cocotb(
 ) -> Findings:
     """Run `tests` on one design that holds all the cores."""
     with scratch_folder() as folder:
-        top, tallies = folder / "harness.v", folder / "tallies"
-        top.write_text(harness([subject.manifest for subject in subjects]))
-        tallies.touch()
-        write_images(subjects, folder)
+        top, results = folder / "harness.v", folder / "results"
+        top.write_text(harness([dut.manifest for dut in duts]))
+        results.touch()
+        write_images(duts, folder)
         sources = [top]
-        for number, subject in enumerate(subjects):
-            sources += subject.copy_sources(folder / f"rtl{number or ''}")
+        for number, dut in enumerate(duts):
+            sources += dut.copy_sources(folder / f"rtl{number or ''}")
         try:
             outcomes = run_bench(
                 sources,
                 top=TOP,
                 bench="shiftpair_sim.benches.core",
                 tests=tests,
-                job=CoreJob(tuple(subjects), seed, tallies, frames),
+                job=CoreJob(tuple(duts), seed, results, frames),
                 folder=folder,
                 waves=waves,
                 simulator=simulator,
@@ -114,9 +114,10 @@ def run_cocotb(
             failed = [Outcome(name, 0, str(error)) for name in tests]
             return Findings(outcomes=failed, errors=[str(error)])
         found = Findings(
-            list(map(Tally.model_validate_json, tallies.read_text().splitlines())), outcomes
+            list(map(ScenarioResult.model_validate_json, results.read_text().splitlines())),
+            outcomes,
         )
-        explained = {tally.scenario for tally in found.tallies if tally.fault}
+        explained = {each.scenario for each in found.results if each.fault}
         found.errors = [
             f"The bench {outcome.name} failed: {outcome.failure}"
             for outcome in outcomes

@@ -10,10 +10,10 @@ from shiftpair_golden.archive import Frozen
 from shiftpair_golden.arrays import Array, Integers
 from shiftpair_golden.model.evaluate import Trace, trace
 from shiftpair_hw.output.manifest import ResultFormat
+from shiftpair_sim.dut import Dut
 from shiftpair_sim.harness import Verdict, split_probes
 from shiftpair_sim.packing import byte_positions, pack_results, unpack_results
 from shiftpair_sim.stimulus.scenario import Scenario
-from shiftpair_sim.subject import Subject
 
 _BROKEN_RULE = {
     Verdict.UNKNOWN: "an output or an inner value is X or Z",
@@ -46,7 +46,7 @@ class Fault(Frozen):
     first_wrong_layer: str | None = None
 
 
-class Tally(Frozen):
+class ScenarioResult(Frozen):
     """One scenario on one core. Inner values are the units' sums and codes."""
 
     simulator: str
@@ -63,7 +63,7 @@ class Tally(Frozen):
 
     @classmethod
     def total(cls, parts: Sequence[Self]) -> Self:
-        """Runs on one core as one tally, under the names of the first."""
+        """Runs on one core as one result, under the names of the first."""
         counts = [name for name, field in cls.model_fields.items() if field.annotation is int]
         return parts[0].model_copy(
             update={
@@ -95,26 +95,26 @@ def whole_frames(form: ResultFormat, seen: Observation) -> Array:
 
 
 def judge(
-    subject: Subject, scenario: Scenario, seen: Observation, *, simulator: str, name: str
-) -> Tally:
-    form = subject.manifest.result
+    dut: Dut, scenario: Scenario, seen: Observation, *, simulator: str, name: str
+) -> ScenarioResult:
+    form = dut.manifest.result
     got = whole_frames(form, seen)[: len(scenario.frames)]
-    golden = trace(subject.model, scenario.inputs[: len(got)])
+    golden = trace(dut.model, scenario.inputs[: len(got)])
     expected = pack_results(form, golden.fields | {"status": scenario.statuses[: len(got), None]})
     by_byte = np.bitwise_count(expected ^ got).sum(axis=0)
-    inner = _inner_values(subject, golden, seen)
+    inner = _inner_values(dut, golden, seen)
     fault = (
         _wrong_output(form, expected, got, inner)
         or _broken_stream(form, scenario, seen, len(got))
         or _wrong_inner_value(inner, len(got))
-        or _too_slow(subject, scenario, seen)
+        or _too_slow(dut, scenario, seen)
         or _remembers(scenario, seen)
     )
     ends = seen.end_cycles
-    return Tally(
+    return ScenarioResult(
         simulator=simulator,
         scenario=name,
-        core=subject.manifest.name,
+        core=dut.manifest.name,
         samples=len(got),
         bits_compared=8 * got.size,
         bits_differing=int(by_byte.sum()),
@@ -130,14 +130,14 @@ def judge(
     )
 
 
-def _inner_values(subject: Subject, golden: Trace, seen: Observation) -> list[_Inner]:
+def _inner_values(dut: Dut, golden: Trace, seen: Observation) -> list[_Inner]:
     """In the order that data flows, for the samples that showed all of their values."""
-    if subject.manifest.probes is None:
+    if dut.manifest.probes is None:
         return []
-    orders = subject.manifest.probes.unit_orders
+    orders = dut.manifest.probes.unit_orders
     starts = np.cumsum([0, *map(len, orders)])
     shown = dict(zip(("sum", "code"), split_probes(seen.probes), strict=True))
-    expected = {"sum": golden.sums, "code": golden.codes}
+    expected = {"sum": golden.sums, "code": golden.activations}
     width = {kind: starts[len(layers)] for kind, layers in expected.items() if layers}
     count = min(len(golden.sums[0]), *(len(shown[kind]) // width[kind] for kind in width))
     rows = {kind: shown[kind][: count * size].reshape(count, size) for kind, size in width.items()}
@@ -230,8 +230,8 @@ def _broken_stream(
     return Fault(sample=sample, message=message)
 
 
-def _too_slow(subject: Subject, scenario: Scenario, seen: Observation) -> Fault | None:
-    manifest, ends = subject.manifest, seen.end_cycles
+def _too_slow(dut: Dut, scenario: Scenario, seen: Observation) -> Fault | None:
+    manifest, ends = dut.manifest, seen.end_cycles
     limits = manifest.worst_latency_cycles + manifest.worst_interval_cycles * np.arange(len(ends))
     if not scenario.is_timed or (ends <= limits).all():
         return None

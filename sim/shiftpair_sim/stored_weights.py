@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from shiftpair_golden.arrays import Integers
-from shiftpair_sim.subject import Subject
+from shiftpair_sim.dut import Dut
 
 
-def image_rows(subject: Subject) -> list[int]:
+def image_rows(dut: Dut) -> list[int]:
     """The rows of weights in a loadable core's image, which follow its signature."""
-    core, image = subject.manifest, subject.image
+    core, image = dut.manifest, dut.image
     assert core.loader
     assert image
     size, start = (core.weight_row_bits + 7) // 8, len(core.loader.signature) // 2
@@ -19,16 +19,16 @@ def image_rows(subject: Subject) -> list[int]:
     return [int.from_bytes(image[at : at + size], "little") & mask for at in places]
 
 
-def _weights_in(rows: Sequence[int], subject: Subject) -> list[Integers]:
+def _weights_in(rows: Sequence[int], dut: Dut) -> list[Integers]:
     """Each layer's (inputs, units) weights. A code that is not in its codebook counts as 0."""
-    core = subject.manifest
+    core = dut.manifest
     assert core.probes
     size, code_bits = (core.weight_row_bits + 7) // 8, core.weight_row_bits // core.lanes
     raw = np.frombuffer(b"".join(row.to_bytes(size, "little") for row in rows), np.uint8)
     bits = np.unpackbits(raw.reshape(len(rows), size), 1, core.weight_row_bits, "little")
     codes = bits.reshape(len(rows), core.lanes, code_bits) @ (1 << np.arange(code_bits))
     found = []
-    for layer, order in zip(subject.model.layers, core.probes.unit_orders, strict=True):
+    for layer, order in zip(dut.model.layers, core.probes.unit_orders, strict=True):
         passes = -(-layer.units // core.lanes)
         own, codes = np.split(codes, [passes * layer.inputs])
         in_order = np.hstack(np.split(own, passes))[:, : layer.units]
@@ -37,10 +37,10 @@ def _weights_in(rows: Sequence[int], subject: Subject) -> list[Integers]:
     return found
 
 
-def wrong_weights(rows: Sequence[int], subject: Subject) -> tuple[int, str | None]:
+def wrong_weights(rows: Sequence[int], dut: Dut) -> tuple[int, str | None]:
     """How many stored weights are not the model's, and a sentence on the first."""
     count, first = 0, None
-    pairs = zip(subject.model.layers, _weights_in(rows, subject), strict=True)
+    pairs = zip(dut.model.layers, _weights_in(rows, dut), strict=True)
     for number, (layer, stored) in enumerate(pairs, 1):
         places = np.argwhere(stored != layer.weights)
         count += len(places)

@@ -10,6 +10,7 @@ from shiftpair_golden.errors import InputError
 from shiftpair_golden.machine import scratch_folder
 from shiftpair_golden.progress import Progress, silent, single_step
 from shiftpair_hw.devices.catalogue import Device
+from shiftpair_sim.dut import Dut
 from shiftpair_sim.netlist import synthesised
 from shiftpair_sim.parallel import run_all
 from shiftpair_sim.runs import (
@@ -22,7 +23,6 @@ from shiftpair_sim.runs import (
 )
 from shiftpair_sim.simulators import icarus, verilator
 from shiftpair_sim.stimulus.scenarios import FRAMES_TO_FILL, REAL
-from shiftpair_sim.subject import Subject
 
 SIMULATORS: tuple[Simulator, ...] = get_args(Simulator)
 ICARUS_SAMPLES = 100
@@ -40,14 +40,14 @@ def tool_versions(simulators: Sequence[Simulator]) -> dict[str, str]:
 
 
 def verify(
-    subject: Subject,
+    dut: Dut,
     *,
     simulators: Sequence[Simulator] = SIMULATORS,
     icarus_samples: int = ICARUS_SAMPLES,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Findings:
-    """Verilator takes all of the subject's real samples, and Icarus the first `icarus_samples`.
+    """Verilator takes all of the dut's real samples, and Icarus the first `icarus_samples`.
 
     When both run, Icarus cuts short the scenarios that would keep it for minutes on a slow core.
     """
@@ -55,20 +55,20 @@ def verify(
     jobs: list[Callable[[], Findings]] = []
     frames = slice(None)
     if "verilator" in simulators:
-        jobs.append(partial(run_verilator, subject, seed))
-        frames = _frames_in(_MAX_ICARUS_CYCLES, subject)
+        jobs.append(partial(run_verilator, dut, seed))
+        frames = _frames_in(_MAX_ICARUS_CYCLES, dut)
     if "icarus" in simulators:
-        few = replace(subject, inputs=subject.inputs[:icarus_samples])
+        few = replace(dut, inputs=dut.inputs[:icarus_samples])
         long = ["accumulator_extremes", REAL]
         groups = [*([name] for name in long), [name for name in COCOTB_TESTS if name not in long]]
         jobs += [partial(run_cocotb, [few], tests, seed, frames) for tests in groups]
-    if subject.manifest.probes:
-        jobs.append(partial(read_back, subject))
+    if dut.manifest.probes:
+        jobs.append(partial(read_back, dut))
 
     task = "Simulating in " + " and ".join(name.title() for name in simulators)
     parts = run_all(jobs, task, progress)
     found = Findings(
-        tallies=[tally for part in parts for tally in part.tallies],
+        results=[each for part in parts for each in part.results],
         outcomes=[outcome for part in parts for outcome in part.outcomes],
         errors=list(dict.fromkeys(error for part in parts for error in part.errors)),
         outputs=parts[0].outputs,
@@ -76,20 +76,20 @@ def verify(
         weights_differing=parts[-1].weights_differing,
     )
     if faulty := found.first_faulty:
-        _record_waveform(found, subject if faulty.simulator == "verilator" else few, seed, progress)
+        _record_waveform(found, dut if faulty.simulator == "verilator" else few, seed, progress)
     return found
 
 
 def verify_netlist(
-    subject: Subject, device: Device, *, whole: bool, seed: int = 0, progress: Progress = silent
+    dut: Dut, device: Device, *, whole: bool, seed: int = 0, progress: Progress = silent
 ) -> Findings:
     """Synthesise the core, and run the scenarios on its cells in Verilator.
 
     Cells are slow to simulate, so each scenario is cut short. `whole` spares the real samples.
     """
-    frames = _frames_in(_MAX_NETLIST_CYCLES, subject)
+    frames = _frames_in(_MAX_NETLIST_CYCLES, dut)
     with scratch_folder() as scratch:
-        cells = synthesised(subject, device, scratch, progress)
+        cells = synthesised(dut, device, scratch, progress)
         cells = cells if whole else replace(cells, inputs=cells.inputs[frames])
         with single_step(progress, "Simulating the netlist in Verilator"):
             found = run_verilator(cells, seed, frames)
@@ -97,14 +97,14 @@ def verify_netlist(
     return found
 
 
-def _frames_in(cycles: int, subject: Subject) -> slice:
-    return slice(max(FRAMES_TO_FILL, cycles // subject.manifest.worst_interval_cycles))
+def _frames_in(cycles: int, dut: Dut) -> slice:
+    return slice(max(FRAMES_TO_FILL, cycles // dut.manifest.worst_interval_cycles))
 
 
-def _record_waveform(found: Findings, subject: Subject, seed: int, progress: Progress) -> None:
+def _record_waveform(found: Findings, dut: Dut, seed: int, progress: Progress) -> None:
     if (faulty := found.first_faulty) and faulty.fault:
         sample = faulty.fault.sample
         lead_up = slice(max(0, sample + 1 - FRAMES_TO_FILL), sample + 1)
         with single_step(progress, "Recording the waveform"):
-            again = run_cocotb([subject], [faulty.scenario], seed, lead_up, waves=True)
+            again = run_cocotb([dut], [faulty.scenario], seed, lead_up, waves=True)
         found.waveform = again.waveform

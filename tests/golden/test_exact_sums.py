@@ -20,7 +20,7 @@ def test_sums_are_exact_on_both_sides_of_the_limit_for_sharing_a_float(rng, unit
         book = window_codebook(0, window)
         codes = rng.integers(len(book.pairs), size=(6, units))
         layer = Layer(
-            codebook=book, codes=codes, bias=rng.integers(-99, 99, units), activation=None
+            codebook=book, weight_codes=codes, bias=rng.integers(-99, 99, units), activation=None
         )
         expected = corners @ layer.weights + layer.bias
         sums = exact_sums(layer, inputs, int(np.abs(layer.reach(inputs)).max()) + 99)

@@ -74,7 +74,7 @@ def test_blas_equals_plain_shift_and_add(seed, **options):
     for row, sample in enumerate(inputs):
         plain = reference.layers(model, sample)
         assert [each[row].tolist() for each in traced.sums] == [sums for sums, _ in plain]
-        assert [each[row].tolist() for each in traced.codes] == [codes for _, codes in plain]
+        assert [each[row].tolist() for each in traced.activations] == [codes for _, codes in plain]
         codes = iter(plain[-1][1])
         for n, quantity in enumerate(model.head.quantities):
             expected = reference.decode(model.head, quantity, [next(codes) for _ in quantity.steps])
@@ -104,7 +104,9 @@ def test_a_sum_one_past_float32_is_exact(rng):
     model = IntegerModel(
         input=InputFormat(size=2, bits=16),
         layers=[
-            Layer(codebook=book, codes=codes, bias=[0], activation=Comparators(thresholds=[0]))
+            Layer(
+                codebook=book, weight_codes=codes, bias=[0], activation=Comparators(thresholds=[0])
+            )
         ],
         head=thermometric_head(rng, [1]),
     )
@@ -182,7 +184,7 @@ def test_inputs_outside_the_format_are_refused(inputs, cause):
 def test_a_model_is_frozen_and_must_fit_together():
     model, other = random_model(), random_model(hidden=[5], sizes=[2])
     with pytest.raises(ValueError, match="read-only"):
-        model.layers[0].codes[0, 0] = 1
+        model.layers[0].weight_codes[0, 0] = 1
     with pytest.raises(ValueError, match="layer 2 takes 5 inputs, not 7"):
         IntegerModel(input=model.input, layers=[model.layers[0], other.layers[1]], head=other.head)
     with pytest.raises(ValueError, match="head takes 2 outputs, not 8"):

@@ -98,7 +98,7 @@ def test_validation_stops_a_run_and_restores_its_best_epoch(rng):
 )
 def test_folds_never_judge_by_rows_that_they_train_on(rng, count, sizes):
     folds = validation_folds(rows_of(np.arange(count)), seed=0)
-    assert [len(judged) for _, judged in folds] == sizes
+    assert [len(validation) for _, validation in folds] == sizes
     assert all((np.sort(np.concatenate(fold)) == np.arange(count)).all() for fold in folds)
 
 

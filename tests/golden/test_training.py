@@ -110,7 +110,7 @@ def test_the_integer_model_follows_the_quantised_network(
     model = task.export(form, layers, Calibration(None, unit), options)
     outputs = on_levels(sigmoid(network(inputs, Precision(books, hidden_bits))), output_levels)
     traced = trace(model, inputs)
-    codes = traced.codes[-1] / (output_levels - 1)
+    codes = traced.activations[-1] / (output_levels - 1)
     assert (codes == outputs).mean() > 0.9
     assert model.head.real_values(traced.fields["mean"]) == pytest.approx(
         CODE.mean(codes), abs=0.01

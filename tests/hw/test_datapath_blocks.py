@@ -160,5 +160,5 @@ def test_every_accumulator_of_every_layer_at_both_extremes(tmp_path, options):
     for number, (layer, codes) in enumerate(zip(model.layers, model.input_ranges, strict=True)):
         for unit, sign in product(range(layer.units), (1, -1)):
             inputs = np.where(sign * layer.weights[:, unit] > 0, codes[-1], codes[0])
-            passes.append((number, inputs, layer.codes[:, unit // 3 * 3 :][:, :3]))
+            passes.append((number, inputs, layer.weight_codes[:, unit // 3 * 3 :][:, :3]))
     run_passes(tmp_path, plan_of(model, 3), passes)

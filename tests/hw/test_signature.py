@@ -33,7 +33,9 @@ def test_each_heads_signature(model, signature):
 def test_the_manuals_example_is_the_text_that_is_hashed():
     book = Codebook(lowest=0, code_bits=1, pairs=np.array([[1, 0, 0, 0], [-1, 2, 1, 0]]))
     layers = [
-        Layer(codebook=book, codes=np.zeros(shape, int), bias=np.zeros(2, int), activation=rule)
+        Layer(
+            codebook=book, weight_codes=np.zeros(shape, int), bias=np.zeros(2, int), activation=rule
+        )
         for shape, rule in [((3, 2), Table(shift=1, first=-2, entries=(0, 1, 3))), ((2, 2), None)]
     ]
     form = InputFormat(size=3, bits=4, signed=True)

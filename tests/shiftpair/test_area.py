@@ -10,7 +10,7 @@ from shiftpair_golden.ordinal.area.packed import Packed, Samples
 from shiftpair_golden.ordinal.area.proportional_odds import ProportionalOdds
 from shiftpair_sim.runs import run_cocotb
 from shiftpair_sim.stimulus.scenarios import REAL
-from tests.support.files import subject_in
+from tests.support.files import dut_in
 
 X = np.random.default_rng(0).random((900, 6))
 Y = np.rint(8 * np.abs(X[:, 0] - 0.5) + 3 * X[:, 1])
@@ -84,13 +84,13 @@ def test_such_models_unroll_with_no_decoder(small, tmp_path):
         "two": fitted(np.stack([Y**2, X[:, 3]], axis=1)).model_,
         "constant": fitted(area=1_000).model_,
     }
-    subjects = [
-        subject_in(tmp_path / name, model, samples=100, name=name, unrolled=True)
+    duts = [
+        dut_in(tmp_path / name, model, samples=100, name=name, unrolled=True)
         for name, model in models.items()
     ]
-    found = run_cocotb(subjects, [REAL])
+    found = run_cocotb(duts, [REAL])
     assert found.passed, (found.first_faulty, found.errors)
-    assert not any("_rise" in subject.sources[0].read_text() for subject in subjects[:2])
+    assert not any("_rise" in dut.sources[0].read_text() for dut in duts[:2])
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,10 @@ from shiftpair_hw.boards import protocol
 from shiftpair_hw.boards.catalogue import BOARDS
 from shiftpair_hw.boards.top import top_verilog
 from shiftpair_hw.output.manifest import Manifest
+from shiftpair_sim.dut import Dut
 from shiftpair_sim.packing import pack_results, pack_samples
 from shiftpair_sim.simulators.board import simulated_board
-from shiftpair_sim.subject import Subject
-from tests.support.files import subject_in
+from tests.support.files import dut_in
 from tests.support.models import random_model
 from tests.support.tables import pumps
 
@@ -35,16 +35,16 @@ def home(tmp_path_factory):
 
 
 def test_one_board_serves_two_models_and_recovers_from_broken_packets(cli, home, tmp_path):
-    subject = Subject.of(home / "a/rtl", IntegerModel.load(home / "a/model.npz"), None)
+    dut = Dut.of(home / "a/rtl", IntegerModel.load(home / "a/model.npz"), None)
     frames = pack_samples(
-        subject.manifest.sample, Dataset.load(home / "a/vectors.npz").inputs(subject.model.input)
+        dut.manifest.sample, Dataset.load(home / "a/vectors.npz").inputs(dut.model.input)
     )
     assert {protocol.END, protocol.ESCAPE} <= set(frames.ravel())
-    with simulated_board(subject, BOARDS["icebreaker"]) as port:
+    with simulated_board(dut, BOARDS["icebreaker"]) as port:
         with open_port(port) as line:
-            assert not Host(line, subject.manifest).hello()
+            assert not Host(line, dut.manifest).hello()
             with pytest.raises(shiftpair.InputError, match="refused the weight image"):
-                Host(line, subject.manifest).load(subject.image[:-1])
+                Host(line, dut.manifest).load(dut.image[:-1])
             line.write(b"S" + bytes(30) + protocol.packet(ord("x")) + b"L\1\2")
         for name in "ab":
             found = cli("run", home / name, "--port", port, "--data", home / "d.csv", "--json")
@@ -77,14 +77,14 @@ def test_the_simulated_port_and_one_that_is_not_there(cli, home, tmp_path, monke
     ids=["long results", "a slow core", "unrolled"],
 )
 def test_samples_sent_without_waiting_overrun_no_board(tmp_path, model, options):
-    subject = subject_in(tmp_path, random_model(**model), samples=300, **options)
-    core, inputs = subject.manifest, subject.inputs
+    dut = dut_in(tmp_path, random_model(**model), samples=300, **options)
+    core, inputs = dut.manifest, dut.inputs
     inputs[:150] = 1
-    with simulated_board(subject, BOARDS["icebreaker"]) as port, open_port(port) as line:
+    with simulated_board(dut, BOARDS["icebreaker"]) as port, open_port(port) as line:
         results = list(
             Host(line, core).results(list(map(bytes, pack_samples(core.sample, inputs))))
         )
-    fields = evaluate(subject.model, inputs) | {"status": 0 * inputs[:, :1]}
+    fields = evaluate(dut.model, inputs) | {"status": 0 * inputs[:, :1]}
     assert results == list(map(bytes, pack_results(core.result, fields)))
 
 

@@ -18,7 +18,7 @@ from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.input_format import InputFormat, OneHot, Picture, Scaled, Thermometer
 from shiftpair_hw.options import CoreOptions
 from shiftpair_sim.packing import pack_results, pack_samples
-from tests.support.files import subject_in
+from tests.support.files import dut_in
 from tests.support.models import random_decision_model, random_model, random_plain_model
 
 WORDS = ("*/", "</script>", '"', "\\", "??/", "module", "température", "a\nb", "%s é1")
@@ -65,20 +65,20 @@ def cores(tmp_path_factory):
     folder, made = tmp_path_factory.mktemp("rtl"), {}
     for name, (model, options) in CORES.items():
         key = f"{name}_core"
-        made[name] = subject_in(folder, model(), name=key, **({"lanes": 4} | options))
+        made[name] = dut_in(folder, model(), name=key, **({"lanes": 4} | options))
         for file, text in hand_over_files(made[name], 48).items():
             (folder / file).write_text(text, encoding="ascii")
     return made
 
 
-def run_c(subject, folder, body):
+def run_c(dut, folder, body):
     """The lines that `body` prints, which must be the same in C and in C++."""
     headers = "".join(f'#include "{name}_core.h"\n' for name in [*CORES, "table"])
     (folder / "main.c").write_text(f"#include <stdio.h>\n{headers}int main(void) {{ {body} }}\n")
     printed = set()
     for compiler in ("cc -std=c99", "c++ -std=c++11 -x c++"):
         flags = "-Wall -Wextra -Werror -pedantic -Wshadow -o main main.c -I"
-        subprocess.run([*f"{compiler} {flags}".split(), subject.rtl], cwd=folder, check=True)
+        subprocess.run([*f"{compiler} {flags}".split(), dut.rtl], cwd=folder, check=True)
         printed.add(subprocess.run(folder / "main", capture_output=True, check=True).stdout)
     (text,) = printed
     return text.decode().split("\0")[:-1]
@@ -106,8 +106,8 @@ def raw_rows(form, rng):
 
 @pytest.mark.parametrize(("name", "raw_type"), [("table", "double"), ("picture", "uint8_t")])
 def test_the_header_makes_the_same_frames_from_raw_values(cores, name, raw_type, rng, tmp_path):
-    subject, core = cores[name], f"{name}_core"
-    rows = raw_rows(subject.model.input, rng)
+    dut, core = cores[name], f"{name}_core"
+    rows = raw_rows(dut.model.input, rng)
     body = f"""
         static const {raw_type} raw[][{rows.values.shape[1]}] = {braces(rows.values)};
         {core}_code codes[{core.upper()}_INPUTS];
@@ -117,8 +117,8 @@ def test_the_header_makes_the_same_frames_from_raw_values(cores, name, raw_type,
             {core}_pack(codes, frame);
             for (size_t at = 0; at < sizeof frame; at++) {show("%d", "frame[at]")}
         }}"""
-    frames = pack_samples(subject.manifest.sample, rows.inputs(subject.model.input))
-    assert list(map(int, run_c(subject, tmp_path, body))) == frames.ravel().tolist()
+    frames = pack_samples(dut.manifest.sample, rows.inputs(dut.model.input))
+    assert list(map(int, run_c(dut, tmp_path, body))) == frames.ravel().tolist()
 
 
 def test_the_header_and_predict_flag_the_same_values(cores, tmp_path):
@@ -192,10 +192,10 @@ def meanings(name, head, fields):
 
 @pytest.mark.parametrize("name", CORES)
 def test_the_header_reads_every_field(cores, name, tmp_path):
-    subject = cores[name]
-    form, count = subject.manifest.result, len(subject.inputs)
-    fields = evaluate(subject.model, subject.inputs) | {"status": np.arange(count)[:, None] % 3}
-    wanted = meanings(name, subject.model.head, fields) | {
+    dut = cores[name]
+    form, count = dut.manifest.result, len(dut.inputs)
+    fields = evaluate(dut.model, dut.inputs) | {"status": np.arange(count)[:, None] % 3}
+    wanted = meanings(name, dut.model.head, fields) | {
         f"read_{field.name}(frame, {index})": fields[field.name][:, index]
         for field in form.fields
         for index in range(field.count)
@@ -209,7 +209,7 @@ def test_the_header_reads_every_field(cores, name, tmp_path):
     body = f"""
         static const uint8_t frames[][{form.frame_bytes}] = {braces(pack_results(form, fields))};
         for (int row = 0; row < {count}; row++) {{ const uint8_t *frame = frames[row]; {shown} }}"""
-    printed = np.reshape(run_c(subject, tmp_path, body), (count, len(wanted)))
+    printed = np.reshape(run_c(dut, tmp_path, body), (count, len(wanted)))
     for got, values in zip(printed.T, wanted.values(), strict=True):
         words = values.dtype.kind == "U"
         expected = list(values) if words else pytest.approx(list(values), rel=1e-14)
@@ -284,13 +284,13 @@ def test_the_bench_fails_on_damage(cores, tmp_path, suffix, damage, cause):
 
 
 def test_a_damaged_image_is_noticed_by_the_bench_and_a_foreign_one_by_the_header(cores, tmp_path):
-    subject = cores["picture"]
-    body = f"uint8_t image[] = {braces(list(subject.image))};"
+    dut = cores["picture"]
+    body = f"uint8_t image[] = {braces(list(dut.image))};"
     for change, size in (("", "sizeof image"), ("", "9"), ("image[7] ^= 1;", "sizeof image")):
         body += change + show("%d", f"picture_core_image_fits(image, {size})")
-    assert run_c(subject, tmp_path, body) == ["1", "0", "0"]
-    folder = shutil.copytree(subject.rtl, tmp_path / "rtl")
-    damaged = replace(subject, image=subject.image[:-1] + bytes([subject.image[-1] ^ 1]))
+    assert run_c(dut, tmp_path, body) == ["1", "0", "0"]
+    folder = shutil.copytree(dut.rtl, tmp_path / "rtl")
+    damaged = replace(dut, image=dut.image[:-1] + bytes([dut.image[-1] ^ 1]))
     name = "picture_core_image.hex"
     (folder / name).write_text(hand_over_files(damaged, 48)[name])
     verdict = "FAIL: the core refused the weight image, after 0 right frames"
@@ -298,11 +298,11 @@ def test_a_damaged_image_is_noticed_by_the_bench_and_a_foreign_one_by_the_header
 
 
 def test_the_files_repeat_and_hold_no_path_and_the_clock_is_the_one_given(cores, tmp_path):
-    subject = cores["table"]
-    files = hand_over_files(subject, 62.5)
-    assert files == hand_over_files(replace(subject, rtl=tmp_path), 62.5)
+    dut = cores["table"]
+    files = hand_over_files(dut, 62.5)
+    assert files == hand_over_files(replace(dut, rtl=tmp_path), 62.5)
     assert "-period 16.000 [get_ports clk]" in files["table_core.sdc"]
-    assert "-period 20.833 " in (subject.rtl / "table_core.xdc").read_text()
+    assert "-period 20.833 " in (dut.rtl / "table_core.xdc").read_text()
     assert files["table_core.pcf"].endswith("\nset_frequency clk 62.5\n")
     assert files["table_core.lpf"].endswith('\nFREQUENCY PORT "clk" 62.5 MHZ;\n')
 

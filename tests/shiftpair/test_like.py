@@ -39,7 +39,7 @@ def test_a_retrained_model_needs_no_new_verilog(tmp_path, mnist, name):
     assert (a / "rtl/mine.v").read_bytes() == (b / "rtl/mine.v").read_bytes()
     first, second = (IntegerModel.load(each / "model.npz") for each in (a, b))
     assert first.input == second.input
-    assert (first.layers[0].codes != second.layers[0].codes).mean() > 0.3
+    assert (first.layers[0].weight_codes != second.layers[0].weight_codes).mean() > 0.3
     assert second.layers[0].codebook.code_bits == options["weight_bits"]
     if name == "ordinal":
         assert shiftpair.verify(b, sim="icarus", samples=5)["passed"]

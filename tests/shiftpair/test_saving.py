@@ -20,12 +20,12 @@ def calls(monkeypatch):
     """Each sync with its inode, and each rename and removal with its last path's name."""
     made = []
 
-    def note(name, subject):
+    def note(name, dut):
         call = getattr(os, name)
 
         def noting(*arguments, **options):
             call(*arguments, **options)
-            made.append((name, subject(arguments[-1])))
+            made.append((name, dut(arguments[-1])))
 
         monkeypatch.setattr(os, name, noting)
 

@@ -9,7 +9,7 @@ from shiftpair_sim.packing import pack_results, pack_samples, unpack_results
 from shiftpair_sim.runs import COCOTB_TESTS, run_cocotb, run_verilator
 from shiftpair_sim.simulators import verilator
 from shiftpair_sim.stimulus.scenarios import REAL, RESET
-from tests.support.files import subject_in
+from tests.support.files import dut_in
 from tests.support.models import random_decision_model, random_model, random_plain_model
 
 SHAPES = {
@@ -33,15 +33,15 @@ SHAPES = {
 
 def assert_passed(found, tests):
     assert found.passed, (found.first_faulty, found.errors)
-    assert {tally.scenario for tally in found.tallies} >= set(tests)
-    assert all(tally.bits_compared and tally.inner_values_compared for tally in found.tallies)
+    assert {each.scenario for each in found.results} >= set(tests)
+    assert all(each.bits_compared and each.inner_values_compared for each in found.results)
 
 
 @pytest.mark.regression
 @pytest.mark.parametrize(("model", "options"), SHAPES.values(), ids=SHAPES)
 def test_a_core_passes_every_bench(tmp_path, model, options):
-    subject = subject_in(tmp_path, random_model(**model), **options)
-    assert_passed(run_cocotb([subject], COCOTB_TESTS), COCOTB_TESTS)
+    dut = dut_in(tmp_path, random_model(**model), **options)
+    assert_passed(run_cocotb([dut], COCOTB_TESTS), COCOTB_TESTS)
 
 
 @pytest.mark.regression
@@ -58,8 +58,8 @@ def test_a_core_passes_every_bench(tmp_path, model, options):
     ids=str,
 )
 def test_a_deciding_core_passes_every_bench(tmp_path, model, options):
-    subject = subject_in(tmp_path, random_decision_model(**model), samples=150, **options)
-    assert_passed(run_cocotb([subject], COCOTB_TESTS), COCOTB_TESTS)
+    dut = dut_in(tmp_path, random_decision_model(**model), samples=150, **options)
+    assert_passed(run_cocotb([dut], COCOTB_TESTS), COCOTB_TESTS)
 
 
 @pytest.mark.regression
@@ -67,8 +67,8 @@ def test_a_deciding_core_passes_every_bench(tmp_path, model, options):
     ("kind", "units"), [("class", 2), ("class", 7), ("value", 1), ("value", 5)]
 )
 def test_a_core_that_reads_sums_passes_every_bench(tmp_path, kind, units):
-    subject = subject_in(tmp_path, random_plain_model(kind, units), lanes=3, bus_bits=16)
-    assert_passed(run_cocotb([subject], COCOTB_TESTS), COCOTB_TESTS)
+    dut = dut_in(tmp_path, random_plain_model(kind, units), lanes=3, bus_bits=16)
+    assert_passed(run_cocotb([dut], COCOTB_TESTS), COCOTB_TESTS)
 
 
 def test_different_cores_in_one_design(tmp_path):
@@ -77,39 +77,39 @@ def test_different_cores_in_one_design(tmp_path):
         "deciding": (random_decision_model(2, rule="features", features=True), {"bus_bits": 8}),
         "tied": (random_plain_model("class"), {"lanes": 3}),
     }
-    subjects = [
-        subject_in(tmp_path / name, model, name=name, **options)
+    duts = [
+        dut_in(tmp_path / name, model, name=name, **options)
         for name, (model, options) in cores.items()
     ]
-    found = run_cocotb(subjects, [REAL, "both_stall", RESET])
+    found = run_cocotb(duts, [REAL, "both_stall", RESET])
     assert_passed(found, [REAL, "both_stall", RESET])
-    assert [tally.core for tally in found.tallies] == list(cores) * 3
+    assert [each.core for each in found.results] == list(cores) * 3
 
 
 def test_with_no_zeros_the_core_takes_exactly_its_worst_case(tmp_path):
     model = random_model(lowest_code=1, hidden=[7, 9])
-    subjects = [subject_in(tmp_path / f"c{n}", model, name=f"c{n}", lanes=n) for n in (2, 7)]
+    duts = [dut_in(tmp_path / f"c{n}", model, name=f"c{n}", lanes=n) for n in (2, 7)]
     for count, promise in ((1, "worst_latency_cycles"), (12, "worst_interval_cycles")):
-        full = [replace(each, inputs=np.ones((count, 20), int)) for each in subjects]
-        cycles = [tally.cycles_per_sample for tally in run_cocotb(full, [REAL]).tallies]
-        assert cycles == [getattr(each.manifest, promise) for each in subjects]
+        full = [replace(each, inputs=np.ones((count, 20), int)) for each in duts]
+        cycles = [each.cycles_per_sample for each in run_cocotb(full, [REAL]).results]
+        assert cycles == [getattr(each.manifest, promise) for each in duts]
 
 
 @pytest.mark.full_size
 def test_verilator_agrees_with_icarus_and_caches_its_build(tmp_path):
     model, options = SHAPES["wide numbers"]
-    subject = subject_in(tmp_path / "a folder", random_model(**model), **options)
-    found = run_verilator(subject, seed=0)
+    dut = dut_in(tmp_path / "a folder", random_model(**model), **options)
+    found = run_verilator(dut, seed=0)
     assert_passed(found, [REAL, "deep_extremes"])
-    same = run_cocotb([subject], [REAL]).tallies[0].model_copy(update={"simulator": "verilator"})
-    assert found.tallies[0] == same
-    built = verilator.build(subject).stat()
-    assert verilator.build(subject).stat().st_ino == built.st_ino
+    same = run_cocotb([dut], [REAL]).results[0].model_copy(update={"simulator": "verilator"})
+    assert found.results[0] == same
+    built = verilator.build(dut).stat()
+    assert verilator.build(dut).stat().st_ino == built.st_ino
 
 
 def test_packing_is_little_endian(tmp_path):
     model = random_model(inputs=3, bits=3, signed=True, sizes=[6, 1], equal=False)
-    manifest = subject_in(tmp_path, model).manifest
+    manifest = dut_in(tmp_path, model).manifest
     assert bytes(pack_samples(manifest.sample, np.array([[1, -1, -4]]))) == b"\x71\x04\0\0"
     fields = {"mean": np.array([[-2, 258]]), "level": np.array([[6, 1]]), "status": np.array([[2]])}
     frames = pack_results(manifest.result, fields)

@@ -11,56 +11,56 @@ from shiftpair_sim.runs import run_cocotb
 from shiftpair_sim.simulators.cocotb_runs import run_bench
 from shiftpair_sim.stimulus.scenarios import REAL, RESET
 from shiftpair_sim.verify import verify
-from tests.support.files import edit, flip, subject_in
+from tests.support.files import dut_in, edit, flip
 from tests.support.models import random_model
 
 
 @pytest.fixture
-def subject(tmp_path):
-    return subject_in(tmp_path, random_model(), name="dut", lanes=4)
+def dut(tmp_path):
+    return dut_in(tmp_path, random_model(), name="dut", lanes=4)
 
 
-def fault_in(subject, test=REAL):
-    found = run_cocotb([subject], [test])
+def fault_in(dut, test=REAL):
+    found = run_cocotb([dut], [test])
     assert not found.passed
     assert found.outcomes[0].failure
     return found.first_faulty.fault
 
 
-def test_a_corrupt_weight_fails_in_both_simulators_with_a_waveform(subject):
-    edit(subject, "dut__weights", r"(words\[3\] = 32'h)(\w+)", flip(0x87878787))
-    found = verify(subject)
+def test_a_corrupt_weight_fails_in_both_simulators_with_a_waveform(dut):
+    edit(dut, "dut__weights", r"(words\[3\] = 32'h)(\w+)", flip(0x87878787))
+    found = verify(dut)
     assert not found.passed
-    real = [tally for tally in found.tallies if tally.scenario == REAL]
-    assert [tally.simulator for tally in real] == ["verilator", "icarus"]
+    real = [each for each in found.results if each.scenario == REAL]
+    assert [each.simulator for each in real] == ["verilator", "icarus"]
     assert real[0].fault == real[1].fault
     fault = found.first_faulty.fault
     assert fault.first_wrong_layer == "layer 1"
-    assert subject.inputs[fault.sample, 3] == 1
+    assert dut.inputs[fault.sample, 3] == 1
     name, index = re.fullmatch(r"(\w+)\[(\d+)\]", fault.field).groups()
-    assert fault.expected == evaluate(subject.model, subject.inputs)[name][fault.sample, int(index)]
+    assert fault.expected == evaluate(dut.model, dut.inputs)[name][fault.sample, int(index)]
     assert fault.got == found.outputs[name][fault.sample, int(index)]
     assert (fault.expected ^ fault.got) >> fault.bit & 1
     assert len(found.waveform) > 2000
 
 
-def test_a_weight_that_no_real_sample_uses_is_still_caught(subject):
-    subject.inputs[:, 3] = 0
-    edit(subject, "dut__weights", r"(words\[3\] = 32'h)(\w+)", flip(1))
-    assert run_cocotb([subject], [REAL]).passed
-    assert "unit 0 in layer 1" in fault_in(subject, "blank_and_full").message
+def test_a_weight_that_no_real_sample_uses_is_still_caught(dut):
+    dut.inputs[:, 3] = 0
+    edit(dut, "dut__weights", r"(words\[3\] = 32'h)(\w+)", flip(1))
+    assert run_cocotb([dut], [REAL]).passed
+    assert "unit 0 in layer 1" in fault_in(dut, "blank_and_full").message
 
 
-def test_a_corrupt_threshold_names_its_layer(subject):
-    edit(subject, "dut__activation2", r" - \$signed\(.*\);", " - $signed(8'h00);")
-    fault = fault_in(subject)
+def test_a_corrupt_threshold_names_its_layer(dut):
+    edit(dut, "dut__activation2", r" - \$signed\(.*\);", " - $signed(8'h00);")
+    fault = fault_in(dut)
     assert fault.first_wrong_layer == "layer 2"
     assert "the code of unit" in fault.message
 
 
-def test_a_corrupt_decoder_names_the_head(subject):
-    edit(subject, "dut__head", r"= inner \+ ", "= inner - ")
-    fault = fault_in(subject)
+def test_a_corrupt_decoder_names_the_head(dut):
+    edit(dut, "dut__head", r"= inner \+ ", "= inner - ")
+    fault = fault_in(dut)
     assert (fault.first_wrong_layer, fault.field[:4]) == ("head", "mean")
 
 
@@ -79,19 +79,19 @@ def test_a_corrupt_decoder_names_the_head(subject):
         ("dut__lane", r"= rst;", "= 0;", RESET, "differs"),
     ],
 )
-def test_a_broken_rule_is_named(subject, module, pattern, replacement, test, cause):
-    edit(subject, module, pattern, replacement)
-    assert cause in fault_in(subject, test).message
+def test_a_broken_rule_is_named(dut, module, pattern, replacement, test, cause):
+    edit(dut, module, pattern, replacement)
+    assert cause in fault_in(dut, test).message
 
 
-def test_a_core_slower_than_its_manifest_fails(subject):
-    boastful = subject.manifest.model_copy(update={"worst_interval_cycles": 5})
-    assert "the manifest promises" in fault_in(replace(subject, manifest=boastful)).message
+def test_a_core_slower_than_its_manifest_fails(dut):
+    boastful = dut.manifest.model_copy(update={"worst_interval_cycles": 5})
+    assert "the manifest promises" in fault_in(replace(dut, manifest=boastful)).message
 
 
-def test_verilog_that_does_not_compile_fails(subject):
-    edit(subject, "dut", "input clk;", "input clk")
-    found = verify(subject)
+def test_verilog_that_does_not_compile_fails(dut):
+    edit(dut, "dut", "input clk;", "input clk")
+    found = verify(dut)
     assert not found.passed
     assert sorted(error.split()[0] for error in found.errors) == ["Icarus", "Verilator"]
 
@@ -99,6 +99,6 @@ def test_verilog_that_does_not_compile_fails(subject):
 @pytest.mark.parametrize(
     ("bench", "test"), [("no_such_bench", "flow"), ("tests.support.block_bench", "no_such_test")]
 )
-def test_a_bench_that_does_not_run_is_no_pass(subject, tmp_path, bench, test):
+def test_a_bench_that_does_not_run_is_no_pass(dut, tmp_path, bench, test):
     with pytest.raises(ToolError, match="ran 0 of 1"):
-        run_bench(subject.sources, top="dut", bench=bench, tests=[test], job=None, folder=tmp_path)
+        run_bench(dut.sources, top="dut", bench=bench, tests=[test], job=None, folder=tmp_path)

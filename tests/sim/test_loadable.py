@@ -13,7 +13,7 @@ from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_sim.runs import run_cocotb
 from shiftpair_sim.stimulus.scenarios import REAL
 from tests.support.damage import damaged
-from tests.support.files import subject_in
+from tests.support.files import dut_in
 from tests.support.models import random_decision_model, random_model, random_plain_model
 
 MODELS = {
@@ -28,7 +28,7 @@ def retrained(model, rng, extreme=False):
     """Other weights, biases and limits in the same frame. `extreme` takes the greatest weight."""
     layers = []
     for layer in model.layers:
-        codes, rule = rng.permutation(layer.codes), layer.activation
+        codes, rule = rng.permutation(layer.weight_codes), layer.activation
         if extreme:
             codes[:, 0], codes[:, 1] = (
                 layer.codebook.values.argmax(),
@@ -43,7 +43,7 @@ def retrained(model, rng, extreme=False):
             rule = type(rule)(**moved)
         layers.append(
             type(layer)(
-                codebook=layer.codebook, codes=codes, bias=layer.bias[::-1], activation=rule
+                codebook=layer.codebook, weight_codes=codes, bias=layer.bias[::-1], activation=rule
             )
         )
     head = model.head
@@ -59,21 +59,21 @@ def test_two_models_pass_on_one_netlist(tmp_path, rng):
     firsts, seconds = [], []
     for name, make in MODELS.items():
         options = {"samples": 12, "name": f"{name}_core", "lanes": 3, "loadable": True}
-        first = subject_in(tmp_path / name / "a", make(), **options)
+        first = dut_in(tmp_path / name / "a", make(), **options)
         other = retrained(first.model, rng, extreme=True)
-        second = subject_in(tmp_path / name / "b", other, **options)
+        second = dut_in(tmp_path / name / "b", other, **options)
         assert first.sources[0].read_bytes() == second.sources[0].read_bytes()
         assert first.image != second.image
         firsts.append(first)
         seconds.append(replace(second, rtl=first.rtl))
-    for subjects, tests in ((firsts, [REAL]), (seconds, [REAL, "accumulator_extremes"])):
-        found = run_cocotb(subjects, tests)
+    for duts, tests in ((firsts, [REAL]), (seconds, [REAL, "accumulator_extremes"])):
+        found = run_cocotb(duts, tests)
         assert found.passed, (found.first_faulty, found.errors)
 
 
 def test_verify_says_when_the_image_is_refused(tmp_path):
-    subject = subject_in(tmp_path, random_model(), lanes=2, loadable=True)
-    found = run_cocotb([replace(subject, image=subject.image[:-1])], [REAL])
+    dut = dut_in(tmp_path, random_model(), lanes=2, loadable=True)
+    found = run_cocotb([replace(dut, image=dut.image[:-1])], [REAL])
     assert "refused the weight image" in found.first_faulty.fault.message
 
 

@@ -10,7 +10,7 @@ from bench.mutate.weight_bits import flip_weight_bits
 from shiftpair_sim.scoreboard import judge
 from shiftpair_sim.simulators import verilator
 from shiftpair_sim.stimulus.scenarios import REAL, scenario
-from tests.support.files import subject_in
+from tests.support.files import dut_in
 from tests.support.models import random_model
 
 pytestmark = pytest.mark.full_size
@@ -19,11 +19,11 @@ pytestmark = pytest.mark.full_size
 @pytest.mark.parametrize("rom_bits", [0, 1 << 17], ids=["ROM cut out", "ROM in gates"])
 def test_no_fault_that_changes_a_result_is_proved_equivalent(tmp_path, monkeypatch, rom_bits):
     monkeypatch.setattr("bench.mutate.miter._MAX_ROM_BITS", rom_bits)
-    subject = subject_in(tmp_path / "rtl", random_model(inputs=9, hidden=[3], sizes=[2]), lanes=2)
-    faults = draw_faults(subject, 16, rom_bits, tmp_path)
+    dut = dut_in(tmp_path / "rtl", random_model(inputs=9, hidden=[3], sizes=[2]), lanes=2)
+    faults = draw_faults(dut, 16, rom_bits, tmp_path)
     assert {fault.region for fault in faults} == set(REGIONS)
-    faulty, played = with_faults(subject, faults, tmp_path), scenario(REAL, subject, 0)
-    program, circuit = verilator.build(faulty), Circuit.of(subject.manifest, tmp_path)
+    faulty, played = with_faults(dut, faults, tmp_path), scenario(REAL, dut, 0)
+    program, circuit = verilator.build(faulty), Circuit.of(dut.manifest, tmp_path)
     fates = []
     for number in range(len(faults) + 1):
         seen = verilator.run(program, faulty, played, [f"+fault={number}"])
@@ -38,9 +38,9 @@ def test_no_fault_that_changes_a_result_is_proved_equivalent(tmp_path, monkeypat
 
 
 def test_a_fault_that_changes_registers_but_no_port_is_proved_equivalent(tmp_path):
-    subject = subject_in(tmp_path / "rtl", random_model(inputs=5, hidden=[3], sizes=[2]), lanes=2)
-    faults = draw_faults(subject, 40, 0, tmp_path)
-    mutants = Mutants(subject, faults, tmp_path)
+    dut = dut_in(tmp_path / "rtl", random_model(inputs=5, hidden=[3], sizes=[2]), lanes=2)
+    faults = draw_faults(dut, 40, 0, tmp_path)
+    mutants = Mutants(dut, faults, tmp_path)
     sound = mutants.survives(0, 40)
     unseen = [n for n in range(1, 41) if mutants.survives(n, 40) not in (None, sound)]
     assert EQUIVALENT in map(mutants.fate, unseen)
@@ -48,7 +48,7 @@ def test_a_fault_that_changes_registers_but_no_port_is_proved_equivalent(tmp_pat
 
 @pytest.mark.parametrize("loadable", [False, True])
 def test_just_the_flips_that_change_a_weight_are_caught(tmp_path, loadable):
-    subject = subject_in(tmp_path / "rtl", random_model(), lanes=3, loadable=loadable)
-    changing, caught, false_alarms = flip_weight_bits(subject, 40, 0, tmp_path)
+    dut = dut_in(tmp_path / "rtl", random_model(), lanes=3, loadable=loadable)
+    changing, caught, false_alarms = flip_weight_bits(dut, 40, 0, tmp_path)
     assert (caught, false_alarms) == (changing, 0)
     assert 0 < changing < 40

@@ -6,7 +6,7 @@ from shiftpair_hw.devices.catalogue import DEVICES
 from shiftpair_sim.netlist import synthesised
 from shiftpair_sim.runs import COCOTB_TESTS, run_cocotb, run_verilator
 from shiftpair_sim.simulators import verilator
-from tests.support.files import subject_in
+from tests.support.files import dut_in
 from tests.support.models import random_decision_model, random_model
 
 CASES = {
@@ -20,13 +20,13 @@ CASES = {
 def test_the_netlist_passes_and_one_with_wrong_luts_does_not(tmp_path, device):
     options, expected, lut = CASES[device]
     model = random_model(inputs=300, hidden=[9], variance_bits=8, equal=False)
-    subject = subject_in(tmp_path / "rtl", model, lanes=4, **options)
-    cells = synthesised(subject, DEVICES[device], tmp_path)
+    dut = dut_in(tmp_path / "rtl", model, lanes=4, **options)
+    cells = synthesised(dut, DEVICES[device], tmp_path)
     netlist = cells.sources[-1].read_text()
     assert [name for name in expected if f"  {name} " not in netlist] == []
     found = run_verilator(cells, seed=0, frames=slice(100))
     assert found.passed, (found.first_faulty, found.errors)
-    assert all(tally.bits_compared for tally in found.tallies)
+    assert all(each.bits_compared for each in found.results)
 
     assert f"  {lut} " in netlist
     cells.sources[-1].write_text(netlist.replace("INIT(16'h0", "INIT(16'h8"))
@@ -36,12 +36,10 @@ def test_the_netlist_passes_and_one_with_wrong_luts_does_not(tmp_path, device):
 @pytest.mark.regression
 @pytest.mark.parametrize("simulator", ["icarus", *["verilator"] * verilator.runs_cocotb()])
 def test_the_cocotb_benches(tmp_path, simulator):
-    subjects = [
-        subject_in(tmp_path / "a", random_model(variance_bits=8), name="left", lanes=3),
-        subject_in(
-            tmp_path / "b", random_decision_model(features=True), name="right", loadable=True
-        ),
+    duts = [
+        dut_in(tmp_path / "a", random_model(variance_bits=8), name="left", lanes=3),
+        dut_in(tmp_path / "b", random_decision_model(features=True), name="right", loadable=True),
     ]
-    found = run_cocotb(subjects, COCOTB_TESTS, simulator=simulator)
+    found = run_cocotb(duts, COCOTB_TESTS, simulator=simulator)
     assert found.passed, (found.first_faulty, found.errors)
-    assert [tally.simulator for tally in found.tallies] == [simulator] * 2 * len(COCOTB_TESTS)
+    assert [each.simulator for each in found.results] == [simulator] * 2 * len(COCOTB_TESTS)

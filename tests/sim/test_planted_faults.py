@@ -152,6 +152,6 @@ def test_prove_catches_a_fault_in_the_generator(tmp_path, name):
 def test_every_fault_still_applies_and_every_property_has_one(tmp_path):
     for fault in FAULTS.values():
         place_of(fault.code)
-    core = DESIGNS["ordinal"].subject(tmp_path)
+    core = DESIGNS["ordinal"].dut(tmp_path)
     names = {each.name for found in properties(core, core.rtl) for each in found}
     assert names | {"layout"} == {fault.caught_by for fault in FAULTS.values()}

@@ -16,7 +16,7 @@ from tests.support.proof_designs import DESIGNS
 
 @pytest.fixture(scope="module")
 def loadable(tmp_path_factory):
-    core = DESIGNS["loadable"].subject(tmp_path_factory.mktemp("core"))
+    core = DESIGNS["loadable"].dut(tmp_path_factory.mktemp("core"))
     return core, {claim.name: claim for claim in properties(core, core.rtl)[1]}
 
 
@@ -27,19 +27,19 @@ def assert_proved(outcomes):
 
 
 def test_the_quick_properties_hold_for_a_sound_core(tmp_path):
-    assert_proved(prove(DESIGNS["ordinal"].subject(tmp_path), only=["bias", "weight_store"]))
+    assert_proved(prove(DESIGNS["ordinal"].dut(tmp_path), only=["bias", "weight_store"]))
 
 
 @pytest.mark.full_size
 @pytest.mark.parametrize("name", DESIGNS)
 def test_every_property_holds_for_a_sound_core(tmp_path, name):
-    assert_proved(prove(DESIGNS[name].subject(tmp_path)))
+    assert_proved(prove(DESIGNS[name].dut(tmp_path)))
 
 
 @pytest.mark.regression
 @pytest.mark.parametrize("number", range(8, 26))
 def test_every_property_holds_for_a_random_design(tmp_path, number):
-    assert_proved(prove(seeded_designs([number])[0].subject(tmp_path)))
+    assert_proved(prove(seeded_designs([number])[0].dut(tmp_path)))
 
 
 def test_each_assumption_names_what_discharges_it(loadable):
@@ -111,6 +111,6 @@ def test_a_damaged_weight_image_fails(loadable):
 
 @pytest.mark.full_size
 def test_one_register_on_the_falling_edge_is_named(tmp_path):
-    core = DESIGNS["ordinal"].subject(tmp_path)
+    core = DESIGNS["ordinal"].dut(tmp_path)
     edit(core, "dut__bias", r"posedge( clk\)\s+sum <=)", r"negedge\1")
     assert prove(core, only=["clocks"])[0].failure == "These do not: folded.bias.sum."

@@ -21,25 +21,25 @@ def assert_plainly_right(model, inputs):
     for row, sample in enumerate(inputs):
         sums, codes = zip(*reference.layers(model, sample), strict=True)
         assert [each[row].tolist() for each in traced.sums] == list(sums)
-        assert [each[row].tolist() for each in traced.codes] == list(filter(None, codes))
+        assert [each[row].tolist() for each in traced.activations] == list(filter(None, codes))
         fields = {name: each[row].tolist() for name, each in traced.fields.items()}
         assert fields == reference.result(model, sample)
 
 
 def checked(chosen, folder, tests):
     """Simulate the designs in one harness, and count what was compared."""
-    subjects = [design.subject(folder) for design in chosen]
-    for subject in subjects:
+    duts = [design.dut(folder) for design in chosen]
+    for dut in duts:
         for name in (REAL, "blank_and_full", "accumulator_extremes"):
-            assert_plainly_right(subject.model, scenario(name, subject, 0).inputs)
-    found = run_cocotb(subjects, tests)
-    faults = [(t.core, t.scenario, t.fault.message) for t in found.tallies if t.fault]
+            assert_plainly_right(dut.model, scenario(name, dut, 0).inputs)
+    found = run_cocotb(duts, tests)
+    faults = [(t.core, t.scenario, t.fault.message) for t in found.results if t.fault]
     assert found.passed, (faults, found.errors)
-    compared = {(tally.core, tally.scenario) for tally in found.tallies if tally.bits_compared}
+    compared = {(each.core, each.scenario) for each in found.results if each.bits_compared}
     assert len(compared) == len(chosen) * len(tests)
     counts = ("samples", "bits_compared", "bits_differing", "inner_values_compared")
     return {"designs": len(chosen)} | {
-        name: sum(getattr(tally, name) for tally in found.tallies) for name in counts
+        name: sum(getattr(each, name) for each in found.results) for name in counts
     }
 
 

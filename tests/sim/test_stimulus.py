@@ -13,7 +13,7 @@ from shiftpair_sim.stimulus.corners import corner_inputs
 from shiftpair_sim.stimulus.scenario import Interruption, Scenario
 from shiftpair_sim.stimulus.scenarios import RESET, scenario
 from shiftpair_sim.stimulus.steering import Target, steered_inputs
-from tests.support.files import edit, flip, subject_in
+from tests.support.files import dut_in, edit, flip
 from tests.support.models import random_decision_model, random_model, random_plain_model
 
 
@@ -49,11 +49,11 @@ def test_steering_puts_many_sums_behind_a_hidden_layer_in_a_band(rng):
 
 
 def test_a_reset_that_leaves_only_a_delay_behind_is_caught(tmp_path):
-    subject = subject_in(tmp_path, random_model(), lanes=4)
-    played = scenario(RESET, subject, 0)[:12]
-    form = subject.manifest.result
-    fields = trace(subject.model, played.inputs).fields | {"status": played.statuses[:, None]}
-    without_probes = replace(subject, manifest=subject.manifest.model_copy(update={"probes": None}))
+    dut = dut_in(tmp_path, random_model(), lanes=4)
+    played = scenario(RESET, dut, 0)[:12]
+    form = dut.manifest.result
+    fields = trace(dut.model, played.inputs).fields | {"status": played.statuses[:, None]}
+    without_probes = replace(dut, manifest=dut.manifest.model_copy(update={"probes": None}))
 
     def fault_with(ends):
         data, lengths = pack_results(form, fields).ravel(), np.full(12, form.frame_bytes)
@@ -69,17 +69,17 @@ def test_a_reset_that_leaves_only_a_delay_behind_is_caught(tmp_path):
 
 def test_the_read_back_names_a_weight_that_no_sum_can_show(tmp_path):
     model = random_model(hidden_bits=0)
-    subject = subject_in(tmp_path, model, name="dut", lanes=4, store_latency=8)
+    dut = dut_in(tmp_path, model, name="dut", lanes=4, store_latency=8)
     assert model.layers[0].top == 0
-    found = read_back(subject)
+    found = read_back(dut)
     assert (found.errors, found.weights_compared) == ([], 20 * 7 + 7 * 8)
-    edit(subject, "dut__weights", r"(words\[42\] = 32'h)(\w+)", flip(0x100))
+    edit(dut, "dut__weights", r"(words\[42\] = 32'h)(\w+)", flip(0x100))
     assert (
         "1 of the weights differ: the stored weight from input 2 to unit 1 in layer 2"
-        in (read_back(subject).errors[0])
+        in (read_back(dut).errors[0])
     )
-    edit(subject, "dut__weights", r"words\[42\] = .*", "")
-    assert "Only 53 of 54 rows" in read_back(subject).errors[0]
+    edit(dut, "dut__weights", r"words\[42\] = .*", "")
+    assert "Only 53 of 54 rows" in read_back(dut).errors[0]
 
 
 def test_a_part_of_a_scenario_keeps_its_own_interruptions():

@@ -9,7 +9,7 @@ from shiftpair_sim import runs
 from shiftpair_sim.simulators import time_limits, verilator
 from shiftpair_sim.simulators.tools import BuildError
 from shiftpair_sim.stimulus.scenarios import REAL, scenario
-from tests.support.files import edit, subject_in
+from tests.support.files import dut_in, edit
 from tests.support.models import random_model
 
 RING = """wire ring = rst === 1'b0 ? ring !== 1'b1 : 1'b0;
@@ -27,15 +27,15 @@ def _little_patience(monkeypatch):
 
 def core_with(text, folder):
     model = random_model(inputs=2, hidden=[], sizes=[3])
-    subject = subject_in(folder, model, samples=2, lanes=1, name="dut")
-    edit(subject, "dut__weights", r"\Z", f"{text}\n")
-    return subject
+    dut = dut_in(folder, model, samples=2, lanes=1, name="dut")
+    edit(dut, "dut__weights", r"\Z", f"{text}\n")
+    return dut
 
 
 @pytest.mark.usefixtures("_little_patience")
 def test_a_combinational_loop_ends_in_icarus(tmp_path):
-    subject = core_with(RING, tmp_path)
-    for found in (runs.run_cocotb([subject], [REAL]), runs.read_back(subject)):
+    dut = core_with(RING, tmp_path)
+    for found in (runs.run_cocotb([dut], [REAL]), runs.read_back(dut)):
         (error,) = found.errors
         assert "stopped advancing in Icarus" in error
         assert "combinational loop" in error
@@ -62,10 +62,10 @@ def test_every_bench_beats(tmp_path, monkeypatch):
 
     wait, beating = time_limits._wait, []
     monkeypatch.setattr(time_limits, "_wait", noting)
-    subject = subject_in(tmp_path, random_model(inputs=20, hidden=[], sizes=[3]), 300, lanes=1)
-    assert runs.run_cocotb([subject], [REAL], frames=slice(3)).passed
-    assert not runs.read_back(subject).errors
-    verilator.run(verilator.build(subject), subject, scenario(REAL, subject, 0))
+    dut = dut_in(tmp_path, random_model(inputs=20, hidden=[], sizes=[3]), 300, lanes=1)
+    assert runs.run_cocotb([dut], [REAL], frames=slice(3)).passed
+    assert not runs.read_back(dut).errors
+    verilator.run(verilator.build(dut), dut, scenario(REAL, dut, 0))
     assert [name == "vvp" for name in beating] == [True, True, False]
 
 

@@ -10,7 +10,7 @@ from shiftpair_hw.output.generate import generate
 from shiftpair_hw.unrolled.sharing import share, terms_of
 from shiftpair_sim.runs import COCOTB_TESTS, run_cocotb
 from shiftpair_sim.stimulus.scenarios import REAL, RESET
-from tests.support.files import subject_in
+from tests.support.files import dut_in
 from tests.support.models import random_decision_model, random_model, random_plain_model
 
 SMALL = {"inputs": 4, "hidden": [3], "sizes": [3, 1]}
@@ -28,28 +28,28 @@ MODELS = {
 
 
 def unrolled(folder, name):
-    return subject_in(folder / name, MODELS[name](), samples=60, name=name, unrolled=True)
+    return dut_in(folder / name, MODELS[name](), samples=60, name=name, unrolled=True)
 
 
 def test_every_activation_and_head_gives_a_sample_a_cycle_with_no_multiplier(tmp_path):
-    subjects = [unrolled(tmp_path, name) for name in MODELS]
-    found = run_cocotb(subjects, [REAL, "accumulator_extremes"])
+    duts = [unrolled(tmp_path, name) for name in MODELS]
+    found = run_cocotb(duts, [REAL, "accumulator_extremes"])
     assert found.passed, (found.first_faulty, found.errors)
-    assert [tally.cycles_per_sample for tally in found.tallies] == [1] * 2 * len(MODELS)
-    assert not any(" * " in subject.sources[0].read_text() for subject in subjects)
+    assert [each.cycles_per_sample for each in found.results] == [1] * 2 * len(MODELS)
+    assert not any(" * " in dut.sources[0].read_text() for dut in duts)
 
 
 def test_stalls_long_frames_and_resets(tmp_path):
     found = run_cocotb([unrolled(tmp_path, name) for name in ("sigmoids", "tiny")], COCOTB_TESTS)
     assert found.passed, (found.first_faulty, found.errors)
-    assert {tally.scenario for tally in found.tallies} >= {RESET, "both_stall", "wrong_lengths"}
+    assert {each.scenario for each in found.results} >= {RESET, "both_stall", "wrong_lengths"}
 
 
 def test_a_wrong_adder_is_found_without_probes(tmp_path):
-    subject = unrolled(tmp_path, "sigmoids")
-    source = subject.sources[0]
+    dut = unrolled(tmp_path, "sigmoids")
+    source = dut.sources[0]
     source.write_text(source.read_text().replace(" + ", " ^ "))
-    fault = run_cocotb([subject], [REAL]).first_faulty.fault
+    fault = run_cocotb([dut], [REAL]).first_faulty.fault
     assert "differs in bit" in fault.message
     assert fault.first_wrong_layer is None
 

@@ -22,8 +22,8 @@ from shiftpair_golden.model.heads import (
 )
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import IntegerModel, Layer
-from shiftpair_golden.model.shift_pairs import WIDEST_WINDOW, Codebook, window_codebook
-from tests.support.files import subject_in
+from shiftpair_golden.model.shift_pairs import MAX_WINDOW, Codebook, window_codebook
+from tests.support.files import dut_in
 from tests.support.models import random_inputs
 
 FARTHEST = (1 << SUM_BITS - 1) - 1
@@ -38,9 +38,9 @@ class Design:
     model: IntegerModel
     options: dict
 
-    def subject(self, folder, samples=12):
+    def dut(self, folder, samples=12):
         """Write the core into a folder of its own name in `folder`."""
-        return subject_in(folder / self.options["name"], self.model, samples, **self.options)
+        return dut_in(folder / self.options["name"], self.model, samples, **self.options)
 
 
 def seeded_designs(numbers):
@@ -169,7 +169,7 @@ class _Models:
         return self.pick([0, 1, usual, usual, usual + 1, FARTHEST])
 
     def codebook(self):
-        window = window_codebook(self.between(-9, 3), self.between(1, WIDEST_WINDOW))
+        window = window_codebook(self.between(-9, 3), self.between(1, MAX_WINDOW))
         bits = self.pick([None, self.between(1, 6)])
         if bits is None:
             return window
@@ -212,7 +212,7 @@ class _Models:
         bias = self.pick([0 * centred, *[centred] * 5, centred + far % 3, centred + far])
         self.totals = totals + bias
         activation = None if top is None else self.activation(top, reach_top)
-        return Layer(codebook=book, codes=codes, bias=bias, activation=activation)
+        return Layer(codebook=book, weight_codes=codes, bias=bias, activation=activation)
 
     def activation(self, top, reach_top):
         kind = self.pick(["table", "comparators", *([] if self.layers else ["near best"])])

@@ -6,7 +6,7 @@ import numpy as np
 from shiftpair.transaction import LOCK
 from shiftpair_hw.options import CoreOptions
 from shiftpair_hw.output.generate import generate
-from shiftpair_sim.subject import Subject
+from shiftpair_sim.dut import Dut
 from tests.support.models import random_inputs
 
 
@@ -26,21 +26,21 @@ def grey(digits):
     return np.pad(digits.rasters, ((0, 0), (2, 3), (4, 1))).astype(np.uint8) * 255
 
 
-def subject_in(folder, model, samples=30, **options):
+def dut_in(folder, model, samples=30, **options):
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in generate(model, CoreOptions(**options)).items():
         (folder / name).write_bytes(text)
-    return Subject.of(folder, model, random_inputs(model.input, np.random.default_rng(1), samples))
+    return Dut.of(folder, model, random_inputs(model.input, np.random.default_rng(1), samples))
 
 
-def edit(subject, module, pattern, replacement):
+def edit(dut, module, pattern, replacement):
     """Replace the first match within one module."""
-    text = subject.sources[0].read_text()
+    text = dut.sources[0].read_text()
     start = text.index(f"module {module}(")
     stop = text.index("endmodule", start)
     body, count = re.subn(pattern, replacement, text[start:stop], count=1)
     assert count == 1, text[start:stop]
-    subject.sources[0].write_text(text[:start] + body + text[stop:])
+    dut.sources[0].write_text(text[:start] + body + text[stop:])
 
 
 def flip(mask):

@@ -78,7 +78,7 @@ def random_model(
         else:
             thresholds = np.linspace(-spread, spread // 3, 1 << head.probability_bits).astype(int)
             activation = Comparators(thresholds=thresholds.tolist())
-        layers.append(Layer(codebook=book, codes=codes, bias=bias, activation=activation))
+        layers.append(Layer(codebook=book, weight_codes=codes, bias=bias, activation=activation))
         feed = activate(activation, totals + bias).astype(np.int64)
     return IntegerModel(input=form, layers=layers, head=head)
 
@@ -89,7 +89,10 @@ def random_plain_model(kind, units=3):
     *hidden, last = model.layers
     twice = np.arange(units) % max(1, units - 1)
     last = Layer(
-        codebook=last.codebook, codes=last.codes[:, twice], bias=last.bias[twice], activation=None
+        codebook=last.codebook,
+        weight_codes=last.weight_codes[:, twice],
+        bias=last.bias[twice],
+        activation=None,
     )
     heads = {
         "class": lambda: ClassHead(labels=list("abcdefg"[:units]), reject_below=20),
@@ -106,7 +109,7 @@ def random_decision_model(seed=0, *, inputs=20, components=11, rule="best", feat
         codes = rng.integers(len(book.pairs), size=(rows, units))
         bias = rng.integers(-2, 3, units)
         codes[:, -1], bias[-1] = codes[:, 0], bias[0]
-        return Layer(codebook=book, codes=codes, bias=bias, activation=activation)
+        return Layer(codebook=book, weight_codes=codes, bias=bias, activation=activation)
 
     layers = [layer(inputs, components, NearBest(gap=3) if features or rule != "best" else None)]
     classes = np.arange(components) * 2 % 3 if components > 2 else [1, 0]

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import shiftpair_hw
-from shiftpair_sim.subject import Subject
+from shiftpair_sim.dut import Dut
 
 _PACKAGE = Path(shiftpair_hw.__file__).parent
 _GENERATE = """
@@ -47,4 +47,4 @@ def faulty_core(design, code, faulty_code, folder):
         env=os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), *sys.path])},
         check=True,
     )
-    return Subject.of(rtl, design.model, np.zeros((1, design.model.input.size), int))
+    return Dut.of(rtl, design.model, np.zeros((1, design.model.input.size), int))

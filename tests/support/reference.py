@@ -7,7 +7,7 @@ from shiftpair_golden.model.activations import NearBest, Table
 
 def unit_sum(layer, unit, inputs):
     total = int(layer.bias[unit])
-    for x, code in zip(inputs, layer.codes[:, unit], strict=True):
+    for x, code in zip(inputs, layer.weight_codes[:, unit], strict=True):
         sa, a, sb, b = layer.codebook.pairs[code].tolist()
         for sign, exponent in ((sa, a), (sb, b)):
             if sign:

@@ -24,7 +24,7 @@ def score_layer(mixture: Mixture, codebook: Codebook, threshold: float | None = 
     bias = mixture.bias + (mixture.means * rounding).sum(axis=0)
     return Layer(
         codebook=codebook,
-        codes=codebook.nearest(mixture.log_odds),
+        weight_codes=codebook.nearest(mixture.log_odds),
         bias=np.rint((bias - np.median(bias)) / unit).astype(np.int64),
         activation=None if threshold is None else NearBest(gap=int(-math.log(threshold) / unit)),
     )

@@ -174,4 +174,4 @@ def _hardware_features(
         layers=(score_layer(mixture, codebook, threshold),),
         head=decision_head(np.unique(mixture.classes), mixture.classes),
     )
-    return (traced.codes[0] for traced in traces(model, inputs))
+    return (traced.activations[0] for traced in traces(model, inputs))

@@ -18,13 +18,13 @@ _FEW_STEPS = 7  # comparisons that together cost less than one look-up
 
 @dataclass(frozen=True)
 class Trace:
-    """Every intermediate value: each layer's (samples, units) sums and codes, then the result.
+    """Each layer's (samples, units) sums and activations, then the result.
 
-    A last layer with no activation has no entry in `codes`.
+    A last layer with no activation has no entry in `activations`.
     """
 
     sums: list[Integers]
-    codes: list[Integers]
+    activations: list[Integers]
     fields: Fields
 
 
@@ -84,13 +84,13 @@ class _Evaluator:
         self._head = head_evaluator(model.head)
 
     def __call__(self, inputs: Array) -> Trace:
-        all_sums, all_codes = [], [inputs]
+        all_sums, all_activations = [], [inputs]
         for sums_of, activation in self._layers:
-            sums = sums_of(all_codes[-1])
+            sums = sums_of(all_activations[-1])
             all_sums.append(sums)
             if activation:
-                all_codes.append(activate(activation, sums))
-        return Trace(all_sums, all_codes[1:], self._head(all_sums, all_codes[1:]))
+                all_activations.append(activate(activation, sums))
+        return Trace(all_sums, all_activations[1:], self._head(all_sums, all_activations[1:]))
 
 
 def _check_inputs(model: IntegerModel, inputs: Array) -> None:

@@ -39,8 +39,8 @@ class Decoder:
         self._steps = [(outputs, steps[outputs]) for outputs in reversed(ranks)]
         self._midpoints = [midpoints[outputs] for outputs in ranks]
 
-    def __call__(self, all_sums: list[Integers], all_codes: list[Integers]) -> Fields:
-        codes, head = all_codes[-1].T, self._head
+    def __call__(self, all_sums: list[Integers], all_activations: list[Integers]) -> Fields:
+        codes, head = all_activations[-1].T, self._head
         mean = np.zeros((len(self._first), codes.shape[1]), self._type)
         moments = None if head.variance_bits is None else np.zeros((2, *mean.shape), np.int64)
         for outputs, steps in self._steps:
@@ -83,7 +83,7 @@ def _margin_fields(by_class: Integers, reject_below: int) -> Fields:
     return {"margin": margin, "reject": (margin < reject_below).view(np.uint8)}
 
 
-def _classify(head: ClassHead, all_sums: list[Integers], all_codes: list[Integers]) -> Fields:
+def _classify(head: ClassHead, all_sums: list[Integers], all_activations: list[Integers]) -> Fields:
     winner = all_sums[-1].argmax(axis=1, keepdims=True)
     return {"class": winner} | _margin_fields(all_sums[-1], head.reject_below)
 
@@ -94,7 +94,7 @@ class Decider:
     def __init__(self, head: DecisionHead) -> None:
         self._head, self._classes = head, np.array(head.classes)
 
-    def __call__(self, all_sums: list[Integers], all_codes: list[Integers]) -> Fields:
+    def __call__(self, all_sums: list[Integers], all_activations: list[Integers]) -> Fields:
         scores, labels = all_sums[0], range(len(self._head.labels))
         by_class = np.stack([scores[:, self._classes == label].max(axis=1) for label in labels], 1)
         winner = scores.argmax(axis=1, keepdims=True)
@@ -102,7 +102,7 @@ class Decider:
         fields = {"class": self._classes[winner] if votes is None else votes, "component": winner}
         fields |= _margin_fields(by_class, self._head.reject_below)
         if self._head.features:
-            fields["features"] = np.packbits(all_codes[0], axis=1, bitorder="little")
+            fields["features"] = np.packbits(all_activations[0], axis=1, bitorder="little")
         return fields
 
 
@@ -110,7 +110,7 @@ _EVALUATORS: dict[str, Callable[[Any], HeadEvaluator]] = {
     "thermometric": Decoder,
     "decision": Decider,
     "class": lambda head: partial(_classify, head),
-    "value": lambda head: lambda all_sums, all_codes: {"value": all_sums[-1]},
+    "value": lambda head: lambda all_sums, all_activations: {"value": all_sums[-1]},
 }
 
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from shiftpair_golden.archive import Archive, Frozen, StoredIntegers
+from shiftpair_golden.archive import Archive, Frozen, StoredIntegers, stored_as
 from shiftpair_golden.arrays import Integers
 from shiftpair_golden.errors import require
 from shiftpair_golden.model.activations import SUM_BITS, Activation, NearBest
@@ -22,31 +22,34 @@ def check_weights(count: int) -> None:
 
 
 class Layer(Frozen):
-    """`activation(inputs @ weights + bias)`, with (inputs, units) `codes` naming the weights.
+    """`activation(inputs @ weights + bias)`, with (inputs, units) `weight_codes`.
 
     A last layer whose head reads its sums needs no activation.
     """
 
     codebook: Codebook
-    codes: StoredIntegers
+    weight_codes: StoredIntegers = stored_as("codes")
     bias: StoredIntegers
     activation: Activation | None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        require(self.codes.ndim == 2 and self.codes.size, "codes must be an (inputs, units) table")
-        known = 0 <= self.codes.min() <= self.codes.max() < len(self.codebook.pairs)
+        require(
+            self.weight_codes.ndim == 2 and self.weight_codes.size,
+            "codes must be an (inputs, units) table",
+        )
+        known = 0 <= self.weight_codes.min() <= self.weight_codes.max() < len(self.codebook.pairs)
         require(known, "a weight's code is not in the codebook")
         require(self.bias.shape == (self.units,), f"{self.bias.size} biases for {self.units} units")
         return self
 
     @property
     def inputs(self) -> int:
-        return int(self.codes.shape[0])
+        return int(self.weight_codes.shape[0])
 
     @property
     def units(self) -> int:
-        return int(self.codes.shape[1])
+        return int(self.weight_codes.shape[1])
 
     @property
     def top(self) -> int:
@@ -56,7 +59,7 @@ class Layer(Frozen):
     @cached_property
     def weights(self) -> Integers:
         """(inputs, units), in units of 2^lowest."""
-        weights: Integers = self.codebook.values[self.codes]
+        weights: Integers = self.codebook.values[self.weight_codes]
         weights.flags.writeable = False
         return weights
 

@@ -11,9 +11,9 @@ from shiftpair_golden.arrays import Floats, Integers
 from shiftpair_golden.errors import require
 
 EXPONENTS = range(-64, 64)
-WIDEST_WINDOW = 15
+MAX_WINDOW = 15
 DEFAULT_WINDOW = 7
-WINDOW_BY_BITS = {8: DEFAULT_WINDOW, 10: WIDEST_WINDOW}
+WINDOW_BY_BITS = {8: DEFAULT_WINDOW, 10: MAX_WINDOW}
 
 
 class Codebook(Frozen):
@@ -38,8 +38,8 @@ class Codebook(Frozen):
             "an exponent is a signed 7-bit number",
         )
         require(
-            np.isin(self.shifts, range(WIDEST_WINDOW)).all(),
-            f"exponents lie in a window of at most {WIDEST_WINDOW} from the lowest, {self.lowest}",
+            np.isin(self.shifts, range(MAX_WINDOW)).all(),
+            f"exponents lie in a window of at most {MAX_WINDOW} from the lowest, {self.lowest}",
         )
         return self
 
@@ -88,7 +88,7 @@ def window_codebook(lowest: int, exponents: int = DEFAULT_WINDOW) -> Codebook:
     A code is two terms, the first in the low half. A term is a sign bit above a field that holds
     0 for no term, or 1 + its shift. Hardware needs no table to decode that.
     """
-    require(1 <= exponents <= WIDEST_WINDOW, f"a window has 1 to {WIDEST_WINDOW} exponents")
+    require(1 <= exponents <= MAX_WINDOW, f"a window has 1 to {MAX_WINDOW} exponents")
     field_bits = exponents.bit_length()
     terms = [
         (sign, lowest + field - 1) if 1 <= field <= exponents else (0, 0)

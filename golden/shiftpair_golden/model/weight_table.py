@@ -18,6 +18,6 @@ def weight_table(model: IntegerModel) -> str:
             ",".join(map(str, [code, *pair, weights[code]]))
             for code, pair in enumerate(book.pairs.tolist())
         ]
-        for source, row in enumerate(layer.codes.tolist()):
+        for source, row in enumerate(layer.weight_codes.tolist()):
             text.writelines(f"{number},{source},{unit},{tails[c]}\n" for unit, c in enumerate(row))
     return text.getvalue()

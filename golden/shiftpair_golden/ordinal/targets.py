@@ -12,7 +12,7 @@ from shiftpair_golden.model.heads import Quantity
 
 _MAX_OWN_LEVELS = 32
 _CUT_LEVELS = (12, 24)  # for few rows, and for many
-_USUAL_SPAN, _WIDEST_SPAN = 255, 1 << 16
+_USUAL_SPAN, _MAX_SPAN = 255, 1 << 16
 
 
 def quantity_for(target: Column, values: Floats, spacing: str | None = None) -> Quantity:
@@ -51,7 +51,7 @@ def exact_quantity(name: str, places: Floats) -> Quantity | None:
         if np.abs(whole).max() < 1e15 and np.allclose(counts, whole, rtol=1e-7, atol=0):
             rises = (whole - whole[0]).astype(np.int64)
             unit = int(np.gcd.reduce(rises))
-            if not np.diff(rises).all() or rises[-1] >= _WIDEST_SPAN * unit:
+            if not np.diff(rises).all() or rises[-1] >= _MAX_SPAN * unit:
                 return None
             return Quantity(
                 name=name,
@@ -70,7 +70,7 @@ def labels_for(numbers: Sequence[float] | Floats) -> tuple[str, ...]:
 def _cut_at(name: str, places: Floats) -> Quantity:
     """The grid is fine enough to give the shortest step a few counts."""
     span = 4 * np.ptp(places) / np.diff(places).min()
-    return quantity_near(name, places, int(np.clip(span, _USUAL_SPAN, _WIDEST_SPAN - 1)))
+    return quantity_near(name, places, int(np.clip(span, _USUAL_SPAN, _MAX_SPAN - 1)))
 
 
 def quantity_near(name: str, levels: Floats, span: int = _USUAL_SPAN) -> Quantity:

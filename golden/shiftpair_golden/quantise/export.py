@@ -32,7 +32,7 @@ def integer_layers(
         layers.append(
             Layer(
                 codebook=codebook,
-                codes=codebook.nearest(dense.weights),
+                weight_codes=codebook.nearest(dense.weights),
                 bias=np.rint(bias / unit).astype(np.int64),
                 activation=table,
             )

@@ -123,5 +123,5 @@ def staged_sums(
     """The last sums in floating point, and with the hidden layers up to each one in integers."""
     yield "float", tails[0](inputs)
     for count, tail in enumerate(tails[1:], 1):
-        codes = np.concatenate([traced.codes[count - 1] for traced in traces(model, inputs)])
+        codes = np.concatenate([traced.activations[count - 1] for traced in traces(model, inputs)])
         yield f"layer {count}", tail(codes)

@@ -25,7 +25,7 @@ def memories(
         name: Memory(NonZeroList.banks * size, size.bit_length() + bits * (bits > 1), True)
         for name, (size, bits) in lists.items()
     }
-    used = sum(layer.codes.size for layer in plan.model.layers) / (plan.rows * plan.lanes)
+    used = sum(layer.weight_codes.size for layer in plan.model.layers) / (plan.rows * plan.lanes)
     found["weights"] = Memory(plan.rows, plan.row_bits, plan.loadable, used)
     found["biases"] = Memory(len(biases.words), biases.shape.width, plan.loadable)
     for name, section in result.sections.items():

@@ -51,7 +51,7 @@ def fastest_that_fits(
         remedies.append("training with fewer bits or levels, or --no-variance")
     if other := next((each for each in DEVICES.values() if holds(each)), None):
         remedies.append(f"a device that holds it, such as the {other.name}")
-    bits = sum(layer.codes.size * layer.codebook.code_bits for layer in model.layers)
+    bits = sum(layer.weight_codes.size * layer.codebook.code_bits for layer in model.layers)
     raise InputError(
         f"the core does not fit: on {nearest.lanes} lanes it needs {shortage}. "
         f"Its weights are {bits:,} bits. What would help: {'; '.join(remedies)}"

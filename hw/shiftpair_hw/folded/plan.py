@@ -68,5 +68,5 @@ class Plan:
             pack(row, self.decoder.code_bits)
             for layer, folded in zip(self.model.layers, self.layers, strict=True)
             for start in range(0, layer.units, self.lanes)
-            for row in layer.codes[:, folded.order[start : start + self.lanes]].tolist()
+            for row in layer.weight_codes[:, folded.order[start : start + self.lanes]].tolist()
         ]

@@ -13,12 +13,12 @@ from cocotb.utils import get_sim_steps
 from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 
 from shiftpair_sim.benches.job import CoreJob
+from shiftpair_sim.dut import Dut
 from shiftpair_sim.harness import Verdict
-from shiftpair_sim.scoreboard import Observation, Tally, judge
+from shiftpair_sim.scoreboard import Observation, ScenarioResult, judge
 from shiftpair_sim.simulators.cocotb_runs import current_job
 from shiftpair_sim.stimulus.scenario import Interruption, Scenario
 from shiftpair_sim.stimulus.scenarios import RESET, RESETS_IN_COCOTB, SCENARIOS, scenario
-from shiftpair_sim.subject import Subject
 
 _PERIOD_NS = 10
 
@@ -26,16 +26,16 @@ _PERIOD_NS = 10
 class CoreBench:
     """Owns the reset, the source and the sink of core `number` in the harness."""
 
-    def __init__(self, dut: Any, number: int, subject: Subject) -> None:
-        self.subject, self.clock = subject, dut.clk
-        self._dut, self._number = dut, number
-        logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
-        self.source = AxiStreamSource(AxiStreamBus.from_prefix(dut, f"c{number}_s_axis"), dut.clk)
-        self.sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, f"c{number}_m_axis"), dut.clk)
+    def __init__(self, top: Any, number: int, dut: Dut) -> None:
+        self.dut, self.clock = dut, top.clk
+        self._top, self._number = top, number
+        logging.getLogger(f"cocotb.{top._name}").setLevel(logging.ERROR)
+        self.source = AxiStreamSource(AxiStreamBus.from_prefix(top, f"c{number}_s_axis"), top.clk)
+        self.sink = AxiStreamSink(AxiStreamBus.from_prefix(top, f"c{number}_m_axis"), top.clk)
         self._hold_drivers(True)
 
     def port(self, name: str) -> Any:
-        return getattr(self._dut, f"c{self._number}_{name}")
+        return getattr(self._top, f"c{self._number}_{name}")
 
     async def reset(self) -> None:
         """One cycle of reset, which is all that the data sheet asks for."""
@@ -48,8 +48,8 @@ class CoreBench:
         self.port("rst").value = 0
         self._hold_drivers(False)
 
-    async def run(self, name: str, played: Scenario) -> Tally:
-        return Tally.total([await self._round(name, each) for each in played.rounds()])
+    async def run(self, name: str, played: Scenario) -> ScenarioResult:
+        return ScenarioResult.total([await self._round(name, each) for each in played.rounds()])
 
     async def _interrupted(self, interruption: Interruption) -> None:
         await self.reset()
@@ -64,7 +64,7 @@ class CoreBench:
         await select(moment(), self.port("verdict").value_change, self.unknown_output())
         self.sink.pause = False
 
-    async def _round(self, name: str, played: Scenario) -> Tally:
+    async def _round(self, name: str, played: Scenario) -> ScenarioResult:
         """Reset, play the frames until the harness gives a verdict, and judge them."""
         for interruption in played.interruptions.values():
             await self._interrupted(interruption)
@@ -106,7 +106,7 @@ class CoreBench:
             verdict=verdict,
         )
         return judge(
-            self.subject, played, seen, simulator=cocotb.SIM_NAME.split()[0].lower(), name=name
+            self.dut, played, seen, simulator=cocotb.SIM_NAME.split()[0].lower(), name=name
         )
 
     async def unknown_output(self) -> None:
@@ -124,18 +124,18 @@ class CoreBench:
 
 @cocotb.test()
 @cocotb.parametrize(name=[cocotb.Param(value=name, name=name) for name in SCENARIOS])
-async def play(dut: Any, name: str) -> None:
+async def play(top: Any, name: str) -> None:
     job: CoreJob = current_job()
 
-    async def on_core(number: int, subject: Subject) -> Tally:
-        played = scenario(name, subject, job.seed)[job.frames]
+    async def on_core(number: int, dut: Dut) -> ScenarioResult:
+        played = scenario(name, dut, job.seed)[job.frames]
         few = played[:RESETS_IN_COCOTB] if name == RESET and job.frames.start is None else played
-        return await CoreBench(dut, number, subject).run(name, few)
+        return await CoreBench(top, number, dut).run(name, few)
 
-    Clock(dut.clk, _PERIOD_NS, unit="ns", impl="gpi").start()
-    tallies = await gather(*starmap(on_core, enumerate(job.subjects)))
-    with job.tallies.open("a") as file:
-        file.writelines(tally.model_dump_json() + "\n" for tally in tallies)
-    for tally in tallies:
-        if tally.fault:
-            raise AssertionError(f"sample {tally.fault.sample}: {tally.fault.message}")
+    Clock(top.clk, _PERIOD_NS, unit="ns", impl="gpi").start()
+    results = await gather(*starmap(on_core, enumerate(job.duts)))
+    with job.results.open("a") as file:
+        file.writelines(each.model_dump_json() + "\n" for each in results)
+    for each in results:
+        if each.fault:
+            raise AssertionError(f"sample {each.fault.sample}: {each.fault.message}")

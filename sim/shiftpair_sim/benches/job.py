@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from shiftpair_sim.subject import Subject
+from shiftpair_sim.dut import Dut
 
 
 @dataclass(frozen=True)
 class CoreJob:
-    """The bench adds a line of JSON to `tallies` for each core in each test. It plays only `frames`
+    """The bench adds a line of JSON to `results` for each core in each test. It plays only `frames`
     of each scenario.
     """
 
-    subjects: tuple[Subject, ...]
+    duts: tuple[Dut, ...]
     seed: int
-    tallies: Path
+    results: Path
     frames: slice

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from amaranth import Shape
 
+from shiftpair_sim.dut import Dut
 from shiftpair_sim.proofs.claim import TRUSTED, Assumption, Outcome
 from shiftpair_sim.proofs.design import Module
 from shiftpair_sim.proofs.spec import Spec
 from shiftpair_sim.proofs.words import Words, values_of
 from shiftpair_sim.stored_weights import image_rows, wrong_weights
-from shiftpair_sim.subject import Subject
 
 
 class _Reach(NamedTuple):
@@ -38,14 +38,14 @@ def clocks(top: Module) -> Outcome:
     )
 
 
-def stored_weights(spec: Spec, subject: Subject, top: Module) -> Outcome:
+def stored_weights(spec: Spec, dut: Dut, top: Module) -> Outcome:
     memory, size = top["folded"]["weights"].memories["words"], spec.first_rows[-1]
     if memory.size < size:
         raise ValueError(f"The weights' memory has {memory.size:,} of {size:,} rows")
-    rows = image_rows(subject) if subject.image else memory.words()[:size]
-    count, first = wrong_weights(rows, subject)
+    rows = image_rows(dut) if dut.image else memory.words()[:size]
+    count, first = wrong_weights(rows, dut)
     failure = f"{count:,} of the weights differ: {first}." if count else None
-    if subject.image and not failure and subject.image != _image(spec, rows):
+    if dut.image and not failure and dut.image != _image(spec, rows):
         failure = "The weight image's biases, limits, signature or CRC are not the model's."
     return Outcome(
         name="stored_weights",

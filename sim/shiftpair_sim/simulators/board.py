@@ -8,15 +8,15 @@ from contextlib import contextmanager
 
 from shiftpair_hw.boards.catalogue import Board
 from shiftpair_hw.boards.top import POWER_UP_CYCLES, top_name, top_verilog
+from shiftpair_sim.dut import Dut
 from shiftpair_sim.simulators.verilator import compiled
-from shiftpair_sim.subject import Subject
 
 
 @contextmanager
-def simulated_board(subject: Subject, board: Board) -> Iterator[str]:
+def simulated_board(dut: Dut, board: Board) -> Iterator[str]:
     """The name of a port that behaves as the programmed board's would."""
-    core = subject.manifest
-    program = compiled(subject, top_verilog(core, board), top_name(core), "uart_driver.cpp")
+    core = dut.manifest
+    program = compiled(dut, top_verilog(core, board), top_name(core), "uart_driver.cpp")
     idle_cycles = 2 * POWER_UP_CYCLES + core.worst_latency_cycles
     board_end, host_end = os.openpty()
     tty.setraw(host_end)

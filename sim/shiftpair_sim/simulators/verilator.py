@@ -16,6 +16,7 @@ from platformdirs import user_cache_path
 from shiftpair_golden.arrays import Array
 from shiftpair_golden.errors import ToolError
 from shiftpair_golden.machine import scratch_folder, tool_failure
+from shiftpair_sim.dut import Dut
 from shiftpair_sim.harness import TOP, Verdict, harness, write_images
 from shiftpair_sim.scoreboard import Observation
 from shiftpair_sim.simulators.time_limits import run_limited
@@ -28,7 +29,6 @@ from shiftpair_sim.simulators.tools import (
     version_of,
 )
 from shiftpair_sim.stimulus.scenario import Scenario
-from shiftpair_sim.subject import Subject
 
 _VERILATOR_FLAGS = ["--cc", "--exe", "-O3", *NO_LINT_FLAGS]
 # Verilator's makefiles refuse a CURDIR with spaces, though only relative paths are used here.
@@ -61,14 +61,14 @@ def runs_cocotb() -> bool:
     return _version_number(version()) >= 5.036
 
 
-def build(subject: Subject) -> Path:
-    """The path of the program that simulates the subject's files as they are now."""
-    return compiled(subject, harness([subject.manifest]), TOP, "driver.cpp")
+def build(dut: Dut) -> Path:
+    """The path of the program that simulates the dut's files as they are now."""
+    return compiled(dut, harness([dut.manifest]), TOP, "driver.cpp")
 
 
-def compiled(subject: Subject, wrapper: str, top: str, driver: str) -> Path:
+def compiled(dut: Dut, wrapper: str, top: str, driver: str) -> Path:
     """The program in which `driver` drives the module `top` of the Verilog `wrapper`."""
-    sources = subject.read_sources()
+    sources = dut.read_sources()
     sources["harness.v"] = wrapper.encode()
     sources["driver.cpp"] = (files(__package__) / driver).read_bytes()
     tools = (
@@ -118,15 +118,13 @@ def _add_to_cache(file: Path, place: Path) -> None:
         copy.replace(place)
 
 
-def run(
-    program: Path, subject: Subject, scenario: Scenario, arguments: Sequence[str] = ()
-) -> Observation:
+def run(program: Path, dut: Dut, scenario: Scenario, arguments: Sequence[str] = ()) -> Observation:
     """`arguments` are for the Verilog's `$value$plusargs`."""
-    width = subject.manifest.bus_bits // 8
+    width = dut.manifest.bus_bits // 8
     frames: list[bytes] = []
     rounds = []
     # A last layer's codes can follow the result that its sums gave.
-    drain_cycles = subject.model.layers[-1].units + 8
+    drain_cycles = dut.model.layers[-1].units + 8
     for each in scenario.rounds():
         for cut in each.interruptions.values():
             frames += cut.frames
@@ -140,7 +138,7 @@ def run(
     with scratch_folder() as folder:
         for name, array in given.items():
             (folder / name).write_bytes(array.tobytes())
-        write_images([subject], folder)
+        write_images([dut], folder)
         command = [str(program), str(folder), str(width), *arguments]
         done = run_limited(command, folder, simulator="Verilator", heartbeat=True)
         if done.returncode == _CANNOT_WRITE:

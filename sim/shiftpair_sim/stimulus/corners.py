@@ -61,7 +61,9 @@ def _varied(model: IntegerModel, inputs: Array, rng: np.random.Generator, top: f
 
 
 def _events(model: IntegerModel, values: Trace) -> Iterator[Events]:
-    for layer, sums, activations in zip(model.layers, values.sums, values.codes, strict=False):
+    for layer, sums, activations in zip(
+        model.layers, values.sums, values.activations, strict=False
+    ):
         assert layer.activation
         yield by_column(activations, layer.top + 1)
         # The next layer replays a list of those that are not 0.

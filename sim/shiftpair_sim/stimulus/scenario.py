@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Bits, Integers
+from shiftpair_sim.dut import Dut
 from shiftpair_sim.packing import pack_samples
-from shiftpair_sim.subject import Subject
 
 
 def _never() -> Bits:
@@ -41,9 +41,9 @@ class Scenario:
     first_sample: int = 0
 
     @classmethod
-    def of(cls, subject: Subject, inputs: Array) -> Self:
-        frames = list(map(bytes, pack_samples(subject.manifest.sample, inputs)))
-        return cls(frames, inputs, np.full(len(inputs), subject.manifest.result.status_codes["ok"]))
+    def of(cls, dut: Dut, inputs: Array) -> Self:
+        frames = list(map(bytes, pack_samples(dut.manifest.sample, inputs)))
+        return cls(frames, inputs, np.full(len(inputs), dut.manifest.result.status_codes["ok"]))
 
     @property
     def is_timed(self) -> bool:

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Bits, Integers
+from shiftpair_sim.dut import Dut
 from shiftpair_sim.packing import pack_samples
 from shiftpair_sim.stimulus.corners import corner_inputs
 from shiftpair_sim.stimulus.scenario import Interruption, Scenario
-from shiftpair_sim.subject import Subject
 
 FRAMES_TO_FILL = 8  # more than a core can hold, so that a stall reaches its input
 RESETS_IN_COCOTB = 5
@@ -19,63 +19,63 @@ _MIXED_FRAMES = 600
 _RESET_CYCLES = 1_500_000
 
 
-def _real_samples(subject: Subject, rng: np.random.Generator) -> Scenario:
-    return Scenario.of(subject, subject.inputs)
+def _real_samples(dut: Dut, rng: np.random.Generator) -> Scenario:
+    return Scenario.of(dut, dut.inputs)
 
 
-def _blank_and_full(subject: Subject, rng: np.random.Generator) -> Scenario:
+def _blank_and_full(dut: Dut, rng: np.random.Generator) -> Scenario:
     """A full sample uses every first-layer weight, and is the slowest to load."""
-    codes = subject.model.input.codes
+    codes = dut.model.input.codes
     low, high = codes[0], codes[-1]
     values = np.array([high, high, 0, 0, high, low, 0])
-    return Scenario.of(subject, np.repeat(values[:, None], subject.model.input.size, axis=1))
+    return Scenario.of(dut, np.repeat(values[:, None], dut.model.input.size, axis=1))
 
 
-def _pushing(subject: Subject, weights: Array) -> Scenario:
+def _pushing(dut: Dut, weights: Array) -> Scenario:
     """For each column of (inputs, units) weights, the inputs that give its least and its most."""
-    codes = subject.model.input.codes
+    codes = dut.model.input.codes
     signs = np.stack([weights.T, -weights.T], axis=1).reshape(-1, len(weights))
-    return Scenario.of(subject, np.where(signs > 0, codes[-1], codes[0]))
+    return Scenario.of(dut, np.where(signs > 0, codes[-1], codes[0]))
 
 
-def _accumulator_extremes(subject: Subject, rng: np.random.Generator) -> Scenario:
-    return _pushing(subject, subject.model.layers[0].weights)
+def _accumulator_extremes(dut: Dut, rng: np.random.Generator) -> Scenario:
+    return _pushing(dut, dut.model.layers[0].weights)
 
 
-def _deep_extremes(subject: Subject, rng: np.random.Generator) -> Scenario:
+def _deep_extremes(dut: Dut, rng: np.random.Generator) -> Scenario:
     """No input sets hidden codes freely, so push later units along the network's linear part."""
-    linear = [subject.model.layers[0].weights.astype(float)]
-    for layer in subject.model.layers[1:]:
+    linear = [dut.model.layers[0].weights.astype(float)]
+    for layer in dut.model.layers[1:]:
         linear.append(linear[-1] @ layer.weights)
-    return _pushing(subject, np.hstack(linear[1:]))
+    return _pushing(dut, np.hstack(linear[1:]))
 
 
-def _lone_inputs(subject: Subject, rng: np.random.Generator) -> Scenario:
+def _lone_inputs(dut: Dut, rng: np.random.Generator) -> Scenario:
     """Each input alone, so that no other can hide a fault in one that real data leaves at 0."""
-    form = subject.model.input
+    form = dut.model.input
     values = rng.choice([code for code in (form.codes[0], form.codes[-1]) if code], form.size)
-    return Scenario.of(subject, np.diag(values.astype(np.int32)))
+    return Scenario.of(dut, np.diag(values.astype(np.int32)))
 
 
-def _corners(subject: Subject, rng: np.random.Generator) -> Scenario:
+def _corners(dut: Dut, rng: np.random.Generator) -> Scenario:
     """The search starts from samples, from noise, and from inputs that set one unit apart."""
-    weights = subject.model.layers[0].weights
-    contrasts = _pushing(subject, weights - weights.mean(axis=1, keepdims=True)).inputs
-    start = np.concatenate([some_inputs(subject, rng, 512), contrasts[:1024]])
-    return Scenario.of(subject, corner_inputs(subject.model, start, rng))
+    weights = dut.model.layers[0].weights
+    contrasts = _pushing(dut, weights - weights.mean(axis=1, keepdims=True)).inputs
+    start = np.concatenate([some_inputs(dut, rng, 512), contrasts[:1024]])
+    return Scenario.of(dut, corner_inputs(dut.model, start, rng))
 
 
-def some_inputs(subject: Subject, rng: np.random.Generator, count: int) -> Array:
+def some_inputs(dut: Dut, rng: np.random.Generator, count: int) -> Array:
     """Real samples, with noise in every other one to reach inputs that real data leaves at 0."""
-    codes = subject.model.input.codes
-    inputs = subject.inputs[rng.integers(len(subject.inputs), size=count)].astype(np.int64)
+    codes = dut.model.input.codes
+    inputs = dut.inputs[rng.integers(len(dut.inputs), size=count)].astype(np.int64)
     inputs[1::2] = rng.integers(codes.start, codes.stop, inputs[1::2].shape)
     return inputs
 
 
-def _stalls(subject: Subject, rng: np.random.Generator, source: float, sink: float) -> Scenario:
+def _stalls(dut: Dut, rng: np.random.Generator, source: float, sink: float) -> Scenario:
     sink_pauses = rng.random(_PATTERN_CYCLES) < sink
-    core = subject.manifest
+    core = dut.manifest
     # An unrolled core holds a frame in each of its stages.
     depth = core.worst_latency_cycles if core.unrolled else 1
     if sink:
@@ -84,25 +84,25 @@ def _stalls(subject: Subject, rng: np.random.Generator, source: float, sink: flo
         )
         sink_pauses = np.concatenate([blocked, sink_pauses])
     return replace(
-        Scenario.of(subject, some_inputs(subject, rng, FRAMES_TO_FILL * depth)),
+        Scenario.of(dut, some_inputs(dut, rng, FRAMES_TO_FILL * depth)),
         source_pauses=rng.random(_PATTERN_CYCLES) < source,
         sink_pauses=sink_pauses,
     )
 
 
-def _wrong_lengths(subject: Subject, rng: np.random.Generator) -> Scenario:
+def _wrong_lengths(dut: Dut, rng: np.random.Generator) -> Scenario:
     """Short and long frames, each followed by a right one."""
-    beat, right = subject.manifest.bus_bits // 8, subject.manifest.sample.frame_bytes
+    beat, right = dut.manifest.bus_bits // 8, dut.manifest.sample.frame_bytes
     wrong = sorted({beat, right - beat, right + beat, 2 * right + beat} - {0, right})
     lengths = np.array([length for each in wrong for length in (each, right)])
-    return _framed(subject, rng, some_inputs(subject, rng, len(lengths)), lengths)
+    return _framed(dut, rng, some_inputs(dut, rng, len(lengths)), lengths)
 
 
-def _everything_at_once(subject: Subject, rng: np.random.Generator) -> Scenario:
+def _everything_at_once(dut: Dut, rng: np.random.Generator) -> Scenario:
     """Frames of any length and density, under pauses from one cycle to several frames long."""
-    core, count = subject.manifest, _MIXED_FRAMES
+    core, count = dut.manifest, _MIXED_FRAMES
     beat, right = core.bus_bits // 8, core.sample.frame_bytes
-    inputs = some_inputs(subject, rng, count)
+    inputs = some_inputs(dut, rng, count)
     inputs *= rng.random(inputs.shape) < rng.choice([0, 0.02, 0.3, 1, 1], (count, 1))
     lengths = beat * rng.integers(1, 2 * right // beat + 2, count)
     lengths[rng.random(count) < 0.6] = right
@@ -115,17 +115,15 @@ def _everything_at_once(subject: Subject, rng: np.random.Generator) -> Scenario:
         return np.repeat(np.arange(len(runs)) % 2 == 1, runs)
 
     return replace(
-        _framed(subject, rng, inputs, lengths),
+        _framed(dut, rng, inputs, lengths),
         source_pauses=pauses(core.worst_latency_cycles),
         sink_pauses=pauses(6 * core.worst_latency_cycles),
     )
 
 
-def _framed(
-    subject: Subject, rng: np.random.Generator, inputs: Array, lengths: Integers
-) -> Scenario:
+def _framed(dut: Dut, rng: np.random.Generator, inputs: Array, lengths: Integers) -> Scenario:
     """Frames cut or padded to `lengths` bytes. Spare bits are set, to be ignored."""
-    manifest, form = subject.manifest, subject.manifest.sample
+    manifest, form = dut.manifest, dut.manifest.sample
     right = form.frame_bytes
     spare = ~pack_samples(form, np.full((1, form.size), -1))
     frames = [
@@ -140,31 +138,31 @@ def _framed(
     return Scenario(frames, inputs, statuses)
 
 
-def _resets(subject: Subject, rng: np.random.Generator) -> Scenario:
+def _resets(dut: Dut, rng: np.random.Generator) -> Scenario:
     """A reset in each cycle of a sample's way through the core, or in as many as time allows.
 
     The first few are of every sort, since a slow simulator plays only those.
     """
-    latency = subject.manifest.worst_latency_cycles
+    latency = dut.manifest.worst_latency_cycles
     moments = (1 + rng.permutation(latency + 4)[: 1 + _RESET_CYCLES // latency]).tolist()
-    usual = Scenario.of(subject, some_inputs(subject, rng, 4)[::2]).frames
-    many = _stalls(subject, rng, 0, 0).frames
+    usual = Scenario.of(dut, some_inputs(dut, rng, 4)[::2]).frames
+    many = _stalls(dut, rng, 0, 0).frames
     plain = [Interruption(usual, n, False) for n in (3, latency - 1, *moments)]
     # Others find every queue full, or a frame that is too long.
     blocked = [Interruption(many, n + 2 * latency, True) for n in moments[::16]]
     endless = [Interruption([many[1] * 4], n, False) for n in moments[::16]]
     cuts = [blocked[0], endless[0], *plain, *blocked[1:], *endless[1:]]
-    inputs = some_inputs(subject, rng, len(cuts))
+    inputs = some_inputs(dut, rng, len(cuts))
     # A sample that comes again must take the same time. A blank one hides the least delay.
     inputs[2::3] = 0
     inputs[3::3] = inputs[0]
-    return replace(Scenario.of(subject, inputs), interruptions=dict(enumerate(cuts)))
+    return replace(Scenario.of(dut, inputs), interruptions=dict(enumerate(cuts)))
 
 
 REAL = "real_samples"
 DEEP = "deep_extremes"
 RESET = "reset_in_mid_frame"
-SCENARIOS: dict[str, Callable[[Subject, np.random.Generator], Scenario]] = {
+SCENARIOS: dict[str, Callable[[Dut, np.random.Generator], Scenario]] = {
     REAL: _real_samples,
     "blank_and_full": _blank_and_full,
     "accumulator_extremes": _accumulator_extremes,
@@ -180,9 +178,9 @@ SCENARIOS: dict[str, Callable[[Subject, np.random.Generator], Scenario]] = {
 }
 
 
-def scenarios_for(subject: Subject) -> list[str]:
-    return [name for name in SCENARIOS if name != DEEP or len(subject.model.layers) > 1]
+def scenarios_for(dut: Dut) -> list[str]:
+    return [name for name in SCENARIOS if name != DEEP or len(dut.model.layers) > 1]
 
 
-def scenario(name: str, subject: Subject, seed: int) -> Scenario:
-    return SCENARIOS[name](subject, np.random.default_rng([seed, *name.encode()]))
+def scenario(name: str, dut: Dut, seed: int) -> Scenario:
+    return SCENARIOS[name](dut, np.random.default_rng([seed, *name.encode()]))

@@ -41,7 +41,7 @@ def steered_inputs(model: IntegerModel, target: Target, rng: np.random.Generator
         for layer in reversed(range(target.layer + 1)):
             if layer < target.layer:
                 # The gradient passes straight through an activation, until that saturates.
-                activations = values.codes[layer]
+                activations = values.activations[layer]
                 push *= np.where(push > 0, activations < model.layers[layer].top, activations > 0)
             push = push @ weights[layer].T
             push /= np.abs(push).mean(axis=1, keepdims=True) + np.finfo(np.float32).tiny

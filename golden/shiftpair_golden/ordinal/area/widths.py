@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from shiftpair_golden.arrays import Floats
-from shiftpair_golden.model.shift_pairs import WIDEST_WINDOW, Codebook, window_codebook
+from shiftpair_golden.model.shift_pairs import MAX_WINDOW, Codebook, window_codebook
 from shiftpair_golden.nn.activations import code_step
 from shiftpair_golden.nn.layers import Dense
 from shiftpair_golden.nn.network import Network
@@ -105,7 +105,7 @@ def _lowest(weights: Floats, most: float) -> int:
     """A count of the sum must be no more than a step of the code, or `most` in weight."""
     smaller, larger = _exponents(weights)
     lowest = smaller.min(initial=np.log2(most))
-    return int(max(lowest, larger.max(initial=lowest) - WIDEST_WINDOW + 1))
+    return int(max(lowest, larger.max(initial=lowest) - MAX_WINDOW + 1))
 
 
 def _codebooks(weights: Sequence[Floats], lowests: Sequence[int]) -> tuple[Codebook, ...]:

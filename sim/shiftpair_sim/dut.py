@@ -13,7 +13,7 @@ from shiftpair_sim.manifest_check import manifest_differences
 
 
 @dataclass(frozen=True)
-class Subject:
+class Dut:
     """A folder of Verilog, the model it should equal, and (samples, inputs) real test inputs.
 
     A loadable core is sent `image` first.
@@ -28,10 +28,10 @@ class Subject:
     @classmethod
     def of(cls, rtl: Path, model: IntegerModel, inputs: Array) -> Self:
         """Raises if the manifest describes another model."""
-        subject = cls.unchecked(rtl, model, inputs)
-        found = "; ".join(manifest_differences(subject.manifest, model)[:3])
+        dut = cls.unchecked(rtl, model, inputs)
+        found = "; ".join(manifest_differences(dut.manifest, model)[:3])
         require(not found, f"the manifest in {rtl} is not the model's: {found}")
-        return subject
+        return dut
 
     @classmethod
     def unchecked(cls, rtl: Path, model: IntegerModel, inputs: Array) -> Self:
