@@ -191,7 +191,7 @@ def test_a_model_is_frozen_and_must_fit_together():
         IntegerModel(input=model.input, layers=model.layers, head=other.head)
     parts = {name: getattr(model.layers[0], name) for name in Layer.model_fields}
     with pytest.raises(ValueError, match="not in the codebook"):
-        Layer(**parts | {"codes": parts["codes"] + 256})
+        Layer(**parts | {"weight_codes": parts["weight_codes"] + 256})
     huge = Layer(**parts | {"bias": np.full(7, 1 << 47)})
     with pytest.raises(ValueError, match="more than 48 bits"):
         IntegerModel(input=model.input, layers=[huge, model.layers[1]], head=model.head)
