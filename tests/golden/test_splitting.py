@@ -73,6 +73,13 @@ def test_no_group_lies_on_both_sides(tmp_path, rng, timed):
     assert ({*samples.test.group} == {"15", "16", "17"}) == timed
 
 
+def test_groups_of_one_class_each_give_every_class_a_test(tmp_path, rng):
+    machine = rng.integers(9, size=600)
+    table = independent(rng).assign(machine=machine, y=machine % 3)
+    train, test = loaded(tmp_path, table, "classes", group="machine")
+    assert ({*test.labels}, len({*test.group}), len({*train.group})) == ({*"012"}, 3, 6)
+
+
 def test_too_few_groups_or_a_class_that_comes_only_at_the_end_stop_the_run(tmp_path, rng):
     table = independent(rng).assign(machine="one", when=np.arange(600))
     with pytest.raises(InputError, match="3 or more different values of --group"):

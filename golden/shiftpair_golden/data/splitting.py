@@ -73,6 +73,10 @@ def _folds(data: Dataset, seed: int, size: int, count: int) -> list[Fold]:
         what = f"different values of --{stated[0]}" if stated else "different samples"
         raise InputError(f"holding out test and validation samples takes 3 or more {what}")
     cuts = {1 + int(np.abs(ends - size * number).argmin()) for number in range(1, count + 1)}
+    if data.group is not None and data.time is None and _has_classes(data):
+        # A group is often of one class, and a score needs every class.
+        enough = _turns_with_every_class(turns, data.truth[:, 0])
+        cuts = {max(cut, enough) for cut in cuts} if ends[enough - 1] <= 0.6 * len(data) else cuts
     folds = np.searchsorted(sorted(cuts), turns[shuffled], side="right")
     return [Fold(shuffled[folds != n], shuffled[folds == n]) for n in range(len(cuts))]
 
@@ -98,6 +102,12 @@ def _turns(data: Dataset, shuffled: Integers) -> Integers:
         if data.order == "recording" or np.bincount(classes).min() < _SMALL_CLASS:
             return _stratified(classes)[turns]
     return turns
+
+
+def _turns_with_every_class(turns: Integers, classes: Array) -> int:
+    """How many turns it takes to hold out some of each class that has two or more."""
+    own = (turns[classes == each] for each in np.unique(classes))
+    return 1 + max((int(each.min()) for each in own if np.ptp(each)), default=0)
 
 
 def _has_classes(data: Dataset) -> bool:
