@@ -9,7 +9,8 @@ from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.errors import InputError
 
 _FOLDS, _MAX_FOLDS_USED = 5, 3
-_ENOUGH_VALIDATION, _MAX_VALIDATION = 1_000, 20_000
+ENOUGH_VALIDATION, _MAX_VALIDATION = 1_000, 20_000
+_MAX_BLOCKS, _RUNS_IN_A_BLOCK = 5, 3
 _SMALL_CLASS = 100  # samples, which a plain draw may leave all on one side
 _CHANCE = 0.2  # expected repeats of a row, from which on they are no sign of copying
 
@@ -36,12 +37,26 @@ def split(data: Dataset, seed: int, share: float = 1 / 6) -> Split:
     return Split(train, test.model_copy(update={"held_out": True}))
 
 
-def validation_folds(data: Dataset, seed: int) -> list[Fold]:
-    """Few samples are held out in up to three turns, to steady the verdict."""
-    most = max(_ENOUGH_VALIDATION, min(len(data) // 10, _MAX_VALIDATION))
+def validation_folds(data: Dataset, seed: int, rows: int = ENOUGH_VALIDATION) -> list[Fold]:
+    """Few samples are held out in up to three turns, to steady the verdict with `rows` in all."""
+    most = max(ENOUGH_VALIDATION, min(len(data) // 10, _MAX_VALIDATION))
     size = int(np.clip(len(data) // _FOLDS, 1, most))
-    count = int(np.clip(_ENOUGH_VALIDATION // size, 1, _MAX_FOLDS_USED))
-    return _folds(data, seed, size, count)
+    count = int(np.clip(rows // size, 1, _MAX_FOLDS_USED))
+    return _folds(data, seed, size, count, _blocks(data, size))
+
+
+def _blocks(data: Dataset, size: int) -> int:
+    """In how many places a recording of classes gives up its `size` validation samples.
+
+    Its end alone may be unlike the rest. A block spans several runs of each class, so that few of
+    its samples have a neighbour in training.
+    """
+    stated = data.time is not None or data.group is not None
+    if stated or data.order != "recording" or not _has_classes(data):
+        return 1
+    classes = data.truth[:, 0]
+    _, runs = np.unique(classes[np.diff(classes, prepend=np.nan) != 0], return_counts=True)
+    return int(np.clip(runs.min() * size / len(data) / _RUNS_IN_A_BLOCK, 1, _MAX_BLOCKS))
 
 
 def split_rule(data: Dataset) -> str:
@@ -61,12 +76,13 @@ def copies_across(samples: Split) -> int:
     return int((_originals(Dataset.joined(samples))[count:] < count).sum())
 
 
-def _folds(data: Dataset, seed: int, size: int, count: int) -> list[Fold]:
+def _folds(data: Dataset, seed: int, size: int, count: int, blocks: int = 1) -> list[Fold]:
     shuffled = np.random.default_rng(seed).permutation(len(data))
     if data.validation is not None and data.validation.any():
         marked = data.validation[shuffled]
         return [Fold(shuffled[~marked], shuffled[marked])]
     turns = _turns(data, shuffled)
+    turns %= turns.max() // blocks + 1
     ends = np.cumsum(np.bincount(turns))[:-1]
     if not len(ends):
         stated = [name for name in ("group", "time") if getattr(data, name) is not None]

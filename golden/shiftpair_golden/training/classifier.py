@@ -1,21 +1,46 @@
 """`classifier`: a softmax network with the class head."""
 
+from bisect import bisect
+from dataclasses import replace
+
 from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.errors import choose
 from shiftpair_golden.model.heads import ClassHead
 from shiftpair_golden.options.training import ClassifierOptions
 from shiftpair_golden.progress import Progress
-from shiftpair_golden.tasks.classes import ClassObjective, class_labels
-from shiftpair_golden.training.recipe import Preset, train_network
+from shiftpair_golden.tasks.classes import ClassObjective, balancing_weights, class_labels
+from shiftpair_golden.training.recipe import WIDTHS, Preset, train_network
 from shiftpair_golden.training.trained import TrainedNetwork
 
-_PRESETS = {"default": Preset(noises=(0.05, 0.1, 0.2, 0.4), widest_from=40_000, refit=True)}
+_MAX_FEW_INPUTS = 128
+_WIDER_FROM, _WIDEST_FROM = (1_000, 3_000), 40_000  # samples
+_USUAL = Preset(
+    widths=WIDTHS[:-1],
+    noise=0.1,
+    noises=(0.2, 0.4),
+    rows_per_step=2,
+    standard_errors=0.5,
+    head_start=0.002,
+    validation_rows=4_000,
+    refit=True,
+)
+
+
+def _default(data: Dataset) -> Preset:
+    """A count of errors is a rough guide, so the search starts from a width that suits the data."""
+    # Kish's effective sample size: a rare class supports no wider network than its own samples do.
+    first = bisect(_WIDER_FROM, len(data) / (balancing_weights(data.truth[:, 0]) ** 2).mean())
+    if data.values.shape[1] > _MAX_FEW_INPUTS:
+        # Each step is slow, and changes a sum by more.
+        return replace(_USUAL, first=min(first, 1), max_steps=8_000)
+    widths = WIDTHS if len(data) >= _WIDEST_FROM else _USUAL.widths
+    return replace(_USUAL, widths=widths, first=first, relu_rate=2e-2, input_gain=2)
 
 
 def train(
     data: Dataset, options: ClassifierOptions, progress: Progress, like: TrainedNetwork | None
 ) -> TrainedNetwork:
-    preset = choose("preset", options.preset, _PRESETS)
+    preset = choose("preset", options.preset, {"default": _default(data)})
     head = ClassHead(labels=class_labels(data, like.label_names if like else None))
     objective = ClassObjective(head.labels, data)
     return train_network(data, head, objective, options, preset, progress, like)

@@ -9,7 +9,7 @@ import numpy as np
 from shiftpair_golden.arrays import Array, Floats, Integers
 from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.data.formats import scaled_format
-from shiftpair_golden.data.splitting import Fold
+from shiftpair_golden.data.splitting import ENOUGH_VALIDATION, Fold
 from shiftpair_golden.model.heads import Head
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.nn.fit import EarlyStopping, fit
@@ -32,20 +32,32 @@ from shiftpair_golden.training.search import (
 from shiftpair_golden.training.trained import MAX_CALIBRATION, TrainedNetwork
 from shiftpair_golden.training.widening import Widths, widened
 
-_RATES = {"relu": 1e-2, "sigmoid": 4e-2}
+_SIGMOID_RATE = 4e-2
 _TUNING_RATE, _TUNING_STEPS = 1 / 20, 1 / 10  # as parts of the first phase's
-_WIDTHS = [(32, 16), (64, 32), (128, 64), (256, 128)]
+WIDTHS = ((32, 16), (64, 32), (128, 64), (256, 128))
 _SIZE_GAIN, _STEP_GAIN = 0.05, 0.005  # each width has four times the weights of the last
-_MAX_STEPS = 16_000
 _EARLY_STOPPING_ROWS = 1_000
+_NOISE_ROWS = 4_096
 
 
 @dataclass(frozen=True, kw_only=True)
 class Preset:
-    """What a kind's search tries. The widest network is tried from `widest_from` samples on."""
+    """How a kind trains, and the `Space` that its search tries, from `widths[first]` and `noise`.
 
+    `input_gain` is a power of two, by which the inputs count for more than their format's unit.
+    """
+
+    relu_rate: float = 1e-2
+    input_gain: int = 1
+    widths: Sequence[Size] = WIDTHS
+    first: int = 1
+    noise: float = 0
     noises: Sequence[float] = ()
-    widest_from: int = 0
+    rows_per_step: int = 5
+    max_steps: int = 16_000
+    standard_errors: float = 0
+    head_start: float = 0
+    validation_rows: int = ENOUGH_VALIDATION
     refit: bool = False
 
 
@@ -64,7 +76,7 @@ def train_network(
     if like:
         options = options.model_copy(update=layer_options(like.network, like.hidden_bits))
     form = like.input if like else scaled_format(data, options.input_bits)
-    learner = _Learner(data, form, objective, options)
+    learner = _Learner(data, form, objective, options, preset)
     space = _space(len(data), learner.batch, options, preset)
     found = search(learner, space, data, options.seed, progress)
     fold, held_out = found.fold, objective.held_out(found.outputs, found.rows)
@@ -108,46 +120,59 @@ def layer_options(network: Network, hidden_bits: int) -> dict[str, object]:
 
 
 def _space(rows: int, batch: int, options: ClassifierOptions, preset: Preset) -> Space:
-    usual, chosen = int(np.clip(rows // 5, 1_000, 4_000)), options.hidden is None
+    usual = int(np.clip(rows // preset.rows_per_step, 1_000, 4_000))
     steps = steps_in(options.epochs, rows, batch) if options.epochs else usual
-    size: Size = _WIDTHS[1] if options.hidden is None else options.hidden
+    sizes, first = (
+        (preset.widths, preset.first) if options.hidden is None else ([options.hidden], 0)
+    )
     return Space(
-        start=Trial(size, min(1, 1_000 / rows), steps),
+        start=Trial(sizes[first], min(1, 1_000 / rows), steps, preset.noise),
         noises=preset.noises,
-        smaller=_WIDTHS[:1] * chosen,
-        larger=_WIDTHS[2 : None if rows >= preset.widest_from else -1] * chosen,
+        smaller=sizes[:first][::-1],
+        larger=sizes[first + 1 :],
         size_gain=_SIZE_GAIN,
-        max_steps=0 if options.epochs else min(_MAX_STEPS, 4 * rows),
+        max_steps=0 if options.epochs else min(preset.max_steps, 4 * rows),
         step_gain=_STEP_GAIN,
+        standard_errors=preset.standard_errors,
+        head_start=preset.head_start,
+        validation_rows=preset.validation_rows,
         refit=preset.refit,
     )
 
 
-@dataclass(frozen=True)
 class _Noisy:
     """Stands for `inputs`. Each draw adds normal noise of these `deviations`."""
 
-    inputs: Array
-    deviations: Floats
-    rng: np.random.Generator
+    def __init__(self, inputs: Array, deviations: Floats, rng: np.random.Generator) -> None:
+        self._inputs, self._rng = inputs, rng
+        # Fresh noise for each batch would take longer than the step itself.
+        self._noise = deviations * rng.standard_normal((_NOISE_ROWS, len(deviations)), np.float32)
 
     def __len__(self) -> int:
-        return len(self.inputs)
+        return len(self._inputs)
 
     def __getitem__(self, chosen: Integers) -> Floats:
-        noise = self.rng.standard_normal((len(chosen), len(self.deviations)), np.float32)
-        noise *= self.deviations
-        noise += self.inputs[chosen]
-        return noise
+        noisy: Floats = self._noise[self._rng.integers(_NOISE_ROWS, size=len(chosen))]
+        noisy += self._inputs[chosen]
+        return noisy
 
 
 class _Learner:
     units = "hidden units"
 
     def __init__(
-        self, data: Dataset, form: InputFormat, objective: Objective, options: ClassifierOptions
+        self,
+        data: Dataset,
+        form: InputFormat,
+        objective: Objective,
+        options: ClassifierOptions,
+        preset: Preset,
     ) -> None:
-        self.objective, self._options, self._input_scale = objective, options, form.unit
+        self.objective, self._options = objective, options
+        self._input_scale = form.unit * preset.input_gain
+        self._rate = preset.relu_rate if options.activation == "relu" else _SIGMOID_RATE
+        # A trial that is to be run again, with no validation samples, is judged as it ends.
+        self._stops_early = not preset.refit
         self.inputs: Array = data.inputs(form)
         self.batch = batch_for(len(data), options.epochs)
         self._centre = self.inputs.mean(axis=0).astype(np.float32)
@@ -165,7 +190,7 @@ class _Learner:
             input_scale=self._input_scale,
         )
         network.layers[-1].bias[:] = self.objective.first_bias(fold.train[:50_000])
-        rates = [_RATES[self._options.activation]] * len(network.parameters)
+        rates = [self._rate] * len(network.parameters)
         self._run(network, trial, fold, rates, task, progress, quantised=False)
         return network
 
@@ -176,7 +201,7 @@ class _Learner:
         self, network: Network, trial: Trial, fold: Fold, progress: Progress, rounded: int
     ) -> None:
         """A short run through the quantisers, of all but the weights of the `rounded` layers."""
-        rate = _RATES[self._options.activation] * _TUNING_RATE
+        rate = self._rate * _TUNING_RATE
         rates = [rate * free for free in free_parameters(network, rounded)]
         short = replace(trial, steps=round(trial.steps * _TUNING_STEPS))
         task = f"Tuning with {rounded} of {len(network.layers)} layers as shift pairs"
@@ -207,6 +232,7 @@ class _Learner:
 
         # The best epoch of a falling rate comes late, so only a long rise is a reason to stop.
         stopping = EarlyStopping(validation_loss, patience=2 + epochs // 2)
+        stops = self._stops_early and len(fold.validation) >= _EARLY_STOPPING_ROWS
         fit(
             network,
             _Noisy(inputs, trial.noise * self._deviations, rng) if trial.noise else inputs,
@@ -221,7 +247,7 @@ class _Learner:
             ),
             rng=rng,
             precision=precision,
-            validation=stopping if len(fold.validation) >= _EARLY_STOPPING_ROWS else None,
+            validation=stopping if stops else None,
             task=task,
             progress=progress,
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from shiftpair_golden.arrays import Floats, Integers
 from shiftpair_golden.data.dataset import Dataset
-from shiftpair_golden.data.splitting import Fold, validation_folds
+from shiftpair_golden.data.splitting import ENOUGH_VALIDATION, Fold, validation_folds
 from shiftpair_golden.errors import require
 from shiftpair_golden.progress import Progress
 from shiftpair_golden.tasks.task import Objective
@@ -35,6 +35,8 @@ class Trial:
 class Space:
     """What to try, from `start`. A larger size or a longer run must lower the loss by its gain.
 
+    Where the loss is a share of errors, every change must also win by `standard_errors` of it, and
+    a smaller size has a `head_start`. The folds hold about `validation_rows` in all, if they can.
     With `refit`, the best trial is trained again on all samples, as it is where they are few.
     """
 
@@ -46,6 +48,9 @@ class Space:
     size_gain: float
     max_steps: int
     step_gain: float
+    standard_errors: float = 0
+    head_start: float = 0
+    validation_rows: int = ENOUGH_VALIDATION
     refit: bool = False
 
 
@@ -74,8 +79,12 @@ def search(
     learner: Learner[Model], space: Space, data: Dataset, seed: int, progress: Progress
 ) -> Found[Model]:
     """Weight decay, then noise, then size, then the length of the run."""
-    folds = validation_folds(data, seed)
+    folds = validation_folds(data, seed, space.validation_rows)
     rows = np.concatenate([fold.validation for fold in folds])
+    # What follows in time, or in another group, may be unlike anything in the rest.
+    apart = data.time is not None or data.group is not None or data.order == "recording"
+    # Such samples err together, so that four count for about one.
+    independent = len(rows) / (4 if apart else 1)
 
     @cache
     def tried(trial: Trial) -> tuple[float, Found[Model]]:
@@ -94,13 +103,15 @@ def search(
 
     best = space.start
 
-    def climb(setting: str, values: Iterable[object], gain: float) -> bool:
+    def climb(setting: str, values: Iterable[object], gain: float, head_start: float = 0) -> bool:
         """Take each value in turn while it lowers the loss. Says if one was taken."""
         nonlocal best
         before = best
         for value in values:
             trial = replace(best, **{setting: value})  # type: ignore[arg-type]
-            if not tried(best)[0] * (1 - gain) > tried(trial)[0]:
+            loss = tried(best)[0]
+            chance = space.standard_errors * (abs(loss) / independent) ** 0.5
+            if not loss * (1 - gain) - chance > tried(trial)[0] - head_start:
                 break
             best = trial
         return best != before
@@ -108,15 +119,14 @@ def search(
     factors = [3.0**power for power in (1, 2, 3)] if space.decays else []
     if not climb("decay", [best.decay * each for each in factors], _DECAY_GAIN):
         climb("decay", [best.decay / each for each in factors], 0)
-    climb("noise", space.noises, _NOISE_GAIN)
-    if not climb("size", space.smaller, -_SMALLER_LOSS):
+    if not climb("noise", space.noises, _NOISE_GAIN):
+        climb("noise", [0], 0)
+    if not climb("size", space.smaller, -_SMALLER_LOSS, space.head_start):
         climb("size", space.larger, space.size_gain)
     doubled = [best.steps << power for power in range(1, space.max_steps.bit_length())]
     climb("steps", [each for each in doubled if each <= space.max_steps], space.step_gain)
 
     found = tried(best)[1]
-    # What follows in time, or in another group, may be unlike anything in the rest.
-    apart = data.time is not None or data.group is not None or data.order == "recording"
     if len(folds) == 1 and not space.refit and not apart:
         return found
     whole = Fold(np.concatenate(folds[0]), rows[:0])
