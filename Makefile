@@ -79,6 +79,7 @@ bench: simulators $(VENV)/.bench ## Measure time and memory beside the peers; PA
 
 accuracy: $(VENV)/.accuracy ## Compare tables and imports with float models, on the files in DATA=folder
 	@$(BIN)/python -m bench.accuracy.tables "$${DATA:?give DATA=folder, as docs/results.md describes}"
+	@$(BIN)/python -m bench.accuracy.classes "$$DATA"
 	@$(BIN)/python -m bench.accuracy.imports "$$DATA"
 
 peer: simulators $(VENV)/.synth ## Count unrolled Fireman cores beside HGQ2 + alkaid, on DATA=folder

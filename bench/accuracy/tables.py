@@ -31,8 +31,11 @@ def float_mlp(rows: int) -> Any:
         "regressor__mlpregressor__alpha": [1e-4, 0.03, 1, 10] if rows < 5_000 else [1e-4, 0.03],
         "regressor__mlpregressor__hidden_layer_sizes": [(100,), (64, 32)],
     }
-    folds = ShuffleSplit(3 if rows < 5_000 else 1, test_size=0.2, random_state=0)
-    return GridSearchCV(model, grid, cv=folds, scoring="neg_mean_absolute_error")
+    return GridSearchCV(model, grid, cv=validation_splits(rows), scoring="neg_mean_absolute_error")
+
+
+def validation_splits(rows: int) -> Any:
+    return ShuffleSplit(3 if rows < 5_000 else 1, test_size=0.2, random_state=0)
 
 
 def compare(name: str, X: Array, y: Array, splits: list[tuple[Array, Array]]) -> None:
@@ -52,6 +55,12 @@ def shuffled(y: Array, count: int) -> list[tuple[Array, Array]]:
     return list(ShuffleSplit(count, test_size=0.2, random_state=0).split(y))
 
 
+def red_wine(data: Path) -> tuple[Array, Array]:
+    wine = pd.read_csv(data / "wine/winequality-red.csv", sep=";")
+    quality = wine.pop("quality")
+    return wine.to_numpy(), quality.to_numpy()
+
+
 def main(data: Path) -> None:
     """DATA holds fireman/train.csv, fireman/test.csv and wine/winequality-red.csv."""
     warnings.simplefilter("ignore")
@@ -64,9 +73,8 @@ def main(data: Path) -> None:
     y = both.pop("response").to_numpy()
     train, test = np.split(np.arange(len(y)), [len(parts[0])])
     compare("Fireman", both.to_numpy(), y, [(train, test)])
-    wine = pd.read_csv(data / "wine/winequality-red.csv", sep=";")
-    y = wine.pop("quality").to_numpy()
-    compare("Red wine", wine.to_numpy(), y, shuffled(y, 5))
+    X, y = red_wine(data)
+    compare("Red wine", X, y, shuffled(y, 5))
     X, y = load_diabetes(return_X_y=True)
     compare("Diabetes", X, y, shuffled(y, 5))
     for rows, count in ((500, 5), (500_000, 1)):
