@@ -1,5 +1,7 @@
 """How well a network answers on a user's own data, and where it goes wrong."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from shiftpair_golden.tasks.rejection import rejection_curve
 from shiftpair_golden.training.trained import TrainedNetwork
 
 MAX_CONFUSED = 24
+_MAX_MISTAKES = 10
 _MAX_DRAWN = 8
 _MAX_POINTS = 1_500
 
@@ -31,7 +34,9 @@ def section(evidence: Evidence[TrainedNetwork]) -> Section:
         (labels, true), (_, read) = (task.labelled(number, each) for each in (truth, answers))
         if 0 < len(labels) <= MAX_CONFUSED:
             fact |= {"labels": labels, "confusion": confusion(true, read, len(labels))}
-        elif shown and "class" not in fields:
+        elif "class" in fields:
+            fact["mistakes"] = _commonest_mistakes(true, read, labels)
+        elif shown:
             drawn["scatter"] = _scatter(truth[:, number], answers[:, number])
         if shown and doubt is not None:
             drawn["rejection"] = rejection_chart(
@@ -50,6 +55,18 @@ def confusion(truth: Integers, read: Integers, count: int) -> list[list[int]]:
     cells = (truth * count + read)[truth >= 0]
     counts: list[list[int]] = np.bincount(cells, minlength=count**2).reshape(count, -1).tolist()
     return counts
+
+
+def _commonest_mistakes(
+    truth: Integers, read: Integers, labels: Sequence[str]
+) -> list[dict[str, Any]]:
+    """For classes too many for a table of all pairs."""
+    wrong = (truth != read) & (truth >= 0)
+    pairs = Counter(zip(truth[wrong], read[wrong], strict=True))
+    return [
+        {"truth": labels[true], "answer": labels[given], "samples": count}
+        for (true, given), count in pairs.most_common(_MAX_MISTAKES)
+    ]
 
 
 def _scatter(truth: Floats, given: Floats) -> Markup:

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
-from sklearn.model_selection import cross_val_score
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import shiftpair
-from shiftpair import MixtureClassifier, OrdinalRegressor
+from shiftpair import Classifier, MixtureClassifier, OrdinalRegressor
 from shiftpair_golden.model.integer_model import IntegerModel
 from tests.support.tables import WEAR, pumps
 
@@ -17,7 +18,11 @@ X = TABLE.iloc[:, :-2]
 @pytest.mark.full_size
 @pytest.mark.parametrize(
     "estimator",
-    [OrdinalRegressor(hidden=[8], epochs=15), MixtureClassifier(components=8, epochs=5)],
+    [
+        OrdinalRegressor(hidden=[8], epochs=15),
+        Classifier(hidden=[8], epochs=15),
+        MixtureClassifier(components=8, epochs=5),
+    ],
     ids=type,
 )
 def test_scikit_learns_own_checks(estimator):
@@ -30,9 +35,23 @@ def test_a_pipeline_is_cross_validated():
     assert cross_val_score(pipeline, X.drop(columns="bearing"), TABLE.strain, cv=2).min() > 0.8
 
 
+def test_a_grid_search_finds_that_a_ring_needs_a_hidden_layer(rng):
+    points = rng.normal(size=(300, 2))
+    inside = np.hypot(*points.T) < 1.2
+    search = GridSearchCV(Classifier(epochs=40), {"hidden": ["none", 12]}, cv=2).fit(points, inside)
+    assert search.best_params_ == {"hidden": 12}
+    assert search.best_score_ > 0.85
+    again = clone(search.best_estimator_).fit(points, inside)
+    assert again.model_.to_bytes() == search.best_estimator_.model_.to_bytes()
+
+
 @pytest.mark.parametrize(
     "estimator",
-    [OrdinalRegressor(levels=WEAR, hidden=[8], epochs=60), MixtureClassifier(epochs=60)],
+    [
+        OrdinalRegressor(levels=WEAR, hidden=[8], epochs=60),
+        Classifier(hidden=[8], epochs=60),
+        MixtureClassifier(epochs=60),
+    ],
     ids=type,
 )
 def test_what_was_scored_is_what_ships(tmp_path, estimator):
