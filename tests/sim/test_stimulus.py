@@ -7,7 +7,7 @@ import numpy as np
 from shiftpair_golden.model.evaluate import trace
 from shiftpair_sim.harness import Verdict
 from shiftpair_sim.packing import pack_results
-from shiftpair_sim.runs import read_back
+from shiftpair_sim.runs import read_back, run_cocotb
 from shiftpair_sim.scoreboard import Observation, judge
 from shiftpair_sim.stimulus.corners import corner_inputs
 from shiftpair_sim.stimulus.scenario import Interruption, Scenario
@@ -65,6 +65,14 @@ def test_a_reset_that_leaves_only_a_delay_behind_is_caught(tmp_path):
     ends[8] += 1
     assert fault_with(ends).sample == 8
     assert "ended 51 cycles after it, and 50 after an earlier" in fault_with(ends).message
+
+
+def test_a_needless_wait_within_the_worst_case_is_caught(tmp_path):
+    dut = dut_in(tmp_path, random_model(inputs=70, hidden=[], sizes=[30]), name="dut", lanes=20)
+    edit(dut, "dut__sequencer", r"draining == draining_to", "draining == draining_to + 5'd4")
+    found = run_cocotb([dut], ["blank_and_full", "blank_burst"])
+    assert [bool(each.fault) for each in found.results] == [False, True]
+    assert "blank samples need at most" in found.first_faulty.fault.message
 
 
 def test_the_read_back_names_a_weight_that_no_sum_can_show(tmp_path):

@@ -1,6 +1,7 @@
 """A search, on the golden model, for inputs that reach what real samples leave idle."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from shiftpair_golden.model.evaluate import Trace, trace
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_sim.stimulus.coverage import Events, by_column, steps_of
 from shiftpair_sim.stimulus.head_goals import HEAD_GOALS
-from shiftpair_sim.stimulus.steering import steered_inputs
+from shiftpair_sim.stimulus.steering import Target, steered_inputs
 
 _ROUNDS, _TRIES = 24, 512
 _MAX_FOUND = 1_500
@@ -21,9 +22,9 @@ def corner_inputs(model: IntegerModel, start: Array, rng: np.random.Generator) -
     """Inputs that each show something new: an activation, a result, or a sum on an edge.
 
     Each round changes a few inputs of those found so far, and of those nearest to a close call.
-    Inputs that were steered to the head's targets follow, whatever they show.
+    Inputs that were steered to targets follow, whatever they show.
     """
-    targets = HEAD_GOALS[model.head.kind](model).targets(rng)
+    targets = [*HEAD_GOALS[model.head.kind](model).targets(rng), *_list_targets(model)]
     steered = [steered_inputs(model, target, rng) for target in targets]
     seen: dict[int, Array] = {}
     found, nearest, tried = start[:0], start[:0], np.concatenate([start, *steered])
@@ -45,6 +46,15 @@ def corner_inputs(model: IntegerModel, start: Array, rng: np.random.Generator) -
         )
     # The last to be found are the hardest to reach.
     return np.concatenate([found[-_MAX_FOUND:], nearest, start[:1], *steered])
+
+
+def _list_targets(model: IntegerModel) -> Iterator[Target]:
+    """Hidden layers with no activation at 0, and with all at 0: a full list, and an empty one."""
+    for number, layer in enumerate(model.layers[:-1]):
+        if layer.activation and len(steps := steps_of(layer.activation)):
+            beyond = layer.weights.std()
+            yield Target(number, 8, partial(np.maximum, steps[0] + beyond))
+            yield Target(number, 8, partial(np.minimum, steps[0] - 1 - beyond))
 
 
 def _varied(model: IntegerModel, inputs: Array, rng: np.random.Generator, top: float) -> Array:

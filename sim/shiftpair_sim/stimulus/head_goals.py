@@ -1,7 +1,7 @@
 """What is hard to reach in each kind of head."""
 
 from collections.abc import Iterator
-from itertools import permutations
+from itertools import permutations, product
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from shiftpair_sim.stimulus.coverage import Events, by_column, steps_of
 from shiftpair_sim.stimulus.steering import Target
 
 _MAX_RANKINGS = 1_200
-_PATTERNS = 256
+_LONG_RUNS = 256
+_MAX_SHORT_RUNS = 800
 _MEANS = 512
 _FAR = 1 << 62  # a limit that draws the search to the greatest value
 
@@ -94,22 +95,33 @@ class _ThermometricGoals(HeadGoals):
             yield fields["variance"], np.array(above)
 
     def targets(self, rng: np.random.Generator) -> Iterator[Target]:
-        """Runs of outputs between never and certain, which alone set the mean's lowest bits."""
         layer, sizes = self._model.layers[-1], np.array(self._head.sizes)
         assert layer.activation
         steps = steps_of(layer.activation)
         if len(steps) < 2:
             return
-        count = min(_PATTERNS, 4 * layer.units)
-        chosen = rng.choice(len(sizes), (count, 1), p=sizes**3 / (sizes**3).sum())
-        starts = np.cumsum(sizes) - sizes
-        lengths = rng.integers(sizes[chosen] // 2, sizes[chosen]) + 1
-        place = np.arange(layer.units) - starts[chosen]
-        in_run = (place >= 0) & (place < lengths)
+        outputs, starts = np.arange(layer.units), np.cumsum(sizes) - sizes
+        quantities = np.repeat(np.arange(len(sizes)), sizes)
         inset = (steps[-1] - steps[0]) / 8
-        low = np.where(in_run, steps[0] + inset, -np.inf)
-        high = np.where(in_run & (rng.random(low.shape) < 0.8), steps[-1] - 1 - inset, np.inf)
-        yield Target(len(self._model.layers) - 1, count, lambda sums: np.clip(sums, low, high))
+
+        def run(first: Integers, length: Integers, uncertain: float) -> Target:
+            """A quantity's outputs: certain ones, a run that starts uncertain, and one of 0."""
+            place, length = outputs - first[:, None], length[:, None]
+            own = quantities == quantities[first, None]
+            between = (place == 0) | (place > 0) & (rng.random(place.shape) < uncertain)
+            cases = [~own | (place > length), place == length, between]
+            low = np.select(cases, [-np.inf, -np.inf, steps[0]], steps[-1]) + inset
+            high = np.select(cases, [np.inf, steps[0] - 1, steps[-1] - 1], np.inf) - inset
+            return Target(len(self._model.layers) - 1, len(first), lambda s: np.clip(s, low, high))
+
+        # Only long runs set the mean's lowest bits.
+        count = min(_LONG_RUNS, 4 * layer.units)
+        chosen = rng.choice(len(sizes), count, p=sizes**3 / (sizes**3).sum())
+        yield run(starts[chosen], rng.integers(sizes[chosen] // 2, sizes[chosen]) + 1, 0.8)
+        # A run of one puts the mean on a midpoint, and short ones put it near.
+        short = np.array(list(product(outputs, (1, 2, 3))))
+        first, length = rng.permutation(short)[:_MAX_SHORT_RUNS].T
+        yield run(first, length, 0.5)
 
 
 HEAD_GOALS = {

@@ -16,6 +16,7 @@ FRAMES_TO_FILL = 8  # more than a core can hold, so that a stall reaches its inp
 RESETS_IN_COCOTB = 5
 _PATTERN_CYCLES = 4099
 _MIXED_FRAMES = 600
+_SPARSE_PAIRS = 300
 _RESET_CYCLES = 1_500_000
 
 
@@ -29,6 +30,11 @@ def _blank_and_full(dut: Dut, rng: np.random.Generator) -> Scenario:
     low, high = codes[0], codes[-1]
     values = np.array([high, high, 0, 0, high, low, 0])
     return Scenario.of(dut, np.repeat(values[:, None], dut.model.input.size, axis=1))
+
+
+def _blank_burst(dut: Dut, rng: np.random.Generator) -> Scenario:
+    """The fastest samples, which leave no room for a needless wait."""
+    return Scenario.of(dut, np.zeros((FRAMES_TO_FILL, dut.model.input.size), int))
 
 
 def _pushing(dut: Dut, weights: Array) -> Scenario:
@@ -156,7 +162,22 @@ def _resets(dut: Dut, rng: np.random.Generator) -> Scenario:
     # A sample that comes again must take the same time. A blank one hides the least delay.
     inputs[2::3] = 0
     inputs[3::3] = inputs[0]
-    return replace(Scenario.of(dut, inputs), interruptions=dict(enumerate(cuts)))
+    # A reset also empties the core, which the pairs need.
+    played = Scenario.of(dut, np.concatenate([inputs, _sparse_pairs(dut, rng)]))
+    before_pairs = dict.fromkeys(range(len(cuts), len(played.frames), 2), plain[0])
+    return replace(played, interruptions=dict(enumerate(cuts)) | before_pairs)
+
+
+def _sparse_pairs(dut: Dut, rng: np.random.Generator) -> Array:
+    """A sample with a few late inputs, then one whose only input comes as that one is finished."""
+    form, pairs = dut.model.input, np.arange(_SPARSE_PAIRS)
+    value = form.codes[-1] or form.codes[0]
+    early, *late = np.exp(rng.uniform(0, np.log(form.size), (4, len(pairs)))).astype(int) - 1
+    inputs = np.zeros((len(pairs), 2, form.size), int)
+    inputs[pairs, 1, early] = value
+    for places in late:
+        inputs[pairs, 0, -1 - places] = value * rng.integers(2, size=len(pairs))
+    return inputs.reshape(-1, form.size)
 
 
 REAL = "real_samples"
@@ -165,6 +186,7 @@ RESET = "reset_in_mid_frame"
 SCENARIOS: dict[str, Callable[[Dut, np.random.Generator], Scenario]] = {
     REAL: _real_samples,
     "blank_and_full": _blank_and_full,
+    "blank_burst": _blank_burst,
     "accumulator_extremes": _accumulator_extremes,
     DEEP: _deep_extremes,
     "lone_inputs": _lone_inputs,
