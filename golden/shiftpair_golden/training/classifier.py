@@ -34,7 +34,7 @@ def _default(data: Dataset) -> Preset:
         # Each step is slow, and changes a sum by more.
         return replace(_USUAL, first=min(first, 1), max_steps=8_000)
     widths = WIDTHS if len(data) >= _WIDEST_FROM else _USUAL.widths
-    return replace(_USUAL, widths=widths, first=first, relu_rate=2e-2, input_gain=2)
+    return replace(_USUAL, widths=widths, first=first, relu_rate=2e-2, input_gain=2, batch=256)
 
 
 def train(

@@ -21,6 +21,7 @@ from shiftpair_golden.quantise.rounding import free_parameters, quantise
 from shiftpair_golden.tasks.catalogue import task_of
 from shiftpair_golden.tasks.task import Objective, RoundingLoss
 from shiftpair_golden.training.search import (
+    USUAL_BATCH,
     Size,
     Space,
     Trial,
@@ -49,6 +50,7 @@ class Preset:
 
     relu_rate: float = 1e-2
     input_gain: int = 1
+    batch: int = USUAL_BATCH
     widths: Sequence[Size] = WIDTHS
     first: int = 1
     noise: float = 0
@@ -174,7 +176,7 @@ class _Learner:
         # A trial that is to be run again, with no validation samples, is judged as it ends.
         self._stops_early = not preset.refit
         self.inputs: Array = data.inputs(form)
-        self.batch = batch_for(len(data), options.epochs)
+        self.batch = batch_for(len(data), options.epochs, preset.batch)
         self._centre = self.inputs.mean(axis=0).astype(np.float32)
         self._deviations = self.inputs[:: 1 + len(data) // 10_000].std(axis=0, dtype=np.float32)
         # Coarse codes are learned with from the start. Fine ones change too little to matter.

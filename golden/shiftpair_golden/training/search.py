@@ -18,6 +18,7 @@ Model = TypeVar("Model")
 Size = tuple[int, ...]
 
 MIN_ROWS = 10
+USUAL_BATCH = 128
 _DECAY_GAIN, _NOISE_GAIN, _SMALLER_LOSS = 0.003, 0.003, 0.005
 
 
@@ -144,9 +145,9 @@ def check_rows(count: int) -> None:
     require(count >= MIN_ROWS, f"training takes {MIN_ROWS} rows or more, not {count}")
 
 
-def batch_for(rows: int, epochs: int | None) -> int:
+def batch_for(rows: int, epochs: int | None, least: int = USUAL_BATCH) -> int:
     """Few epochs over few rows take small batches, to make enough steps."""
-    usual = int(np.clip(rows // 200, 128, 512))
+    usual = int(np.clip(rows // 200, least, 512))
     return int(np.clip(epochs * rows // 400, 16, usual)) if epochs else usual
 
 
