@@ -31,7 +31,7 @@ def float_mlp(rows: int) -> Any:
 def weights(model: Any) -> int:
     if isinstance(model, GridSearchCV):
         return sum(each.size for each in model.best_estimator_[-1].coefs_)
-    return sum(layer.codes.size for layer in model.model_.layers)
+    return sum(layer.weight_codes.size for layer in model.model_.layers)
 
 
 def compare(name: str, X: Array, y: Array, splits: list[tuple[Array, Array]]) -> None:

@@ -62,7 +62,7 @@ def test_new_weights_load_into_the_old_core(built, folder):
     assert made["test"]["error_pct"] < 15
     assert (old / "rtl/mine.v").read_bytes() == (new / "rtl/mine.v").read_bytes()
     first, second = (IntegerModel.load(each / "model.npz").layers[0] for each in (old, new))
-    assert (first.codes != second.codes).mean() > 0.5
+    assert (first.weight_codes != second.weight_codes).mean() > 0.5
 
 
 def test_pictures_need_no_option(tmp_path, rng):
