@@ -58,7 +58,10 @@ def parameters_of(command: str) -> list[Any]:
     def stand_in() -> None: ...
 
     vars(stand_in)["__signature__"] = Signature(
-        [Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in flags]
+        [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=flags[name])
+            for name in flags
+        ]
     )
     stand_in.__annotations__ = flags
     (lone := Typer(add_completion=False)).command(add_help_option=False)(stand_in)
