@@ -1,7 +1,6 @@
 """What a loadable core's logic depends on. Models that agree in all of it can share one core."""
 
 from shiftpair_golden.model.activations import Table
-from shiftpair_golden.model.heads import DecisionHead, ThermometricHead
 from shiftpair_golden.model.integer_model import IntegerModel
 
 
@@ -21,13 +20,7 @@ def fixed_parts(model: IntegerModel) -> dict[str, object]:
             if isinstance(rule, Table)
             else rule and (rule.kind, rule.top)
         )
-    if isinstance(head, ThermometricHead):
-        parts["the levels"] = [quantity.levels for quantity in head.quantities]
-        parts["the decoder's bits"] = head.probability_bits, head.fraction_bits, head.variance_bits
-    if isinstance(head, DecisionHead):
-        parts["the components' classes"] = head.classes
-        parts["the features"] = head.features
-    return parts
+    return parts | head.fixed_parts
 
 
 def signature_text(layout: list[tuple[int, int, bool]], lanes: int, model: IntegerModel) -> str:

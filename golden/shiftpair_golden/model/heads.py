@@ -68,7 +68,14 @@ def _check_sums(wanted: int, last: LayerOutline) -> None:
     _check_outputs(wanted, last)
 
 
-class ThermometricHead(Frozen):
+class _Head(Frozen):
+    @property
+    def fixed_parts(self) -> dict[str, object]:
+        """What a loadable core holds in its logic. The names are part of the image's signature."""
+        return {}
+
+
+class ThermometricHead(_Head):
     """Eq. (4) in fixed point. Output j gives g_j = 2^k f_j, with k = `probability_bits`.
 
     With F = `fraction_bits`, start from M = 0 and take, for j = n .. 1,
@@ -100,6 +107,13 @@ class ThermometricHead(Frozen):
         _check_outputs(sum(self.sizes), last)
 
     @property
+    def fixed_parts(self) -> dict[str, object]:
+        return {
+            "the levels": [quantity.levels for quantity in self.quantities],
+            "the decoder's bits": (self.probability_bits, self.fraction_bits, self.variance_bits),
+        }
+
+    @property
     def output_levels(self) -> int:
         return (1 << self.probability_bits) + 1
 
@@ -126,7 +140,7 @@ class ThermometricHead(Frozen):
         return real
 
 
-class DecisionHead(Frozen):
+class DecisionHead(_Head):
     """The first layer's sums are the scores of components, and component m is of `classes[m]`.
 
     The winning component has the greatest score. The margin is its lead over the best component of
@@ -153,8 +167,12 @@ class DecisionHead(Frozen):
         require(first.top == 1 or not self.features, "features are codes of one bit")
         _check_outputs(len(self.labels) if len(layers) > 1 else components, layers[-1])
 
+    @property
+    def fixed_parts(self) -> dict[str, object]:
+        return {"the components' classes": self.classes, "the features": self.features}
 
-class ClassHead(Frozen):
+
+class ClassHead(_Head):
     """The class is the last layer's unit with the greatest sum, and a tie goes to the earlier.
 
     The margin is its lead over the next, and a margin under `reject_below` sets the reject flag.
@@ -180,7 +198,7 @@ class Scale(Frozen):
     offset: FiniteFloat = 0.0
 
 
-class ValueHead(Frozen):
+class ValueHead(_Head):
     """The result is the last layer's sums."""
 
     kind: Literal["value"] = "value"
