@@ -6,6 +6,7 @@ from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.data.splitting import Split
 from shiftpair_golden.errors import require
 from shiftpair_golden.mixture.recipes import paper_table
+from shiftpair_golden.mixture.trained import TrainedMixture
 from shiftpair_golden.options.data import DataOptions
 from shiftpair_golden.progress import Progress, silent
 
@@ -22,8 +23,9 @@ def table(folder: Path | str, data: Path | str, *, progress: Progress = silent) 
         samples = TRAINERS["mixture"].read(str(data), DataOptions(pictures="ink"), seed)
         # With test digits of its own, the project was trained on all of these.
         train = samples.train if len(samples.train) == count else Dataset.joined(samples)
+        kept = TrainedMixture.load(project / NETWORK).validation
         require(
-            len(train) == count and Path(data).name == trained.result["data"],
+            len(train) == count and set(map(bytes, kept.values)) <= set(map(bytes, train.values)),
             f"{folder} was not trained on {data}; give the same data as to train",
         )
         if record := project.fresh("table"):
