@@ -36,8 +36,8 @@ def idle_bytes(core: Manifest) -> int:
     """The gap after each sample that keeps any board from being overrun. The line is the timer.
 
     Samples then come no faster than the core and its transmitter work, and each result has left
-    before the next sample but one starts: any core can hold two. A core with feature maps takes
-    no beat of a sample until it is through with the one before.
+    before the next sample but one starts: any core can hold two. A core with feature maps or a
+    front end may take no beat of a sample until it is through with the one before.
     """
     cycles_per_byte = 10 * _LEAST_DIVISOR
     sample = len(protocol.packet(protocol.SAMPLE, bytes(core.sample.frame_bytes)))
@@ -46,7 +46,7 @@ def idle_bytes(core: Manifest) -> int:
         _TIMING_MARGIN * cycles / cycles_per_byte
         for cycles in (core.worst_interval_cycles, core.worst_latency_cycles)
     )
-    alone = latency if core.map_word else 0
+    alone = latency if core.map_word or core.front_end else 0
     return ceil(max(alone, max(interval, result) - sample, (latency + result - sample) / 2))
 
 

@@ -23,6 +23,7 @@ _OF_THE_MODEL = (
     "categorical",
     "pictures",
     "picture_size",
+    "box",
     "window",
     "hop",
 )

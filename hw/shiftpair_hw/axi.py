@@ -1,5 +1,6 @@
 """A core behind the ports that Verilog users expect."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from amaranth import ClockDomain, Module, Value
@@ -10,14 +11,7 @@ from shiftpair_hw.blocks.power_up import powering_up
 from shiftpair_hw.core import Core
 from shiftpair_hw.logic import named
 
-_OUTPUTS = {
-    "s_axis_tready",
-    "m_axis_tdata",
-    "m_axis_tvalid",
-    "m_axis_tlast",
-    "load_tready",
-    "loaded",
-}
+_STREAM_OUTPUTS = {"s_axis_tready", "m_axis_tdata", "m_axis_tvalid", "m_axis_tlast", "load_tready"}
 
 
 def axi_wires(prefix: str, stream: Any) -> dict[str, Value]:
@@ -30,7 +24,38 @@ def axi_wires(prefix: str, stream: Any) -> dict[str, Value]:
     }
 
 
-class AxiCore(wiring.Component):
+class AxiPorts(wiring.Component):
+    """A core's streams as AXI4-Stream ports, and its flags, after any `clocking` ports."""
+
+    def __init__(self, core: Core, clocking: Mapping[str, Any] = {}) -> None:
+        self._core = core
+        self._wires = axi_wires("s_axis", core.i) | axi_wires("m_axis", core.o)
+        self._wires |= axi_wires("load", core.load) if core.loadable else {}
+        self._wires |= (own := core.other_outputs())
+        self._outputs = _STREAM_OUTPUTS | own.keys()
+        ports = {
+            name: (Out if name in self._outputs else In)(len(Value.cast(wire)))
+            for name, wire in self._wires.items()
+        }
+        super().__init__({**clocking, **ports})
+
+    def joined_to(self, wires: Mapping[str, Any]) -> list[Any]:
+        """The statements that join each port to the wire of its name, outside."""
+        ports = {name: getattr(self, name) for name in self._wires}
+        return [wires[n].eq(p) if n in self._outputs else p.eq(wires[n]) for n, p in ports.items()]
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules[self._core.engine] = self._core
+        for name, wire in self._wires.items():
+            port = getattr(self, name)
+            m.d.comb += port.eq(wire) if name in self._outputs else wire.eq(port)
+        for name, value in self._core.probes().items():
+            named(m, value, f"probe_{name}")
+        return m
+
+
+class AxiCore(AxiPorts):
     """`clk`, a synchronous reset and two AXI4-Stream ports. One cycle of reset is enough.
 
     The reset is `rst`, active high, or with `aresetn` active low under that name. After
@@ -38,25 +63,15 @@ class AxiCore(wiring.Component):
     """
 
     def __init__(self, core: Core, *, aresetn: bool = False, power_up_cycles: int = 0) -> None:
-        self._core, self._active_low, self.power_up_cycles = core, aresetn, power_up_cycles
+        self._active_low, self.power_up_cycles = aresetn, power_up_cycles
         self.reset_name = "aresetn" if aresetn else "rst"
-        self._wires = axi_wires("s_axis", core.i) | axi_wires("m_axis", core.o)
-        if core.loadable:
-            self._wires |= axi_wires("load", core.load) | {"loaded": core.loaded}
-        ports = {name: (Out if name in _OUTPUTS else In)(len(w)) for name, w in self._wires.items()}
-        super().__init__({"clk": In(1), self.reset_name: In(1)} | ports)
+        super().__init__(core, {"clk": In(1), self.reset_name: In(1)})
 
     def elaborate(self, platform: Any) -> Module:
-        m = Module()
+        m = super().elaborate(platform)
         m.domains.sync = domain = ClockDomain()
-        m.submodules[self._core.engine] = self._core
         reset = ~self.aresetn if self._active_low else self.rst
         if self.power_up_cycles:
             reset |= powering_up(m, self.power_up_cycles)
         m.d.comb += [domain.clk.eq(self.clk), domain.rst.eq(reset)]
-        for name, wire in self._wires.items():
-            port = getattr(self, name)
-            m.d.comb += port.eq(wire) if name in _OUTPUTS else wire.eq(port)
-        for name, value in self._core.probes().items():
-            named(m, value, f"probe_{name}")
         return m

@@ -24,7 +24,9 @@ class Core(wiring.Component):
     """One frame of `beats` on `i` is a sample, and gives one result frame on `o`, in order.
 
     `sample` and `result` describe the frames, and `timing` bounds the cycles. A `loadable` core
-    takes its `image()` as one frame of bytes on `load`, and then shows `loaded`.
+    takes its `image()` as one frame of bytes on `load`, and then shows `loaded`. That is one of its
+    `flags`, which are outputs of one bit. One that `takes_one_at_a_time` receives no sample while
+    it works on another.
     """
 
     engine: ClassVar[str]
@@ -33,10 +35,15 @@ class Core(wiring.Component):
     timing: Timing
     lanes = 0
     loadable = False
+    flags: tuple[str, ...] = ()
+    takes_one_at_a_time = False
 
     def structure(self) -> dict[str, Any]:
         """The keys of the manifest that depend on the engine."""
         raise NotImplementedError
+
+    def other_outputs(self) -> dict[str, Value]:
+        return {name: getattr(self, name) for name in self.flags}
 
     def probes(self) -> dict[str, Value]:
         """Inner values that a bench may watch. Nothing is driven from them."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 
 from amaranth import Shape
 from amaranth.lib import data, stream, wiring
 
 from shiftpair_golden.errors import InputError
-from shiftpair_golden.model.input_format import InputFormat
+from shiftpair_golden.model.input_format import InputFormat, Sent
 from shiftpair_hw.logic import flow, group, shape_for
 
 MAX_BUS_BITS = 512
@@ -20,6 +20,13 @@ class Status(IntEnum):
     OK = 0
     SHORT = 1
     LONG = 2
+
+
+class Flag(IntFlag):
+    """What a front end adds to the status."""
+
+    SATURATED = 4
+    OVERRUN = 8
 
 
 def check_bus(bits: int) -> None:
@@ -40,9 +47,12 @@ def ceil_div(amount: int, unit: int) -> int:
 
 @dataclass(frozen=True)
 class InputFrame:
-    """Input i lies in slot i, counted from bit 0 of the first beat. Spare bits are ignored."""
+    """Input i lies in slot i, counted from bit 0 of the first beat. Spare bits are ignored.
 
-    format: InputFormat
+    Each group of what is `Sent` starts a beat.
+    """
+
+    format: InputFormat | Sent
     bus_bits: int
 
     @property
@@ -67,8 +77,16 @@ class InputFrame:
         return beat * self.bus_bits // self.slot_bits
 
     @property
+    def groups(self) -> int:
+        return self.format.groups if isinstance(self.format, Sent) else 1
+
+    @property
+    def group_beats(self) -> int:
+        return ceil_div(self.format.size // self.groups * self.slot_bits, self.bus_bits)
+
+    @property
     def beats(self) -> int:
-        return ceil_div(self.format.size * self.slot_bits, self.bus_bits)
+        return self.groups * self.group_beats
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,24 @@ class Loop:
         return [self._turn.eq(turn), self.last.eq(last)] if self._counts else []
 
 
+class Countdown:
+    """Counts down from `turns[0]`, or another of them. `last` is a register's sign bit.
+
+    The methods give statements.
+    """
+
+    def __init__(self, name: str, *turns: int) -> None:
+        self._first = turns[0]
+        self._left = Signal(shape_for([-2, max(turns)]), name=f"until_{name}", init=turns[0] - 2)
+        self.last = self._left[-1]
+
+    def start(self, turns: int = 0) -> Any:
+        return self._left.eq((turns or self._first) - 2)
+
+    def count(self) -> Any:
+        return self._left.eq(self._left - 1)
+
+
 def numbered(name: str, count: int) -> list[str]:
     """The names of `count` copies of a block."""
     return [name] if count == 1 else [f"{name}_{number}" for number in range(count)]

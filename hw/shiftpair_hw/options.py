@@ -63,6 +63,14 @@ class CoreOptions(Options):
         ge=0.001,
         le=2000,
     )
+    rate: float | None = option(
+        None,
+        "HZ",
+        "Instants a second that a recording's core must keep up with, at --clock or 12 MHz.",
+        "a sound's own, or 1,000",
+        gt=0,
+        le=1e9,
+    )
 
     @property
     def widths(self) -> dict[str, int]:

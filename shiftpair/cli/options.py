@@ -128,7 +128,7 @@ _JSON = {
 }
 _FORCE, _DATA, _EXPORT = _flags(_Writing), _flags(DataOptions), _by_kind(_EXPORTS)
 _LATER = _flags(CoreOptions) | _flags(SimulationOptions) | _flags(UntilOptions) | _FORCE
-_IMPORT = _flags(DataOptions, but=["categorical", "picture_size", "window", "hop"])
+_IMPORT = _flags(DataOptions, but=["categorical", "picture_size", "box", "window", "hop"])
 _IMPORT |= _flags(ImportOptions) | _flags(ImportedExport)
 _FAMILY = _by_kind(_TRAINING, but=["like"], lists=FAMILY_LETTERS)
 _COMMANDS = {

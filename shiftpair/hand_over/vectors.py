@@ -9,9 +9,9 @@ from shiftpair_hw.output.manifest import Manifest
 from shiftpair_sim.dut import Dut
 from shiftpair_sim.packing import pack_results
 from shiftpair_sim.stimulus.budget import icarus_frames
-from shiftpair_sim.stimulus.scenarios import REAL, scenario
+from shiftpair_sim.stimulus.scenarios import REAL, scenario, scenarios_for
 
-_SCENARIOS = (REAL, "blank_and_full", "accumulator_extremes", "wrong_lengths")
+_SCENARIOS = (REAL, "blank_and_full", "accumulator_extremes", "wrong_lengths", "front_end")
 _MAX_FRAMES = 16  # of each scenario
 
 
@@ -34,10 +34,10 @@ class Stream:
 
 def bench_vectors(dut: Dut) -> dict[str, Stream]:
     core = dut.manifest
-    most = _MAX_FRAMES
+    most, names = _MAX_FRAMES, [name for name in _SCENARIOS if name in scenarios_for(dut)]
     if not dut.model.is_dense:
-        most = min(most, max(1, icarus_frames(dut) // len(_SCENARIOS)))
-    played = [scenario(name, dut, seed=0)[:most] for name in _SCENARIOS]
+        most = min(most, max(1, icarus_frames(dut) // len(names)))
+    played = [scenario(name, dut, seed=0)[:most] for name in names]
     fields = evaluate(dut.model, np.concatenate([each.inputs for each in played]))
     fields["status"] = np.concatenate([each.statuses for each in played])[:, None]
     samples = [frame for each in played for frame in each.frames]

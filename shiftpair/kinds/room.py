@@ -7,11 +7,12 @@ from shiftpair_hw.options import WIDTHS, CoreOptions
 _SIZING = {"device", "loadable", "bus_bits", *WIDTHS}
 
 
-def sizing_options(core: CoreOptions) -> CoreOptions | None:
+def sizing_options(core: CoreOptions, *, recording: bool) -> CoreOptions | None:
     """Those that decide whether a folded core fits, if there is a device."""
     if core.device is None or core.unrolled:
         return None
-    return CoreOptions.of(**{name: core.stated[name] for name in _SIZING & core.stated.keys()})
+    names = (_SIZING | {"rate", "clock"} if recording else _SIZING) & core.stated.keys()
+    return CoreOptions.of(**{name: core.stated[name] for name in names})
 
 
 def room_in(core: CoreOptions, variance: bool | None = None) -> Room:

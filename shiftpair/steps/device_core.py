@@ -10,7 +10,7 @@ from shiftpair_golden.errors import require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress
 from shiftpair_hw.devices.catalogue import Device, device_named
-from shiftpair_hw.folded.fitting import fastest_that_fits
+from shiftpair_hw.folded.fitting import best_that_fits
 from shiftpair_hw.options import WIDTHS
 from shiftpair_hw.output.manifest import MANIFEST, Manifest
 
@@ -60,7 +60,7 @@ def _checked_estimate(project: Project, core: Manifest, device: Device) -> int |
         return None
     model, loadable = IntegerModel.load(project / MODEL), core.loader is not None
     widths = {name: getattr(core, name) for name in WIDTHS}
-    found = fastest_that_fits(model, device, loadable=loadable, bus_bits=core.bus_bits, **widths)
+    found = best_that_fits(model, device, loadable=loadable, bus_bits=core.bus_bits, **widths)
     written_for = device_named(core.device) if core.device else None
     # The large RAM is asked for in the Verilog itself.
     uses_large_ram = found.large_rams or (

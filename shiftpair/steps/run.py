@@ -19,8 +19,9 @@ from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent, single_step
 from shiftpair_hw.boards.catalogue import board_named
 from shiftpair_sim.dut import Dut
-from shiftpair_sim.packing import pack_results, pack_samples
+from shiftpair_sim.packing import pack_results
 from shiftpair_sim.simulators.tools import BuildError
+from shiftpair_sim.stimulus.scenario import Scenario
 
 SIMULATED = "simulated"
 _TERMINAL_BAUD = 9600  # a pseudo-terminal ignores its rate, but macOS refuses an unusual one
@@ -56,11 +57,12 @@ def run(folder: Path | str, *, port: str, progress: Progress = silent, **options
             with single_step(progress, "Loading the weights"):
                 host.load(dut.image)
         answers, started = [], time.perf_counter()
-        for answer in host.results(list(map(bytes, pack_samples(core.sample, inputs)))):
+        played = Scenario.sending(dut, inputs)
+        for answer in host.results(played.frames):
             answers.append(np.frombuffer(answer, np.uint8))
             progress("Streaming samples", len(answers), len(inputs))
-    status = np.full((len(inputs), 1), core.result.status_codes["ok"])
-    expected = pack_results(core.result, evaluate(model, inputs) | {"status": status})
+    fields = evaluate(model, played.inputs) | {"status": played.statuses[:, None]}
+    expected = pack_results(core.result, fields)
     differing = np.bitwise_count(expected ^ np.stack(answers)).sum(axis=1)
     result = {
         "port": port,
@@ -79,7 +81,7 @@ def run(folder: Path | str, *, port: str, progress: Progress = silent, **options
 def _inputs(project: Project, model: IntegerModel, options: RunOptions) -> Iterator[Array]:
     given = samples_for(model.input, str(options.data), options).chunks if options.data else None
     for part in given or [Dataset.load(project / VECTORS)]:
-        yield from part.inputs(model.input)
+        yield from part.sent(model.input)
 
 
 def _simulate(stack: ExitStack, project: Project, dut: Dut, progress: Progress) -> str:

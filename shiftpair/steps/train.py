@@ -75,7 +75,7 @@ def train_for(
     )
     recorded = training_record(kind, chosen, samples) | (pattern.recorded if pattern else {})
     sized = trainer.fits_devices and all(options.get(name) in (None, 0) for name in _SIZE_IS_SET)
-    if sizing := sizing_options(core) if sized else None:
+    if sizing := sizing_options(core, recording=bool(samples.train.window)) if sized else None:
         recorded |= {"sized_for": sizing.stated | {"variance": variance}}
     with Project.locked(folder, create=True, force=force) as project:
         if (record := project.fresh("train")) and record.options == recorded:

@@ -100,7 +100,7 @@ def checking(
     With `descriptions`, it is the caller who checks the manifest, and the C header too.
     """
     model = IntegerModel.load(project / MODEL)
-    inputs = Dataset.load(project / VECTORS)[:samples].inputs(model.input)
+    inputs = Dataset.load(project / VECTORS)[:samples].sent(model.input)
     dut = (Dut.unchecked if descriptions else Dut.of)(project / RTL, model, inputs)
     image = [dut.manifest.loader.image] if dut.manifest.loader else []
     rtl = [f"{RTL}/{name}" for name in (*dut.manifest.files, *image, MANIFEST)]

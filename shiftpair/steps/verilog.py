@@ -44,7 +44,7 @@ def verilog(
             fit = fitted(model, chosen)
             made = generate(model, chosen, fit)
             manifest = Manifest.model_validate_json(made[MANIFEST])
-            samples = Dataset.load(project / VECTORS).inputs(model.input)
+            samples = Dataset.load(project / VECTORS).sent(model.input)
             dut = Dut(project / RTL, manifest, model, samples, made.get(IMAGE))
             clock = constraint_mhz(chosen)
             made |= {name: text.encode() for name, text in hand_over_files(dut, clock).items()}

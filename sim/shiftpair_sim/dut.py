@@ -1,12 +1,14 @@
 """What is to be verified."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from shiftpair_golden.arrays import Array
 from shiftpair_golden.errors import require
+from shiftpair_golden.model.evaluate_inputs import inputs_from
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.output.manifest import Manifest
 from shiftpair_sim.manifest_check import manifest_differences
@@ -14,7 +16,7 @@ from shiftpair_sim.manifest_check import manifest_differences
 
 @dataclass(frozen=True)
 class Dut:
-    """A folder of Verilog, the model it should equal, and (samples, inputs) real test inputs.
+    """A folder of Verilog, the model it should equal, and test `inputs` as its port takes them.
 
     A loadable core is sent `image` first.
     """
@@ -39,6 +41,14 @@ class Dut:
         image = (rtl / manifest.loader.image).read_bytes() if manifest.loader else None
         require(image != b"", f"the weight image in {rtl} is empty")
         return cls(rtl.resolve(), manifest, model, inputs, image)
+
+    @cached_property
+    def network(self) -> Self:
+        """The module behind the front end, with the codes that those inputs become."""
+        if not self.manifest.front_end:
+            return self
+        codes = inputs_from(self.model.input, self.inputs)
+        return replace(self, manifest=self.manifest.network, inputs=codes)
 
     @property
     def sources(self) -> list[Path]:

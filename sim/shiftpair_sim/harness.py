@@ -27,6 +27,7 @@ class Verdict(IntEnum):
     UNSTEADY = 3
     EXTRA = 4
     REFUSED = 5
+    UNFLAGGED = 6
 
 
 def harness(cores: Sequence[Manifest]) -> str:

@@ -9,20 +9,23 @@ from typing import Any
 import numpy as np
 
 from shiftpair_golden.model.evaluate import evaluate
-from shiftpair_golden.model.input_format import InputFormat
+from shiftpair_golden.model.input_format import InputFormat, Sent
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.output.manifest import HEAD_KEYS, Manifest, ResultFormat
 
 
 def manifest_differences(manifest: Manifest, model: IntegerModel) -> list[str]:
     """A phrase for each, with its place in the manifest."""
-    result = manifest.result
+    result, form = manifest.result, model.input
     of_head = {name: ResultFormat.model_fields[name].default for name in HEAD_KEYS}
     wanted: dict[str, Any] = {
         "shape": model.shape,
-        "sample": {name: getattr(model.input, name) for name in InputFormat.model_fields},
+        "sample": dict(form) | _slots(form.sent) | {"groups": form.sent.groups},
         "result": {name: getattr(model.head, name, absent) for name, absent in of_head.items()},
     }
+    if bool(manifest.front_end) != form.has_front_end:
+        return [f"there is {'no' if form.has_front_end else 'a'} front end, unlike in the model"]
+    wanted |= {"front_end": {"inputs": _slots(form)}} if form.has_front_end else {}
     found = [*_differences(manifest, wanted, ""), *_layer_differences(manifest, model)]
     fields, names = _fields(model), [field.name for field in result.fields]
     if sorted(names) != sorted(fields):
@@ -30,6 +33,10 @@ def manifest_differences(manifest: Manifest, model: IntegerModel) -> list[str]:
     for field in result.fields:
         found += _differences(field, fields[field.name], f"result.fields[{field.name}]")
     return found
+
+
+def _slots(form: InputFormat | Sent) -> dict[str, Any]:
+    return {name: getattr(form, name) for name in ("size", "bits", "signed")}
 
 
 def _layer_differences(manifest: Manifest, model: IntegerModel) -> Iterator[str]:

@@ -3,16 +3,17 @@
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Fields, Integers
-from shiftpair_hw.output.manifest import ResultField, ResultFormat, SampleFormat
+from shiftpair_hw.output.manifest import ResultField, ResultFormat, Slots
 
 
-def pack_samples(form: SampleFormat, inputs: Array) -> Array:
-    """(samples, inputs) codes as (samples, frame_bytes) bytes."""
-    bits = np.zeros((len(inputs), 8 * form.frame_bytes), np.uint8)
-    codes = inputs.astype(np.uint16)
+def pack_samples(form: Slots, values: Array) -> Array:
+    """(samples, values) as (samples, frame_bytes) bytes."""
+    count = form.size // form.groups
+    bits = np.zeros((len(values) * form.groups, 8 * form.group_bytes), np.uint8)
+    codes = values.astype(np.uint32 if form.bits > 16 else np.uint16).reshape(-1, count)
     for bit in range(form.bits):
-        bits[:, bit : form.size * form.slot_bits : form.slot_bits] = codes >> bit & 1
-    return np.packbits(bits, axis=1, bitorder="little")
+        bits[:, bit : count * form.slot_bits : form.slot_bits] = codes >> bit & 1
+    return np.packbits(bits, axis=1, bitorder="little").reshape(len(values), form.frame_bytes)
 
 
 def byte_positions(field: ResultField) -> Integers:

@@ -44,7 +44,8 @@ COCOTB_TESTS = [
     "sink_stalls",
 ]
 """The most telling come first. Others are hundreds of frames each, and left to Verilator."""
-_COCOTB_FRAMES = {RESET: 5, LONE: 4}
+FRONT_END_TESTS = ["front_end", "sliding", "overrun"]
+_COCOTB_FRAMES = {RESET: 5, LONE: 4, "front_end": 12, "sliding": 12, "overrun": 40}
 
 
 @dataclass

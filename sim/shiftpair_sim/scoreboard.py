@@ -1,6 +1,7 @@
 """Holds what a core did in one scenario against the integer model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from shiftpair_sim.dut import Dut
 from shiftpair_sim.harness import Verdict
 from shiftpair_sim.inner_values import InnerValues
 from shiftpair_sim.observation import Fault, Observation
+from shiftpair_sim.overruns import answered
 from shiftpair_sim.packing import byte_positions, pack_results, unpack_results
 from shiftpair_sim.stimulus.scenario import Scenario
 from shiftpair_sim.timing_checks import timing_fault
@@ -23,6 +25,7 @@ _BROKEN_RULE = {
     Verdict.UNSTEADY: "m_axis changed before the sink took it",
     Verdict.EXTRA: "m_axis offered a beat that no sample had asked for",
     Verdict.REFUSED: "the core refused the weight image: it is cut, damaged or another core's",
+    Verdict.UNFLAGGED: "overrun does not show whether a beat was lost",
 }
 
 
@@ -72,6 +75,10 @@ def judge(
     dut: Dut, scenario: Scenario, seen: Observation, *, simulator: str, name: str
 ) -> ScenarioResult:
     form = dut.manifest.result
+    if scenario.overruns:
+        # Windows with equal results cannot be told apart, so neither can their inner values.
+        scenario = answered(dut, scenario, seen)
+        dut = replace(dut, manifest=dut.manifest.model_copy(update={"probes": None}))
     got = seen.whole_frames(form.frame_bytes)[: len(scenario.frames)]
     count = len(got)
     # The sample whose result is missing can still show where it went wrong.

@@ -1,5 +1,7 @@
 """Whether a core kept to the cycles that its manifest and its data sheet promise."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from shiftpair_golden.arrays import Integers
@@ -28,7 +30,7 @@ def _too_slow(
     core, ends = dut.manifest, seen.results["last"]
     latency = np.full(len(ends), core.worst_latency_cycles)
     interval, promise = core.worst_interval_cycles, "the manifest promises"
-    if core.probes and (scenario.one_at_a_time or not scenario.inputs.any()):
+    if core.probes and not core.front_end and (scenario.one_at_a_time or not scenario.inputs.any()):
         saved = saved_cycles(dut, [scenario.inputs, *activations])
         receiving, sending = core.beat_cycles * core.beats_in, core.beat_cycles * core.beats_out
         # The whole result may be left to send, where slower passes would have hidden some of it.
@@ -53,7 +55,7 @@ def _slow_port(dut: Dut, scenario: Scenario, seen: Observation) -> Fault | None:
         ("s_axis", seen.samples[0], core.beats_in, core.sample_beat_cycles),
         ("m_axis", seen.results[0], core.beats_out, core.beat_cycles),
     )
-    for port, frame, beats, each in ports:
+    for port, frame, beats, each in ports[bool(core.front_end) :]:
         if (took := frame["last"] - frame["first"] + 1) > (most := (beats - 1) * each + 1):
             message = f"{port} moved {beats} beats in {took} cycles, and should need {most}"
             return Fault(sample=0, message=message)
@@ -62,10 +64,11 @@ def _slow_port(dut: Dut, scenario: Scenario, seen: Observation) -> Fault | None:
 
 def _remembers(scenario: Scenario, seen: Observation) -> Fault | None:
     """After any reset, the same frame must take the same time, whatever the reset cut short."""
-    usual: dict[bytes, int] = {}
-    for sample in sorted(scenario.interruptions):
+    usual: dict[tuple[bytes, int], int] = {}
+    for sample, stop in pairwise([*sorted(scenario.interruptions), len(scenario.frames)]):
         end = int(seen.results["last"][sample])
-        if end != (before := usual.setdefault(scenario.frames[sample], end)):
+        # The beats of a later frame can hold up the reading of a window.
+        if end != (before := usual.setdefault((scenario.frames[sample], stop - sample), end)):
             message = (
                 f"a reset left some state behind: the result ended {end} cycles after it, "
                 f"and {before} after an earlier one"

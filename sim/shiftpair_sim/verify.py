@@ -15,6 +15,7 @@ from shiftpair_sim.netlist import synthesised
 from shiftpair_sim.parallel import run_all
 from shiftpair_sim.runs import (
     COCOTB_TESTS,
+    FRONT_END_TESTS,
     Findings,
     Simulator,
     read_back,
@@ -30,7 +31,8 @@ ICARUS_SAMPLES = 100
 _MAX_ICARUS_CYCLES = 150_000  # about half a minute
 _MAX_NETLIST_CYCLES = 1_000_000
 _LEAST_FRAMES = 4  # of a scenario that is worth starting
-_SHORT_TESTS = [name for name in COCOTB_TESTS if name not in (REAL, "accumulator_extremes")]
+_TESTS = [*COCOTB_TESTS[:2], *FRONT_END_TESTS, *COCOTB_TESTS[2:]]
+_SHORT_TESTS = [name for name in _TESTS if name not in (REAL, "accumulator_extremes")]
 
 
 def tool_versions(simulators: Sequence[Simulator]) -> dict[str, str]:
@@ -64,7 +66,7 @@ def verify(
         jobs.append(partial(run_verilator, dut, seed))
     left_out = []
     if "icarus" in simulators:
-        wanted = [name for name in COCOTB_TESTS if name in scenarios_for(few)]
+        wanted = [name for name in _TESTS if name in scenarios_for(few)]
         tests, frames = _icarus_share(few, wanted, alone=alone)
         left_out = wanted[len(tests) :]
         for group in ([REAL], ["accumulator_extremes"], _SHORT_TESTS):

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
-from shiftpair_golden.data.pictures import read_picture
+from shiftpair_golden.data.pictures import read_ink
 from shiftpair_golden.errors import InputError
+from shiftpair_golden.nist.raster import box_and_scale
 
 SEVEN = np.array([(0.3, 0.25), (0.7, 0.25), (0.45, 0.8)])
 
@@ -48,7 +49,7 @@ FORMS = {
 
 def overlap(tmp_path, name):
     drawn().save(tmp_path / "clean.png")
-    clean, other = read_picture(tmp_path / "clean.png"), read_picture(tmp_path / name)
+    clean, other = (box_and_scale(read_ink(tmp_path / n)[None])[0] for n in ("clean.png", name))
     assert 120 < clean.sum() < 280
     return (clean & other).sum() / (clean | other).sum()
 
@@ -73,4 +74,4 @@ def test_a_blank_cut_or_false_picture_is_refused(tmp_path):
     (tmp_path / "text.png").write_text("seven")
     for name, cause in (("blank", "shows no digit"), ("cut", "truncated"), ("text", "cannot be")):
         with pytest.raises(InputError, match=cause):
-            read_picture(tmp_path / f"{name}.png")
+            read_ink(tmp_path / f"{name}.png")

@@ -10,7 +10,7 @@ from shiftpair_golden.model.shift_pairs import best_codebook
 from shiftpair_hw.core import Memory
 from shiftpair_hw.devices.catalogue import DEVICES
 from shiftpair_hw.devices.estimate import block_rams
-from shiftpair_hw.folded.fitting import fastest_that_fits
+from shiftpair_hw.folded.fitting import best_that_fits
 from shiftpair_hw.options import CoreOptions
 from shiftpair_hw.output.generate import generate
 from tests.support.models import random_model
@@ -21,7 +21,7 @@ DIGITS = {"inputs": 640, "hidden": [64], "sizes": [4] * 64}
 
 @pytest.mark.parametrize(("code_bits", "products"), [(None, 8), (4, 16)])
 def test_costas_shape_goes_into_the_up5ks_large_ram_at_its_full_width(code_bits, products):
-    found = fastest_that_fits(random_model(**DIGITS, code_bits=code_bits), UP5K)
+    found = best_that_fits(random_model(**DIGITS, code_bits=code_bits), UP5K)
     assert found.lanes * found.inputs_per_cycle >= products
     assert (found.large_weight_bits * found.inputs_per_cycle, found.large_rams) == (64, 4)
     assert found.loadable
@@ -29,10 +29,10 @@ def test_costas_shape_goes_into_the_up5ks_large_ram_at_its_full_width(code_bits,
 
 def test_a_larger_part_gets_more_lanes_and_a_small_model_a_rom():
     model = random_model(**DIGITS)
-    small, large = (fastest_that_fits(model, DEVICES[name]) for name in ("ecp5-25f", "ecp5-85f"))
+    small, large = (best_that_fits(model, DEVICES[name]) for name in ("ecp5-25f", "ecp5-85f"))
     assert small.lanes * small.inputs_per_cycle < large.lanes * large.inputs_per_cycle
     assert small.cycles > large.cycles
-    assert not fastest_that_fits(random_model(), UP5K).loadable
+    assert not best_that_fits(random_model(), UP5K).loadable
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_a_refusal_names_what_ran_out_and_what_would_help(device, options, cause
 def test_only_a_device_that_holds_the_core_is_advised(hidden, advised):
     model = random_model(inputs=640, hidden=[hidden])
     with pytest.raises(InputError, match="block RAMs") as refusal:
-        fastest_that_fits(model, UP5K, lanes=4, loadable=False)
+        best_that_fits(model, UP5K, lanes=4, loadable=False)
     assert re.findall(r"such as the (\S+)", str(refusal.value)) == advised
     assert "--refit" not in str(refusal.value)
 

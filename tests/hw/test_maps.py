@@ -7,7 +7,7 @@ from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.connections import TensorShape, Window
 from shiftpair_hw.devices.catalogue import DEVICES
 from shiftpair_hw.folded.core import FoldedCore
-from shiftpair_hw.folded.fitting import fastest_that_fits
+from shiftpair_hw.folded.fitting import best_that_fits
 from shiftpair_hw.maps.placement import place_maps
 from shiftpair_hw.options import CoreOptions
 from tests.support.models import Outline, graph_model, random_graph_model, random_model
@@ -65,7 +65,7 @@ def test_a_width_is_a_power_of_two(name):
 
 
 def test_maps_go_into_the_large_ram_when_block_ram_cannot_hold_them():
-    large = fastest_that_fits(convolutions(40, 16, 2), UP5K)
+    large = best_that_fits(convolutions(40, 16, 2), UP5K)
     assert large.large_maps
     assert not large.loadable
     assert 1 <= large.large_rams <= 4
@@ -73,7 +73,7 @@ def test_maps_go_into_the_large_ram_when_block_ram_cannot_hold_them():
 
 def test_maps_that_no_memory_holds_are_refused_by_their_size():
     with pytest.raises(InputError, match=r"block RAMs.*feature maps 2,097,152.*greater stride"):
-        fastest_that_fits(convolutions(128, 16, 2), UP5K)
+        best_that_fits(convolutions(128, 16, 2), UP5K)
 
 
 def test_an_image_fits_only_the_widths_that_it_was_made_for():

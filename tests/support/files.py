@@ -39,7 +39,7 @@ def dut_in(folder, model, samples=30, *, large_maps=False, map_spill=0, **option
         files = generate(model, chosen)
     for name, text in files.items():
         (folder / name).write_bytes(text)
-    return Dut.of(folder, model, random_inputs(model.input, np.random.default_rng(1), samples))
+    return Dut.of(folder, model, random_inputs(model.input.sent, np.random.default_rng(1), samples))
 
 
 def edit(dut, module, pattern, replacement):

@@ -18,7 +18,7 @@ from shiftpair_golden.model.heads import (
     ThermometricHead,
     ValueHead,
 )
-from shiftpair_golden.model.input_format import InputFormat
+from shiftpair_golden.model.input_format import InputFormat, values_in
 from shiftpair_golden.model.integer_model import IntegerModel, Layer
 from shiftpair_golden.model.shift_pairs import Codebook, power_codebook, window_codebook
 from shiftpair_golden.model.windows import flat, patches, table_of
@@ -29,7 +29,8 @@ GRAPH_HEADS = ("class", "value", "thermometric", "variance")
 
 def random_inputs(form, rng, count):
     """About half of the inputs are 0."""
-    values = rng.integers(form.codes.start, form.codes.stop, (count, form.size))
+    held = values_in(form.bits, form.signed)
+    values = rng.integers(held.start, held.stop, (count, form.size))
     return values * (rng.random(values.shape) < (0.8 if form.bits == 1 else 0.5))
 
 

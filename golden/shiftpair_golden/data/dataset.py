@@ -11,7 +11,8 @@ from pydantic import Field, ValidationInfo, model_validator
 from shiftpair_golden.archive import Archive, Frozen, StoredArray, fetch_array, optional
 from shiftpair_golden.arrays import Array, Bits, Integers
 from shiftpair_golden.model.connections import TensorShape
-from shiftpair_golden.model.input_format import InputFormat, OneHot, Rule, Scaled, Sliding
+from shiftpair_golden.model.evaluate_inputs import code_type, encode, inputs_from, raw_values
+from shiftpair_golden.model.input_format import Box, InputFormat, OneHot, Sliding
 from shiftpair_golden.nist.normalise import GRID, normalise
 from shiftpair_golden.nist.raster import COLUMNS, ROWS
 from shiftpair_golden.options.data import Levels
@@ -19,6 +20,10 @@ from shiftpair_golden.options.data import Levels
 LABEL = "label"
 RASTER = InputFormat(size=ROWS * COLUMNS, bits=1, encoding="raster")
 NORMALISED_RASTER = InputFormat(size=GRID * GRID, bits=1, encoding="normalised raster")
+
+
+def raster_format(box: Box | None) -> InputFormat:
+    return RASTER.model_copy(update={"box": box})
 
 
 class Column(Frozen):
@@ -38,7 +43,7 @@ class Dataset(Archive):
     A table's values are its `columns`. An image's are the bytes of a `picture`, or the bits of a
     raster. A table whose rows were arrays keeps their `array_shape`. `left_out` gives the reason
     for each column or file that was not read, and `dropped` counts the incomplete rows. A test
-    part that a split made is `held_out`.
+    part that a split made is `held_out`. Rasters that a `box` made keep their packed `ink`.
 
     A recording is a table with a `window`. Each instant has its `row` from 0 and its `age`, the
     instants since a break, and its truth is NaN where it has no label. The values of its "windows"
@@ -69,6 +74,8 @@ class Dataset(Archive):
     window: Sliding | None = optional(None)
     row: StoredArray | None = optional(None)
     age: StoredArray | None = optional(None)
+    box: Box | None = optional(None)
+    ink: StoredArray | None = optional(None)
 
     @model_validator(mode="before")
     @classmethod
@@ -136,6 +143,19 @@ class Dataset(Archive):
         return self.values.reshape(-1, len(self.columns)) if self.window else self.values
 
     @property
+    def named_columns(self) -> dict[str, Array]:
+        return dict(zip((each.name for each in self.columns), self.by_column.T, strict=True))
+
+    @property
+    def repeats(self) -> int:
+        """How many times a sample has each column."""
+        return self.picture.size if self.picture else self.window.length if self.window else 1
+
+    @property
+    def raster_format(self) -> InputFormat:
+        return raster_format(self.box)
+
+    @property
     def rasters(self) -> Bits:
         """(samples, 32, 20)."""
         return self.values.reshape(-1, ROWS, COLUMNS)
@@ -160,33 +180,31 @@ class Dataset(Archive):
         return self.model_copy(update={"targets": (target,), "truth": truth})
 
     def inputs(self, form: InputFormat) -> Array:
-        """(samples, inputs): the codes that a core takes."""
+        """(samples, inputs): the codes that a network takes."""
         if form == NORMALISED_RASTER:
             return normalise(self.rasters).reshape(-1, form.size)
         if form.takes_ink:
             return self.values
-        dtype = np.min_scalar_type(form.codes[0] if form.signed else form.codes[-1])
+        if form.raw:
+            return inputs_from(form, self.sent(form))
         if form.picture:
-            by_byte = encode(form.columns[0], np.arange(256)).astype(dtype)
+            by_byte = encode(form.columns[0], np.arange(256)).astype(code_type(form))
             return np.reshape(by_byte[self.values], (len(self), form.size))
-        places = {column.name: place for place, column in enumerate(self.columns)}
-        parts = [encode(rule, self.by_column[:, places[rule.name]]) for rule in form.columns]
-        codes = np.concatenate(parts, axis=1, dtype=dtype, casting="unsafe")
+        columns = self.named_columns
+        parts = [encode(rule, columns[rule.name]) for rule in form.columns]
+        codes = np.concatenate(parts, axis=1, dtype=code_type(form), casting="unsafe")
         return codes.reshape(len(self), form.size)
 
-
-def encode(rule: Rule, values: Array) -> Array:
-    """(samples, the rule's inputs)."""
-    codes: Array
-    if isinstance(rule, Scaled):
-        codes = np.floor(np.interp(values, rule.knots, rule.codes) + 0.5).astype(np.int32)[:, None]
-    elif isinstance(rule, OneHot):
-        codes = (values[:, None] == np.arange(rule.size)) * np.min_scalar_type(rule.hot).type(
-            rule.hot
-        )
-    else:
-        codes = values[:, None] >= np.array(rule.thresholds)
-    return codes
+    def sent(self, form: InputFormat) -> Array:
+        """(samples, values): what a core's port takes. With no front end, the inputs."""
+        if form.box:
+            assert self.ink is not None
+            return np.unpackbits(self.ink, axis=1, count=form.sent.size)
+        if not form.raw:
+            return self.inputs(form)
+        columns = self.named_columns
+        parts = [raw_values(rule, form.raw, columns[rule.name]) for rule in form.columns]
+        return np.stack(parts, axis=1).reshape(len(self), form.sent.size)
 
 
 def columns_of(form: InputFormat) -> list[Column]:

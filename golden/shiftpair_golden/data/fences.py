@@ -18,7 +18,7 @@ def fenced_format(rows: Dataset) -> InputFormat:
 
     Steps are equal, since quantiles would put a value far out in the same bin as the tail.
     """
-    length = rows.window.length if rows.window else 1
+    length = rows.repeats
     numbers = length * max(1, sum(not column.categories for column in rows.columns))
     count = int(np.clip(_USUAL_BITS // numbers, _MIN_THRESHOLDS, _MAX_THRESHOLDS))
     spare = MAX_INPUTS - length * sum(len(column.categories) for column in rows.columns)

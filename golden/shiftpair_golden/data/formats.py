@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from shiftpair_golden.arrays import Floats
-from shiftpair_golden.data.dataset import RASTER, Dataset
+from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.data.limits import MAX_INPUTS, check_inputs
 from shiftpair_golden.errors import listed, require
 from shiftpair_golden.model.input_format import InputFormat, OneHot, Rule, Scaled, Thermometer
@@ -27,7 +27,7 @@ def scaled_format(
     Filters need `straight` lines, since a bend would add overtones.
     """
     if rows.encoding == "raster":
-        return RASTER
+        return rows.raster_format
     if rows.picture:
         rule = Scaled(name=PIXEL, knots=(0, max(1, rows.values.max())), codes=(0, (1 << bits) - 1))
         return format_of(rows, [rule], bits, signed=False)
@@ -53,11 +53,10 @@ def binary_format(rows: Dataset) -> InputFormat:
 
 
 def format_of(rows: Dataset, rules: Sequence[Rule], bits: int, *, signed: bool) -> InputFormat:
-    repeats = rows.picture.size if rows.picture else rows.window.length if rows.window else 1
-    size = sum(rule.size for rule in rules) * repeats
+    size = sum(rule.size for rule in rules) * rows.repeats
     require(size, "no column is left to predict from: each is a target, ignored or constant")
     # The reader has limited the values of a picture or a window, but not their thermometer bits.
-    if repeats == 1 or size > rows.values.shape[1]:
+    if rows.repeats == 1 or size > rows.values.shape[1]:
         check_inputs(size, windows=bool(rows.window))
     return InputFormat(
         size=size,

@@ -15,10 +15,12 @@ from shiftpair_golden.data.limits import MAX_INPUTS
 from shiftpair_golden.data.picture_files import open_picture
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.connections import TensorShape
+from shiftpair_golden.model.evaluate_inputs import boxed
+from shiftpair_golden.model.input_format import Box
 from shiftpair_golden.nist.raster import COLUMNS, INK, ROWS, box_and_scale
 
 _SCALED_PIXELS = 576  # of a picture that is too large to take as it is
-_TRIED = 1_500
+_TRIED, _STACK = 1_500, 8_192
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,20 +45,33 @@ class Images(ABC):
         )
         return replace(self, items=self.items[chosen], labels=labels, files=files)
 
-    def dataset(self, picture: TensorShape | None) -> Dataset:
-        """With no targets: as the pixels of `picture`, or else as ink."""
+    def dataset(self, picture: TensorShape | None, box: Box | None = None) -> Dataset:
+        """With no targets: as the pixels of `picture`, or else as ink, which a `box` may scale."""
+        ink = None
+        if box:
+            stacks = (_on_canvas(each, box.picture).reshape(len(each), -1) for each in self._inks())
+            parts = [(boxed(box, each), np.packbits(each, axis=1)) for each in stacks]
+            values, ink = map(np.concatenate, zip(*parts, strict=True))
+        else:
+            values = self.pixels(picture) if picture else self.rasters().reshape(len(self), -1)
         return Dataset(
             encoding="pixels" if picture else "raster",
             picture=picture,
-            values=self.pixels(picture) if picture else self.rasters().reshape(len(self), -1),
+            values=values,
             truth=np.empty((len(self), 0)),
             files=self.files,
             left_out=self.left_out,
+            box=box,
+            ink=ink,
         )
 
-    @abstractmethod
     def rasters(self) -> Bits:
         """(samples, 32, 20): each image cropped to its ink, and scaled."""
+        return np.concatenate(list(map(box_and_scale, self._inks())))
+
+    @abstractmethod
+    def _inks(self) -> Iterator[Array]:
+        """Stacks of (samples, rows, columns) bytes, which are high for ink."""
 
     @abstractmethod
     def _opened(self) -> Iterator[Image.Image]: ...
@@ -97,6 +112,23 @@ class Images(ABC):
         return ink < min(0.3, plain / 2 - 0.05 if convolves else 1.25 * plain + 0.01)
 
 
+def _stacks(grey: Array) -> Iterator[Array]:
+    return (grey[start : start + _STACK] for start in range(0, len(grey), _STACK))
+
+
+def _on_canvas(grey: Array, size: tuple[int, int]) -> Bits:
+    """What a sensor of this size would give. A larger image is first shrunk to fit."""
+    shrink = min(size[0] / grey.shape[1], size[1] / grey.shape[2])
+    if shrink < 1:
+        rows, columns = (max(1, round(side * shrink)) for side in grey.shape[1:])
+        images = map(Image.fromarray, grey)
+        grey = np.stack(
+            [np.asarray(i.resize((columns, rows), Image.Resampling.BOX)) for i in images]
+        )
+    spare = np.subtract(size, grey.shape[1:])
+    return np.pad(grey >= INK, [(0, 0), *((n // 2, n - n // 2) for n in spare)])
+
+
 def _neighbour_errors(rows: Array, labels: Array | None) -> float:
     points = rows.astype(np.float32)
     nearness = points @ points.T - np.square(points).sum(axis=1) / 2
@@ -110,6 +142,9 @@ class Rasters(Images):
     def rasters(self) -> Bits:
         return np.unpackbits(self.items, axis=1).view(bool).reshape(-1, ROWS, COLUMNS)
 
+    def _inks(self) -> Iterator[Array]:
+        return _stacks(self.rasters() * np.uint8(255))
+
     def _opened(self) -> Iterator[Image.Image]:
         return map(Image.fromarray, self.rasters())
 
@@ -120,11 +155,11 @@ class Rasters(Images):
 class PictureFiles(Images):
     """Items are paths."""
 
-    def rasters(self) -> Bits:
+    def _inks(self) -> Iterator[Array]:
         # SciPy is slow to load, and only ink in pictures needs it.
-        from shiftpair_golden.data.pictures import read_picture
+        from shiftpair_golden.data.pictures import read_ink
 
-        return np.stack([read_picture(Path(path)) for path in self.items])
+        return (read_ink(Path(path))[None] for path in self.items)
 
     def _opened(self) -> Iterator[Image.Image]:
         for path in self.items:
@@ -163,7 +198,7 @@ class ImageArray(Images):
         whole: Array = np.rint(scaled) if scaled.dtype.kind == "f" else scaled
         return whole.astype(np.uint8, copy=False)
 
-    def rasters(self) -> Bits:
+    def _inks(self) -> Iterator[Array]:
         grey = self._bytes()
         if grey.ndim == 4:
             grey = grey.mean(axis=3).astype(np.uint8)
@@ -173,7 +208,7 @@ class ImageArray(Images):
             grey = 255 - grey
         if grey.max() < INK:
             raise InputError(f"{self.name} has no ink: no pixel reaches {INK} of 255")
-        return box_and_scale(grey)
+        return _stacks(grey)
 
     def _opened(self) -> Iterator[Image.Image]:
         return map(

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from shiftpair_golden.data.tables.sheet import Sheet
 
 _CHUNK, _CHUNK_BYTES = 8192, 1 << 26
-_OF_IMAGES = ("target", "levels", "test", "split", "pictures", "picture_size")
+_OF_IMAGES = ("target", "levels", "test", "split", "pictures", "picture_size", "box")
 
 
 @dataclass(frozen=True)
@@ -76,14 +76,16 @@ class Reading:
                     f"{part.name} holds pictures or cut windows, and anomaly takes tables"
                 )
         if labelled and not isinstance(parts["train"], Images):
-            request.refuse(f"the table {data}", "pictures", "picture_size")
+            request.refuse(f"the table {data}", "pictures", "picture_size", "box")
             return cls(parts, request, seed)
         parts = {name: Source(part.name, labelled).images(part) for name, part in parts.items()}
         others = sorted(DataOptions.model_fields.keys() - _OF_IMAGES)
         if any(name.lower() not in (LABEL, "y") for name in request.target):
             others.append("target")
         request.refuse(f"{data}, which holds images and so has no columns to name", *others)
-        if request.pictures == "ink" or request.imported or not labelled:
+        if request.pictures == "pixels" or request.imported:
+            request.refuse("pixels or an imported network: it takes ink, to train on", "box")
+        if request.pictures == "ink" or request.box or request.imported or not labelled:
             request.refuse("ink or an imported network, whose size is fixed", "picture_size")
         return cls(parts, request, seed)
 
@@ -95,6 +97,8 @@ class Reading:
     def is_ink(self) -> bool:
         if self.request.like is not None:
             return self.request.like.encoding == "raster"
+        if self.request.box:
+            return True
         if self.images is None or self.request.pictures or self.request.picture_size:
             return self.request.pictures == "ink"
         unlabelled = self.request.targets_are == "absent"
@@ -201,13 +205,18 @@ class Reading:
             picture or count <= MAX_RASTERS,
             f"training takes up to {MAX_RASTERS:,} images as ink, not {count:,}",
         )
+        box = self.request.boxed
+        if box:
+            check_pictures(
+                images.name, count, TensorShape(box.picture[0], -(-box.picture[1] // 8), 1)
+            )
         if self.request.targets_are == "absent":
-            return images.dataset(picture)
+            return images.dataset(picture, box)
         from shiftpair_golden.data.tables.reading import labels_as_targets
 
         known = None if like is None else like.targets
         targets, truth = labels_as_targets(images.name, images.labels, self.request, known)
-        return images.dataset(picture).model_copy(update={"targets": targets, "truth": truth})
+        return images.dataset(picture, box).model_copy(update={"targets": targets, "truth": truth})
 
 
 def load(data: str, request: Request, seed: int) -> Split:
@@ -217,7 +226,7 @@ def load(data: str, request: Request, seed: int) -> Split:
 
 
 def _check_recordings(parts: dict[str, Part], request: Request) -> None:
-    request.refuse("a recording", "split", "pictures", "picture_size")
+    request.refuse("a recording", "split", "pictures", "picture_size", "box")
     for part in parts.values():
         if isinstance(part, Clips):
             request.refuse("clips, each of which is a group with a label", "target", "group")
@@ -273,8 +282,8 @@ def stream_of(form: InputFormat, part: Part, options: CellOptions | None = None)
     starts = range(0, len(images), step)
     if form.takes_ink and isinstance(images, ImageArray):
         # Polarity and scale are judged from the whole array.
-        whole = images.dataset(None)
+        whole = images.dataset(None, form.box)
         chunks = (whole[start : start + step] for start in starts)
     else:
-        chunks = (images[start : start + step].dataset(form.picture) for start in starts)
+        chunks = (images[start : start + step].dataset(form.picture, form.box) for start in starts)
     return Stream(chunks, len(images))

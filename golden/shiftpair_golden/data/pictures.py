@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from shiftpair_golden.arrays import Array, Bits, Floats
+from shiftpair_golden.arrays import Array, Floats
 from shiftpair_golden.data.picture_files import WORKING_SIZE, open_picture
 from shiftpair_golden.errors import InputError
-from shiftpair_golden.nist.raster import INK, box_and_scale
+from shiftpair_golden.nist.raster import INK
 
 _LEAST_CONTRAST = 0.06
 _SPECK = 0.04  # of the largest blot's area
@@ -16,13 +16,12 @@ _STROKE = 0.11  # a stroke's width over the digit's size, at the thin end of MNI
 _COARSE = 32  # a digit this small is left as it was drawn
 
 
-def read_picture(path: Path) -> Bits:
-    """The (32, 20) raster of the picture's digit."""
+def read_ink(path: Path) -> Array:
+    """The picture's digit, as bytes that are high for ink."""
     ink = _ink(_grey(path))
     if ink is None:
         raise InputError(f"{path} shows no digit: nothing in it stands out from the background")
-    raster: Bits = box_and_scale(_with_usual_strokes(ink)[None])[0]
-    return raster
+    return _with_usual_strokes(ink)
 
 
 def _grey(path: Path) -> Floats:

@@ -9,11 +9,10 @@ from shiftpair_golden.model.input_format import InputFormat
 
 def outside_range(rows: Dataset, form: InputFormat) -> dict[str, Array]:
     """For each rule that has a range, by its name: whether each sample has a value outside it."""
-    places = {column.name: place for place, column in enumerate(rows.columns)}
-    found = {}
+    columns, found = {} if form.picture or not form.columns else rows.named_columns, {}
     for rule in form.columns:
         if rule.limits:
-            values = rows.values if form.picture else rows.by_column[:, places[rule.name]]
+            values = rows.values if form.picture else columns[rule.name]
             values = values.reshape(len(rows), form.repeats)
             # As NumPy's doubles, the limits are not rounded to the values' type.
             low, high = np.array(rule.limits)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from shiftpair_golden.data.dataset import Dataset
-from shiftpair_golden.errors import InputError, listed
-from shiftpair_golden.model.input_format import Sliding
+from shiftpair_golden.errors import InputError, listed, require
+from shiftpair_golden.model.input_format import MAX_BOX_SIDE, Box, Sliding
+from shiftpair_golden.nist.raster import COLUMNS, ROWS
 from shiftpair_golden.options.data import EVERY_TARGET, DataOptions, Levels, names_in
 
 USUAL_TARGETS = ("target", "label", "class")
@@ -36,6 +37,15 @@ class Request(DataOptions):
     def imported(self) -> bool:
         """Whether the data is for a finished network, which has settled what its inputs are."""
         return self.targets_are == "either"
+
+    @property
+    def boxed(self) -> Box | None:
+        if self.like is not None or not self.box:
+            return self.like.box if self.like is not None else None
+        rows, columns = map(int, self.box.split("x"))
+        fits = 2 <= min(rows, columns) <= max(rows, columns) <= MAX_BOX_SIDE
+        require(fits, f"--box has 2 to {MAX_BOX_SIDE} rows and columns, not {self.box}")
+        return Box(picture=(rows, columns), raster=(ROWS, COLUMNS))
 
     @property
     def is_recording(self) -> bool:

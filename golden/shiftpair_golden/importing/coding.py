@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftpair_golden.arrays import Floats, Integers
-from shiftpair_golden.data.dataset import RASTER, Dataset, encode
+from shiftpair_golden.data.dataset import RASTER, Dataset
 from shiftpair_golden.data.formats import PIXEL
 from shiftpair_golden.errors import require
 from shiftpair_golden.importing.feeding import Feed
 from shiftpair_golden.importing.functions import steps_up
 from shiftpair_golden.importing.graph import Entry, Graph, Supply
 from shiftpair_golden.importing.scalings import Scaling
+from shiftpair_golden.model.evaluate_inputs import encode
 from shiftpair_golden.model.input_format import FileCodes, InputFormat, Scaled
 
 HEADROOM = 1.2

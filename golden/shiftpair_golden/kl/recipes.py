@@ -55,6 +55,7 @@ def train(
     The result keeps the transform, the layers, the levels and the codebooks of `like`.
     """
     preset = choose("preset", options.preset, PRESETS)
+    options.refuse("kl, whose front end is --box", "front_end", "raw_bits")
     if like:
         layers = layer_options(like.core.network, like.core.hidden_bits)
         options = options.model_copy(update=layers | {"output_levels": like.core.output_levels})

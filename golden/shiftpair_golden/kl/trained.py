@@ -28,11 +28,12 @@ class ThermometricNetwork(Frozen):
     hidden_bits: int
     output_levels: int
 
-    def export(self, options: OrdinalExport, calibration: Bits | None = None) -> IntegerModel:
+    def export(self, options: OrdinalExport, typical: Dataset | None = None) -> IntegerModel:
         quantities = [quantity_near(f"kl{n}", each) for n, each in enumerate(self.code.levels, 1)]
         task = Ordinal(thermometric_head(quantities, self.output_levels))
         layers, unit = integer_layers(self.network, self.codebooks, self.hidden_bits)
-        return task.export(RASTER, layers, Calibration(calibration, unit), options)
+        form, inputs = (typical.raster_format, typical.values) if typical else (RASTER, None)
+        return task.export(form, layers, Calibration(inputs, unit), options)
 
     def outputs(self, pixels: Bits, precision: Precision = FLOAT) -> Floats:
         return sigmoid(self.network(pixels, precision))
@@ -80,7 +81,7 @@ class TrainedKl(Trained):
         return True
 
     def export(self, options: OrdinalExport) -> IntegerModel:
-        return self.core.export(options, self.calibration.values if self.calibration else None)
+        return self.core.export(options, self.calibration)
 
     def task(self, model: IntegerModel) -> Coefficients:
         return Coefficients(ThermometricHead.model_validate(model.head), self.transform)

@@ -7,6 +7,7 @@ import numpy as np
 from shiftpair_golden.arrays import Array, Floats, Integers
 from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.data.fences import fenced_format, fences_crossed
+from shiftpair_golden.data.raw import with_front_end, with_front_end_of
 from shiftpair_golden.data.splitting import Fold, cross_folds
 from shiftpair_golden.errors import require
 from shiftpair_golden.mixture.density import FENCE_COST, UNIT, TrainedDensity, cost_model
@@ -37,7 +38,11 @@ def train(
     require(not data.truth.any(), "anomaly trains and validates on normal samples alone")
     require(data.columns, "no column is left to watch: each is a target or is ignored")
     require(np.ptp(data.values, axis=0).any(), "every row is the same, so there is nothing to fit")
-    learner = _Learner(data, fenced_format(data), options.seed)
+    form = fenced_format(data)
+    form = (
+        with_front_end_of(like.input, form, data) if like else with_front_end(form, data, options)
+    )
+    learner = _Learner(data, form, options.seed)
     stated = like.size if like else options.components
     if stated is None:
         found = search(learner, _space(len(data), learner.form.size), data, options.seed, progress)

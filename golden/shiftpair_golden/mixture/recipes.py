@@ -1,13 +1,13 @@
 """Training a mixture: the paper's EM, then our tuning, then the feature classifier."""
 
-import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Bits, Floats, Integers
-from shiftpair_golden.data.dataset import NORMALISED_RASTER, RASTER, Dataset
+from shiftpair_golden.data.dataset import NORMALISED_RASTER, Dataset
 from shiftpair_golden.data.formats import binary_format
+from shiftpair_golden.data.raw import with_front_end
 from shiftpair_golden.data.splitting import Split, hold_out
 from shiftpair_golden.errors import choose, require
 from shiftpair_golden.mixture.em import StructuralEm
@@ -24,6 +24,7 @@ from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import IntegerModel, check_weights
 from shiftpair_golden.model.shift_pairs import Codebook, best_codebook
 from shiftpair_golden.nist.distort import rotate
+from shiftpair_golden.nist.normalise import normalise
 from shiftpair_golden.options.training import MixtureOptions
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_golden.tasks.classes import ClassObjective, class_labels
@@ -50,7 +51,9 @@ def train(
     fixed = like.core.classes if like else None
     if data.encoding == "raster":
         preset = preset.suited_to(len(data), len(labels), options)
-        form = RASTER if preset.tuning else NORMALISED_RASTER
+        # A front end makes the raster, and nothing evens out its strokes.
+        form = data.raster_format if preset.tuning or data.box else NORMALISED_RASTER
+        form = with_front_end(form, data, options)
         _check_components(preset.components, len(labels), NORMALISED_RASTER.size)
         # A twentieth of the digits is kept out, to set the feature and reject thresholds.
         fitted, rows = map(np.sort, hold_out(data, options.seed, _VALIDATION_SHARE))
@@ -62,7 +65,7 @@ def train(
         scores = core.class_scores(data[rows].inputs(form))
     else:
         choose("preset for such data", options.preset, dict.fromkeys(["default", "paper"]))
-        form = like.input if like else binary_format(data)
+        form = like.input if like else with_front_end(binary_format(data), data, options)
         stated = options.components
         _check_components(len(labels) if stated is None else stated, len(labels), form.size)
         found = search_mixture(data, form, objective, options, fixed, progress)
@@ -108,8 +111,8 @@ def _on_digits(
     """The mixture, where its tuning began, and its codebook."""
     rng = np.random.default_rng(seed)
     if not preset.tuning:
-        inputs = digits.inputs(NORMALISED_RASTER)
-        core = _by_the_paper(inputs, classes, components, preset.share, rng, progress)
+        images = digits.rasters if digits.box else normalise(digits.rasters)
+        core = _by_the_paper(images, classes, components, preset.share, rng, progress)
         return core, None, codebook_for(core.log_odds)
     # EM only has to find a start, so it stops early, and its parameters stay moderate.
     em = StructuralEm(share=preset.share, floor=0.01, tolerance=1e-3)
@@ -131,11 +134,12 @@ def paper_table(split: Split, *, seed: int, progress: Progress = silent) -> list
     """The paper's five experiments, with its sizes and shares, measured on the test digits."""
     labels = class_labels(split.train)
     classes, truth = (part.classes_in(labels) for part in split)
-    inputs, test = (part.inputs(NORMALISED_RASTER) for part in split)
+    images, test = normalise(split.train.rasters), split.test.inputs(NORMALISED_RASTER)
+    inputs = images.reshape(len(images), -1)
     rows = []
     for preset in PAPER_SIZES:
         mixture = _by_the_paper(
-            inputs, classes, preset.components, preset.share, np.random.default_rng(seed), progress
+            images, classes, preset.components, preset.share, np.random.default_rng(seed), progress
         )
         features = (binary(scores) for _, scores in mixture.score_chunks(inputs))
         classifier = feature_classifier(features, classes)
@@ -144,16 +148,15 @@ def paper_table(split: Split, *, seed: int, progress: Progress = silent) -> list
 
 
 def _by_the_paper(
-    inputs: Bits,
+    images: Bits,
     classes: Integers,
     components: int | Integers,
     share: float,
     rng: np.random.Generator,
     progress: Progress,
 ) -> Mixture:
-    """Structural EM on the 32x32 raster, with three rotated copies of each digit."""
+    """Structural EM, with three rotated copies of each digit."""
     count = components if isinstance(components, int) else len(components)
-    images = inputs.reshape(len(inputs), math.isqrt(inputs.shape[1]), -1)
     copies = np.concatenate([images, *(rotate(images, angle) for angle in _ROTATIONS)])
     return StructuralEm(share=share).fit(
         copies.reshape(len(copies), -1),

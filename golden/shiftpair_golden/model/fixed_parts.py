@@ -2,6 +2,7 @@
 
 from shiftpair_golden.model.activations import Table
 from shiftpair_golden.model.integer_model import IntegerModel
+from shiftpair_golden.model.steps import LOADED, steps_of
 
 
 def fixed_parts(model: IntegerModel) -> dict[str, object]:
@@ -12,6 +13,12 @@ def fixed_parts(model: IntegerModel) -> dict[str, object]:
         "the layers' sizes": model.shape,
         "the head": head.kind,
     }
+    if form.box:
+        parts["the picture's size"] = form.box.picture
+    if form.raw:
+        parts["the raw values"] = form.raw.bits, form.raw.signed
+        parts["the window"] = form.window and (form.window.length, form.window.hop)
+        parts["the scaler's steps"] = [step[len(LOADED) :] for step in steps_of(form)]
     for number, layer in enumerate(model.layers, 1):
         book, rule = layer.codebook, layer.activation
         parts[f"the codebook of layer {number}"] = book.signs.tolist(), book.shifts.tolist()

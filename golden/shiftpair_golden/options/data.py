@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ValidationInfo, field_validator
 
 from shiftpair_golden.errors import require
-from shiftpair_golden.options.base import Options, option
+from shiftpair_golden.options.base import Options, flag, option
 
 EVERY_TARGET = ""
 
@@ -30,11 +30,11 @@ def names_in(given: Names) -> tuple[str, ...]:
     return tuple(name.strip() for record in records for name in record)
 
 
-def _picture_size(given: Any) -> str:
+def _picture_size(given: Any, info: ValidationInfo) -> str:
     """From "96x128", or a pair of numbers."""
     text = "x".join(map(str, given)) if isinstance(given, list | tuple) else str(given)
     fits = re.fullmatch(r"[1-9]\d{0,4}x[1-9]\d{0,4}", text)
-    require(fits, f"--picture-size is rows by columns, as in 96x128; not {given!r}")
+    require(fits, f"{flag(str(info.field_name))} is rows by columns, as in 96x128; not {given!r}")
     return text
 
 
@@ -84,6 +84,9 @@ class DataOptions(CellOptions):
     )
     picture_size: Annotated[str, BeforeValidator(_picture_size)] | None = option(
         None, "SIZE", "Scale pictures to these rows and columns, as 96x128.", "their own"
+    )
+    box: Annotated[str, BeforeValidator(_picture_size)] | None = option(
+        None, "SIZE", "The core takes binary pictures of this size, and boxes and scales their ink."
     )
 
     @field_validator("levels", mode="before")

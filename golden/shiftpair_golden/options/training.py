@@ -55,6 +55,15 @@ class TrainOptions(WeightOptions):
     preset: str = option("default", "NAME", "'default' or 'paper'; on pictures also 'large'.")
     like: Path | None = option(None, "DIR", "Make a model that loads into this project's core.")
     epochs: int | None = option(None, "N", "Passes over the data.", _CHOSEN, ge=1)
+    front_end: bool | None = option(
+        None,
+        "",
+        "The core takes raw values, scales them and slides the window.",
+        "for a recording, or whole numbers with no --area",
+    )
+    raw_bits: int | None = option(
+        None, "N", "Of a raw value: 2 to 24.", "16, or 24 if needed", ge=2, le=24
+    )
 
     @property
     def convolves(self) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from shiftpair_golden.arrays import Array, Floats, Integers
 from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.data.formats import scaled_format
+from shiftpair_golden.data.raw import with_front_end
 from shiftpair_golden.data.splitting import Fold, validation_folds
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.heads import ClassHead, Head
@@ -147,11 +148,11 @@ class _Learner:
         if filtered or data.window:
             options = options.with_defaults(weight_bits=_WIDE_BITS, hidden_bits=_WIDE_BITS)
         self._options = options
-        self.form = (
-            like.input
-            if like
-            else scaled_format(data, options.input_bits, channels, straight=filtered)
-        )
+        if like:
+            self.form = like.input
+        else:
+            form = scaled_format(data, options.input_bits, channels, straight=filtered)
+            self.form = with_front_end(form, data, options)
         if data.window or not channels:
             self._shape = self._shape._replace(channels=self.form.size // self._shape.positions)
         self.inputs: Array = data.inputs(self.form)

@@ -10,6 +10,7 @@ import numpy as np
 from shiftpair_golden.arrays import Array, Floats, Integers
 from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.data.formats import scaled_format
+from shiftpair_golden.data.raw import with_front_end
 from shiftpair_golden.data.splitting import ENOUGH_VALIDATION, Fold
 from shiftpair_golden.errors import require
 from shiftpair_golden.model.heads import Head
@@ -97,6 +98,7 @@ def train_network(
         hidden = tuple(layer.units for layer in parse_layers(str(options.layers)))
         options = options.model_copy(update={"hidden": hidden})
     form = like.input if like else scaled_format(data, options.input_bits)
+    form = form if like else with_front_end(form, data, options)
     learner = _Learner(data, form, objective, options, preset)
 
     def trained(network: Network, codebooks: Sequence[Codebook], **more: Any) -> TrainedNetwork:

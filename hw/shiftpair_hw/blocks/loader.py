@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import crc, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -14,6 +14,7 @@ from shiftpair_hw.logic import counter, delayed, lookup, named
 
 SIGNATURE_BYTES = 8
 _CRC_BYTES = 4
+_MAX_IN_FLIGHT = 31
 
 
 def image_of(signature: bytes, parts: Mapping[str, Contents]) -> bytes:
@@ -26,6 +27,17 @@ def image_of(signature: bytes, parts: Mapping[str, Contents]) -> bytes:
     return body + zlib.crc32(body).to_bytes(_CRC_BYTES, "little")
 
 
+def occupancy(m: Module, beat_in: Value, last_in: Value, result_out: Value) -> tuple[Value, Value]:
+    """Whether a frame is still coming in after this cycle, and whether none is in at all."""
+    inside = Signal()
+    in_flight = counter(_MAX_IN_FLIGHT + 1, "in_flight")
+    stays_inside = named(m, Mux(beat_in, ~last_in, inside), "stays_inside")
+    entered = delayed(m, beat_in & last_in, "entered", reset=True)
+    finished = delayed(m, result_out, "finished", reset=True)
+    m.d.sync += [inside.eq(stays_inside), in_flight.eq(in_flight + entered - finished)]
+    return stays_inside, named(m, ~inside & ~entered & (in_flight == 0), "empty")
+
+
 class Loader(wiring.Component):
     """Takes an image on `i`, a byte in two cycles, and has an output flow for each of `parts`.
 
@@ -35,8 +47,6 @@ class Loader(wiring.Component):
     Samples may pass only while `open`. An image waits until none is inside: `beat_in` and `last_in`
     tell of the beats that pass, and `result_out` of each result's end.
     """
-
-    max_in_flight = 15
 
     def __init__(self, signature: bytes, parts: Mapping[str, Contents]) -> None:
         self._signature, self._parts = signature, parts
@@ -49,18 +59,11 @@ class Loader(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, parts = self.i, self._parts.values()
-        inside = Signal()
         busy = Signal()
         starting = Signal()
-        in_flight = counter(self.max_in_flight + 1, "in_flight")
         loaded = Signal(name="is_loaded", reset_less=True)
-        stays_inside = named(m, Mux(self.beat_in, ~self.last_in, inside), "stays_inside")
-        entered = delayed(m, self.beat_in & self.last_in, "entered", reset=True)
-        finished = delayed(m, self.result_out, "finished", reset=True)
-        empty = named(m, ~inside & ~entered & (in_flight == 0), "empty")
+        stays_inside, empty = occupancy(m, self.beat_in, self.last_in, self.result_out)
         m.d.sync += [
-            inside.eq(stays_inside),
-            in_flight.eq(in_flight + entered - finished),
             self.open.eq(loaded & ~busy & (stays_inside | ~i.valid)),
             starting.eq(i.valid & ~busy & ~starting & ~self.open & empty),
         ]

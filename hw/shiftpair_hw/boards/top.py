@@ -72,6 +72,7 @@ class BoardTop(wiring.Component):
             "clk": self.clk,
             core.reset.name: resetting ^ core.reset.active_low,
             "loaded": loaded,
+            **{name: Signal(name=name) for name in ("has_room", "overrun")},
         }
         for name, stream in streams.items():
             wires |= axi_wires(name, stream)

@@ -30,6 +30,7 @@ from shiftpair_hw.folded.router import Router
 from shiftpair_hw.folded.sequencer import Sequencer
 from shiftpair_hw.folded.timing import CycleModel
 from shiftpair_hw.framing import STATUS, InputFrame, ResultFrame, Timing, beats, check_bus
+from shiftpair_hw.frontend.core import loaded_limits
 from shiftpair_hw.heads import HEADS
 from shiftpair_hw.heads.head import HeadUnit
 from shiftpair_hw.logic import delayed, flow, group, members, numbered
@@ -69,7 +70,7 @@ class FoldedCore(Core):
     A `loadable` core has none of the model's trained numbers, and takes the image of any model of
     the same `image_signature`. Synthesis is asked to use the device's large RAM for the low
     `large_weight_bits` of each row of loaded weights and, with `large_maps`, for all but the top
-    `map_spill` bits of the maps' words.
+    `map_spill` bits of the maps' words. The image's part for a front end leaves on `front_limits`.
     """
 
     engine = "folded"
@@ -104,6 +105,8 @@ class FoldedCore(Core):
         self.large_weight_bits = min(large_weight_bits, plan.row_bits)
         self.large_maps = large_maps and plan.maps is not None
         self.map_spill = map_spill * self.large_maps
+        self.flags, self.takes_one_at_a_time = ("loaded",) * loadable, plan.maps is not None
+        self._limits = loaded_limits(model.input) if loadable else None
         self.router = Router(plan)
         self.bias = _bias_adder(plan)
         # A frame is claimed in its last layer. Before that, one can be in the earlier layers, and
@@ -124,6 +127,7 @@ class FoldedCore(Core):
                 "code_slots": Out(plan.drain),
             }
             | ({"load": In(beats(8)), "loaded": Out(1)} if loadable else {})
+            | ({"front_limits": Out(self._limits.signature)} if self._limits else {})
         )
 
     def cycle_model(self, density: float = 1) -> CycleModel:
@@ -153,7 +157,8 @@ class FoldedCore(Core):
     @property
     def _small_parts(self) -> dict[str, Contents]:
         blocks: dict[str, Any] = {"biases": self.bias, **self.router.loaded, "limits": self.head}
-        return {name: block.contents for name, block in blocks.items() if block.contents.loadable}
+        own = {name: block.contents for name, block in blocks.items() if block.contents.loadable}
+        return own | ({"front_limits": self._limits} if self._limits else {})
 
     @property
     def image_parts(self) -> dict[str, Contents]:
@@ -197,6 +202,12 @@ class FoldedCore(Core):
         found |= {"sample_address": maps.addresses[0]} if maps else {}
         found |= {"large_maps": self.large_maps}
         return found | {"probes": probes, "layers": layers}
+
+    def other_outputs(self) -> dict[str, Value]:
+        if not self._limits:
+            return super().other_outputs()
+        port = self.front_limits
+        return super().other_outputs() | {"limits_data": port.payload, "limits_valid": port.valid}
 
     def probes(self) -> dict[str, Value]:
         values = {"sum": self.sums.payload, "code": self.codes.payload}
@@ -276,6 +287,8 @@ class FoldedCore(Core):
         connect(m, loader.biases, self.bias.load)
         for name in self.router.loaded:
             connect(m, getattr(loader, name), getattr(self.router, name))
+        if self._limits:
+            connect(m, loader.front_limits, flipped(self.front_limits))
         if self.head.contents.loadable:
             connect(m, loader.limits, self.head.load)
         m.d.comb += [

@@ -1,10 +1,10 @@
 # amaranth: UnusedElaboratable=no
-"""The fastest folded core that fits a device."""
+"""The folded core for a device: the fastest that fits, or the smallest that keeps up."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
-from functools import cache
-from itertools import product, takewhile
+from functools import cache, partial
+from itertools import islice, product, takewhile
 from typing import Any
 
 from shiftpair_golden.errors import InputError
@@ -16,10 +16,12 @@ from shiftpair_hw.folded.costs import bulk_memories, lane_features
 from shiftpair_hw.folded.plan import MAX_LANES, MAX_WIDTHS, Datapath, Folding, HeadFeed, Plan
 from shiftpair_hw.folded.timing import TYPICAL_DENSITY, CycleModel
 from shiftpair_hw.framing import InputFrame, ceil_div
+from shiftpair_hw.frontend.core import FrontedCore, front_memories, with_front_end
 
 _STATED_UTILISATION = 1.1
 _DENSE_UTILISATION = 0.8  # its few weights often become logic, whose size is hard to foresee
 _SPEED_TOLERANCE, _ROUGH_TOLERANCE = 1.03, 1.12
+_SMALL_ONES, _WIDTH_LUTS = 4, 30  # that are built; of a value in the drain or in a word
 _USUAL_FLUSH_TO_SUM = 13  # enough to rank the cores before any is built
 
 
@@ -36,31 +38,57 @@ class Fit(Estimate):
     large_weight_bits: int
     large_maps: bool
     map_spill: int
+    large_window: bool
     cycles: int
     typical_cycles: int
+    cycles_per_instant: int
 
     @property
     def keywords(self) -> dict[str, Any]:
         """For `FoldedCore`."""
-        others = {"cycles", "typical_cycles", *(each.name for each in fields(Estimate))}
+        others = {"large_window", "cycles", "typical_cycles", "cycles_per_instant"}
+        others |= {each.name for each in fields(Estimate)}
         return {name: value for name, value in asdict(self).items() if name not in others}
 
 
-def fastest_that_fits(
+@dataclass(frozen=True)
+class Pace:
+    """A sensor's instants a second. Unless that is `required`, a slower core will do at need."""
+
+    hz: float
+    clock_mhz: float
+    required: bool
+
+    @property
+    def cycles(self) -> float:
+        return 1e6 * self.clock_mhz / self.hz
+
+
+def best_that_fits(
     model: IntegerModel,
     device: Device,
     *,
     loadable: bool | None = None,
     bus_bits: int = 32,
+    pace: Pace | None = None,
     **widths: int,
 ) -> Fit:
     """Chooses `loadable` if it is None, and each width of a `Folding` that is not given.
 
     Weights are loadable only if they fit in no ROM. Of cores that are about as fast on a typical
-    sample, the smallest is taken.
+    sample, the smallest is taken. With a `pace`, it is the smallest that keeps up.
     """
     planner = _Planner(model, bus_bits)
+    if pace and (found := planner.smallest(device, widths, loadable, pace.cycles)):
+        return found
     if found := planner.best(device, widths, loadable):
+        if pace and pace.required and found.cycles_per_instant > pace.cycles:
+            raise InputError(
+                f"at {pace.clock_mhz:g} MHz, the core keeps up with "
+                f"{1e6 * pace.clock_mhz / found.cycles_per_instant:,.0f} instants a second, not "
+                f"{pace.hz:,.0f}. What would help: a faster --clock; a lower --rate; "
+                f"{'more --lanes' if widths else 'a larger device'}; training with a longer --hop"
+            )
         return found
     nearest = planner.nearest(device, widths, loadable)
     remedies = []
@@ -95,6 +123,7 @@ class _Candidate:
     large_weight_bits: int
     large_maps: bool
     map_spill: int
+    large_window: bool
     block_rams: int
 
 
@@ -105,6 +134,7 @@ class _Planner:
         self._model, self._sample = model, InputFrame(model.input, bus_bits)
         self._datapaths = {loadable: Datapath(model, loadable) for loadable in (False, True)}
         self._feed = cache(self._head_feed)
+        self._front = cache(partial(front_memories, model.input, bus_bits))
 
     def _head_feed(self, width: int) -> HeadFeed:
         bus_bits = self._sample.bus_bits
@@ -136,7 +166,7 @@ class _Planner:
             for lanes in ([widths["lanes"]] if "lanes" in widths else (1, 2, 4, 8, 16))
             for word in ([0] if self._model.is_dense else (2, 4, 8, 16))
         ]
-        candidates = [each for plan in plans for each in _placements(plan, device)]
+        candidates = [each for plan in plans for each in self._placements(plan, device)]
         least = max(device.block_rams // 2, min(each.block_rams for each in candidates))
         fits = [self._built(each, device) for each in candidates if each.block_rams <= least]
         return min(
@@ -155,6 +185,29 @@ class _Planner:
             for tier in (whole, candidates) if self._model.is_dense else (candidates,):
                 if found := self._fastest(tier, device, widths):
                     return found
+        return None
+
+    def smallest(
+        self, device: Device, widths: dict[str, int], loadable: bool | None, cycles: float
+    ) -> Fit | None:
+        """Of those that need at most so many `cycles` for each instant."""
+        window = self._model.input.window
+        assert window
+        for loading in _choices(loadable):
+            fast = [
+                each
+                for each in self._candidates(device, widths, loading)
+                if self._rough_cycles(each, 1) <= _ROUGH_TOLERANCE * cycles * window.hop
+            ]
+            fast.sort(key=lambda each: _rough_size(each.plan, device))
+            placed = (each for each in fast if self._is_first_placement_that_fits(each, device))
+            fits = (
+                fit
+                for fit in map(partial(self._built, device=device), placed)
+                if fit.cycles_per_instant <= cycles and not self.shortage(fit, device, widths)
+            )
+            if found := min(islice(fits, _SMALL_ONES), key=lambda fit: fit.luts, default=None):
+                return found
         return None
 
     def _fastest(
@@ -197,21 +250,21 @@ class _Planner:
                 if self.shortage(logic_of(lane_features(plan), device), device, widths):
                     break
                 yield from (
-                    c for c in _placements(plan, device) if c.block_rams <= device.block_rams
+                    c for c in self._placements(plan, device) if c.block_rams <= device.block_rams
                 )
 
     def _is_first_placement_that_fits(self, candidate: _Candidate, device: Device) -> bool:
         """So the same widths always give the same core, as `--like` needs."""
-        earlier = takewhile(candidate.__ne__, _placements(candidate.plan, device))
+        earlier = takewhile(candidate.__ne__, self._placements(candidate.plan, device))
         return all(self._built(each, device).block_rams > device.block_rams for each in earlier)
 
-    def _rough_cycles(self, candidate: _Candidate) -> int:
+    def _rough_cycles(self, candidate: _Candidate, density: float = TYPICAL_DENSITY) -> int:
         return CycleModel(
             candidate.plan,
             self._sample,
             flush_to_sum=_USUAL_FLUSH_TO_SUM,
             large_maps=candidate.large_maps,
-            density=TYPICAL_DENSITY,
+            density=density,
         ).rough_interval()
 
     def _built(self, candidate: _Candidate, device: Device) -> Fit:
@@ -221,34 +274,51 @@ class _Planner:
             "large_maps": candidate.large_maps,
             "map_spill": candidate.map_spill,
         }
-        core = FoldedCore(self._model, bus_bits=self._sample.bus_bits, **keywords)
-        typical = core.cycle_model(TYPICAL_DENSITY).timing(
-            core.router.activations, core.head, core.result
+        network = FoldedCore(self._model, bus_bits=self._sample.bus_bits, **keywords)
+        typical = network.cycle_model(TYPICAL_DENSITY).timing(
+            network.router.activations, network.head, network.result
         )
-        size = asdict(estimate(core, device))
-        return Fit(**size, **keywords, cycles=core.timing.interval, typical_cycles=typical.interval)
+        core = with_front_end(network, self._model.input, large_window=candidate.large_window)
+        fronted = isinstance(core, FrontedCore)
+        return Fit(
+            **asdict(estimate(core, device)),
+            **keywords,
+            large_window=candidate.large_window,
+            cycles=core.timing.interval,
+            typical_cycles=(core.timing_with(typical) if fronted else typical).interval,
+            cycles_per_instant=core.cycles_per_instant if fronted else 0,
+        )
+
+    def _placements(self, plan: Plan, device: Device) -> Iterator[_Candidate]:
+        """The maps in block RAM; in large RAM; and there but for the bits that fill no column.
+
+        With each, a sliding window lies in either. Loaded weights take the large RAM that is left.
+        """
+        words, width = (plan.maps.words, plan.maps.word * plan.maps.bits) if plan.maps else (0, 0)
+        column = LARGE_RAM_SHAPE[1]
+        for large in dict.fromkeys([0, width, width // column * column]):
+            for large_window in (False, True)[: 1 + bool(self._model.input.window)]:
+                front = self._front(plan.loadable, large_window).values()
+                taken = sum(large_rams(each.depth, each.width) for each in front if each.large)
+                if (left := device.large_rams - taken - large_rams(words, large)) < 0:
+                    continue
+                columns = left // plan.ways // large_rams(plan.rows, 1)
+                bits = min(plan.row_bits, columns * column) * plan.loadable
+                places = bits, bool(large), large and width - large
+                memories = [*bulk_memories(plan, *places).values(), *front]
+                blocks = sum(block_rams(each, device) for each in memories if not each.large)
+                yield _Candidate(plan, *places, large_window, blocks)
+
+
+def _rough_size(plan: Plan, device: Device) -> int:
+    folding = plan.folding
+    return logic_of(lane_features(plan), device).luts + _WIDTH_LUTS * (
+        folding.drain + folding.map_word
+    )
 
 
 def _choices(loadable: bool | None) -> list[bool]:
     return [False, True] if loadable is None else [loadable]
-
-
-def _placements(plan: Plan, device: Device) -> Iterator[_Candidate]:
-    """The maps in block RAM; in large RAM; and there but for the bits that fill no column of it.
-
-    Loaded weights take the large RAM that is left.
-    """
-    words, width = (plan.maps.words, plan.maps.word * plan.maps.bits) if plan.maps else (0, 0)
-    column = LARGE_RAM_SHAPE[1]
-    for large in dict.fromkeys([0, width, width // column * column]):
-        if (left := device.large_rams - large_rams(words, large)) < 0:
-            continue
-        columns = left // plan.ways // large_rams(plan.rows, 1)
-        bits = min(plan.row_bits, columns * column) * plan.loadable
-        places = bits, bool(large), large and width - large
-        memories = bulk_memories(plan, *places).values()
-        blocks = sum(block_rams(each, device) for each in memories if not each.large)
-        yield _Candidate(plan, *places, blocks)
 
 
 def _lane_counts(model: IntegerModel) -> list[int]:

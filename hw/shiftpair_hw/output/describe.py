@@ -2,20 +2,25 @@
 
 import hashlib
 from collections.abc import Iterator
+from typing import Any
 
 from amaranth import Shape
 from amaranth.lib.wiring import In
 
+from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.axi import AxiCore
 from shiftpair_hw.blocks.loader import SIGNATURE_BYTES
 from shiftpair_hw.core import Core
-from shiftpair_hw.framing import ResultFrame, ceil_div
+from shiftpair_hw.framing import InputFrame, ResultFrame, ceil_div
+from shiftpair_hw.frontend.core import FrontedCore
 from shiftpair_hw.options import CoreOptions
 from shiftpair_hw.output.manifest import (
     HEAD_KEYS,
     IMAGE,
     STATUS_CODES,
+    STATUS_FLAGS,
+    FrontEnd,
     Load,
     Manifest,
     Port,
@@ -23,6 +28,7 @@ from shiftpair_hw.output.manifest import (
     ResultField,
     ResultFormat,
     SampleFormat,
+    Slots,
 )
 
 
@@ -44,11 +50,7 @@ def describe(
             Port(name=name, direction="input" if port.flow == In else "output", bits=port.shape)
             for name, port in top.signature.members.items()
         ),
-        sample=SampleFormat(
-            **model.input.model_dump(),
-            slot_bits=core.sample.slot_bits,
-            frame_bytes=core.sample.beats * beat_bytes,
-        ),
+        sample=SampleFormat(**model.input.model_dump() | _slots(core.sample)),
         result=ResultFormat(
             frame_bytes=ceil_div(core.result.beats * core.result.bus_bits, bus_bits) * beat_bytes,
             fields=tuple(_result_fields(core.result)),
@@ -61,7 +63,25 @@ def describe(
         power_up_cycles=top.power_up_cycles,
         lanes=core.lanes,
         loader=loader,
+        front_end=_front_end(core, model.input) if isinstance(core, FrontedCore) else None,
         **core.structure(),
+    )
+
+
+def _slots(frame: InputFrame) -> dict[str, Any]:
+    found = {name: getattr(frame.format, name) for name in ("size", "bits", "signed")}
+    found |= {"slot_bits": frame.slot_bits, "groups": frame.groups}
+    return found | {"frame_bytes": frame.beats * frame.bus_bits // 8}
+
+
+def _front_end(core: FrontedCore, form: InputFormat) -> FrontEnd:
+    raised = {"saturated": form.raw, "overrun": form.window}
+    return FrontEnd(
+        inputs=Slots(**_slots(core.network.sample)),
+        network_latency_cycles=core.network.timing.latency,
+        network_interval_cycles=core.network.timing.interval,
+        status_flags={name: flag for name, flag in STATUS_FLAGS.items() if raised[name]},
+        cycles_per_instant=core.cycles_per_instant,
     )
 
 

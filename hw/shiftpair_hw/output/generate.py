@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from shiftpair_golden.errors import require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.axi import AxiCore
 from shiftpair_hw.core import Core
 from shiftpair_hw.devices.catalogue import device_named
 from shiftpair_hw.folded.core import FoldedCore
-from shiftpair_hw.folded.fitting import Fit, fastest_that_fits
+from shiftpair_hw.folded.fitting import Fit, Pace, best_that_fits
+from shiftpair_hw.frontend.core import with_front_end
 from shiftpair_hw.options import CoreOptions
 from shiftpair_hw.output.describe import describe
 from shiftpair_hw.output.manifest import IMAGE, MANIFEST
@@ -20,15 +22,32 @@ from shiftpair_hw.output.verilog import to_verilog
 from shiftpair_hw.templates import templates_of
 from shiftpair_hw.unrolled.core import UnrolledCore
 
+_USUAL_RATE_HZ, _CRYSTAL_MHZ = 1_000, 12
+
 
 def fitted(model: IntegerModel, options: CoreOptions) -> Fit | None:
     """The folded core that the options' device gets, if they name one."""
     if options.device is None or options.unrolled:
         return None
     device = device_named(options.device)
-    return fastest_that_fits(
-        model, device, loadable=options.loadable, bus_bits=options.bus_bits, **options.widths
+    return best_that_fits(
+        model,
+        device,
+        loadable=options.loadable,
+        bus_bits=options.bus_bits,
+        pace=_pace(model, options),
+        **options.widths,
     )
+
+
+def _pace(model: IntegerModel, options: CoreOptions) -> Pace | None:
+    """A sensor gains nothing from a core that is faster than it."""
+    window = model.input.window
+    if not (window and model.input.raw):
+        return None
+    # Only a sound's period is sure to be in seconds.
+    known = options.rate or (1 / window.period if window.period and not window.time else None)
+    return Pace(known or _USUAL_RATE_HZ, options.clock or _CRYSTAL_MHZ, required=bool(known))
 
 
 def constraint_mhz(options: CoreOptions) -> float:
@@ -37,15 +56,19 @@ def constraint_mhz(options: CoreOptions) -> float:
 
 
 def core_for(model: IntegerModel, options: CoreOptions, fit: Fit | None) -> Core:
+    if options.rate is not None:
+        slides = model.input.raw and model.input.window
+        require(slides and fit, "--rate sizes a recording's folded core, and needs a --device")
     if options.unrolled:
-        return UnrolledCore(model, bus_bits=options.bus_bits)
+        return with_front_end(UnrolledCore(model, bus_bits=options.bus_bits), model.input)
     chosen: dict[str, Any] = options.widths | {"loadable": bool(options.loadable)}
-    return FoldedCore(
+    network = FoldedCore(
         model,
         bus_bits=options.bus_bits,
         store_latency=options.store_latency,
         **(fit.keywords if fit else chosen),
     )
+    return with_front_end(network, model.input, large_window=bool(fit and fit.large_window))
 
 
 @contextmanager

@@ -10,14 +10,15 @@ from shiftpair_golden.archive import Frozen, first_fault, optional
 from shiftpair_golden.errors import InputError, require
 from shiftpair_golden.model.connections import Operation, TensorShape, Window
 from shiftpair_golden.model.heads import Quantity, Scale
-from shiftpair_golden.model.input_format import FileCodes, Rule, Sliding
-from shiftpair_hw.framing import Status
+from shiftpair_golden.model.input_format import Box, FileCodes, Raw, Rule, Sliding
+from shiftpair_hw.framing import Flag, Status
 
 MANIFEST = "manifest.json"
 IMAGE = "weights.bin"
 HEAD_KEYS = ("quantities", "labels", "reject_below", "values", "alarm_above")
 """The keys of a `ResultFormat` that are copied from the model's head."""
 STATUS_CODES = {status.name.lower(): status.value for status in Status}
+STATUS_FLAGS = {str(flag.name).lower(): flag.value for flag in Flag}
 
 Identifier = Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
@@ -35,27 +36,64 @@ class Reset(Frozen):
     active_low: bool
 
 
-class SampleFormat(Frozen):
-    """Input i is the low `bits` of slot i, in a little-endian string of `frame_bytes` bytes.
+class Slots(Frozen):
+    """Value i is the low `bits` of slot i, in a little-endian string of `frame_bytes` bytes.
 
-    `columns`, `picture`, `file_codes` and `window` say how to make the inputs, as in `InputFormat`.
+    Where the values are in `groups`, each group has an equal part of the bytes to itself.
     """
 
     size: Count
-    bits: int = Field(ge=1, le=16)
+    bits: int = Field(ge=1, le=24)
     signed: bool
     slot_bits: Count
     frame_bytes: Count
-    encoding: str
-    columns: tuple[Rule, ...] = optional(())
-    picture: TensorShape | None = optional(None)
-    file_codes: FileCodes | None = optional(None)
-    window: Sliding | None = optional(None)
+    groups: Count = optional(1)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         fits = self.bits <= self.slot_bits and self.size * self.slot_bits <= 8 * self.frame_bytes
         require(fits, "the inputs do not fit their slots, or the slots their frame")
+        even = not (self.size % self.groups or self.frame_bytes % self.groups)
+        require(even, "the groups are not all alike")
+        return self
+
+    @property
+    def group_bytes(self) -> int:
+        return self.frame_bytes // self.groups
+
+
+class SampleFormat(Slots):
+    """What the port takes. The other keys say what it is made from, as in `InputFormat`."""
+
+    encoding: str
+    columns: tuple[Rule, ...] = optional(())
+    picture: TensorShape | None = optional(None)
+    file_codes: FileCodes | None = optional(None)
+    window: Sliding | None = optional(None)
+    raw: Raw | None = optional(None)
+    box: Box | None = optional(None)
+
+    @property
+    def slides(self) -> bool:
+        return bool(self.raw and self.window)
+
+
+class FrontEnd(Frozen):
+    """It gives these `inputs` to the module `NAME__network`, which has this timing.
+
+    The status of a result is a code, plus any of the `status_flags`. A recording's instants may
+    come every `cycles_per_instant` for ever.
+    """
+
+    inputs: Slots
+    network_latency_cycles: Count
+    network_interval_cycles: Count
+    status_flags: dict[str, int]
+    cycles_per_instant: int = optional(0)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(self.status_flags.items() <= STATUS_FLAGS.items(), f"the flags are {STATUS_FLAGS}")
         return self
 
 
@@ -195,12 +233,31 @@ class Manifest(Frozen):
     loader: Load | None = optional(None)
     device: str | None = optional(None)
     power_up_cycles: Annotated[int, Field(ge=0, lt=1 << 16)] = optional(0)
+    front_end: FrontEnd | None = optional(None)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         frames = self.sample.frame_bytes, self.result.frame_bytes
         require(not any(8 * each % self.bus_bits for each in frames), "a frame is whole beats")
         return self
+
+    @property
+    def network(self) -> Self:
+        """Of the module behind the front end, which takes inputs. Its `ports` are not stated."""
+        if not (front := self.front_end):
+            return self
+        return self.model_copy(
+            update={
+                "name": f"{self.name}__network",
+                "reset": Reset(name="rst", active_low=False),
+                "ports": (),
+                "sample": SampleFormat(**dict(front.inputs), encoding="codes"),
+                "worst_latency_cycles": front.network_latency_cycles,
+                "worst_interval_cycles": front.network_interval_cycles,
+                "power_up_cycles": 0,
+                "front_end": None,
+            }
+        )
 
     @property
     def beat_cycles(self) -> int:

@@ -39,7 +39,10 @@ class UnrolledCore(Core):
         kind = HEADS[model.head.kind]
         sections = kind.sections(model.head, sum_shapes(model, loadable=False)[1], 8)
         self.result = ResultFrame(sections | {"status": STATUS}, 8)
-        frame_bytes = max(InputFrame(model.input, 8).beats, self.result.beats)
+        form = model.input
+        # A row of raw values comes in one beat too.
+        samples = [form, *[form.sent] * (form.encoding == "table")]
+        frame_bytes = max(self.result.beats, *(InputFrame(each, 8).beats for each in samples))
         width = bus_bits * ceil_div(8 * frame_bytes, bus_bits)
         weights = sum(int(np.count_nonzero(layer.weights)) for layer in model.layers)
         for count, limit, what in (

@@ -52,8 +52,8 @@ class CoreBench:
         self._hold_drivers(False)
 
     async def run(self, name: str, played: Scenario) -> ScenarioResult:
-        self.port("one_at_a_time").value = played.one_at_a_time
-        self.port("sink_waits").value = played.sink_waits
+        for mode, is_on in played.modes.items():
+            self.port(mode).value = is_on
         return ScenarioResult.total([await self._round(name, each) for each in played.rounds()])
 
     async def _interrupted(self, interruption: Interruption) -> None:
@@ -80,7 +80,7 @@ class CoreBench:
                 self._pause(self.sink, played.sink_pauses, played.sink_blocked_cycles)
             ),
         ]
-        for frame in played.frames:
+        for frame in played.on_the_wire:
             self.source.send_nowait(frame)
         probes, size = bytearray(), 8 * self.dut.manifest.drain
         start = 0

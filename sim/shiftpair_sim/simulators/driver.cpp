@@ -23,7 +23,7 @@ struct Round {
 };
 
 struct Settings {
-    uint64_t beat_bytes, one_at_a_time, sink_waits, sink_blocked_cycles;
+    uint64_t beat_bytes, one_at_a_time, sink_waits, impatient, unbroken, sink_blocked_cycles;
 };
 
 // The cycles of a frame's first and last beats, and its length.
@@ -75,7 +75,7 @@ bool write(const std::string& path, const std::vector<Item>& items) {
 int main(int count, char** arguments) {
     const std::string folder = std::string(arguments[1]) + "/";
     const auto number = [&](int place) { return std::strtoull(arguments[place], nullptr, 10); };
-    const Settings settings{number(2), number(3), number(4), number(5)};
+    const Settings settings{number(2), number(3), number(4), number(5), number(6), number(7)};
     const size_t width = settings.beat_bytes;
     const auto beats = read(folder + "beats");
     const auto source_runs = read<uint64_t>(folder + "source_pauses");
@@ -95,6 +95,8 @@ int main(int count, char** arguments) {
 
     top.c0_one_at_a_time = settings.one_at_a_time;
     top.c0_sink_waits = settings.sink_waits;
+    top.c0_impatient = settings.impatient;
+    top.c0_unbroken = settings.unbroken;
     size_t stop = 0;
     for (const Round& round : rounds) {
         top.c0_rst = 1;

@@ -129,8 +129,8 @@ def run(program: Path, dut: Dut, scenario: Scenario, arguments: Sequence[str] = 
         for cut in each.interruptions.values():
             frames += cut.frames
             rounds.append((sum(map(len, cut.frames)) // width, 0, cut.cycles, cut.sink_is_blocked))
-        frames += each.frames
-        rounds.append((sum(map(len, each.frames)) // width, len(each.frames), drain_cycles, False))
+        frames += (sent := each.on_the_wire)
+        rounds.append((sum(map(len, sent)) // width, len(sent), drain_cycles, False))
     beats = np.pad(np.frombuffer(b"".join(frames), np.uint8).reshape(-1, width), ((0, 0), (0, 1)))
     beats[np.cumsum([len(frame) // width for frame in frames]) - 1, -1] = 1
     given: dict[str, Array] = {"beats": beats, "rounds": np.array(rounds, np.uint64)}
@@ -139,7 +139,7 @@ def run(program: Path, dut: Dut, scenario: Scenario, arguments: Sequence[str] = 
         for name, array in given.items():
             (folder / name).write_bytes(array.tobytes())
         write_images([dut], folder)
-        settings = width, scenario.one_at_a_time, scenario.sink_waits, scenario.sink_blocked_cycles
+        settings = width, *scenario.modes.values(), scenario.sink_blocked_cycles
         command = [str(program), str(folder), *(str(int(each)) for each in settings), *arguments]
         done = run_limited(command, folder, simulator="Verilator", heartbeat=True)
         if done.returncode == _CANNOT_WRITE:

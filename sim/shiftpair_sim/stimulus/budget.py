@@ -24,7 +24,7 @@ def _frames_within(work: int, dut: Dut) -> int:
 
 def most_frames(dut: Dut) -> int:
     """Of a scenario that is made up."""
-    held = _MAX_INPUT_VALUES // dut.model.input.size
+    held = _MAX_INPUT_VALUES // max(dut.model.input.size, dut.manifest.sample.size)
     played = held if dut.model.is_dense else _frames_within(_SCENARIO_WORK, dut)
     return max(FRAMES_TO_FILL, min(held, played))
 

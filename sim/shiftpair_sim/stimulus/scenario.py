@@ -7,8 +7,11 @@ from typing import Self
 import numpy as np
 
 from shiftpair_golden.arrays import Array, Integers
+from shiftpair_golden.model.evaluate_inputs import inputs_from, saturated
+from shiftpair_hw.output.manifest import STATUS_CODES
 from shiftpair_sim.dut import Dut
 from shiftpair_sim.packing import pack_samples
+from shiftpair_sim.stimulus.raw_values import sent_for
 
 
 def _never() -> Integers:
@@ -32,6 +35,10 @@ class Scenario:
     may also be blocked for some cycles from the first beat, or wait to see each beat before it is
     ready. With `one_at_a_time`, a frame waits for the result of the one before. An interruption
     comes before the frame of its number, once all earlier results are out.
+
+    With `hop_bytes`, the frames are windows of one unbroken recording: the core sees no `tlast`,
+    and of each frame but the first, only so many bytes are new. An `impatient` source does not wait
+    for room, and one that `overruns` is too fast as well.
     """
 
     frames: list[bytes]
@@ -44,18 +51,45 @@ class Scenario:
     one_at_a_time: bool = False
     interruptions: dict[int, Interruption] = field(default_factory=dict)
     first_sample: int = 0
+    hop_bytes: int = 0
+    impatient: bool = False
+    overruns: bool = False
 
     @classmethod
     def of(cls, dut: Dut, inputs: Array) -> Self:
-        frames = list(map(bytes, pack_samples(dut.manifest.sample, inputs)))
-        return cls(frames, inputs, np.full(len(inputs), dut.manifest.result.status_codes["ok"]))
+        """The network gets these `inputs`, or the nearest that its front end can make."""
+        return cls.sending(dut, sent_for(dut.model.input, inputs))
+
+    @classmethod
+    def sending(cls, dut: Dut, values: Array) -> Self:
+        core, form = dut.manifest, dut.model.input
+        flags = core.front_end.status_flags if core.front_end else {}
+        statuses = core.result.status_codes["ok"] | saturated(form, values) * flags.get(
+            "saturated", 0
+        )
+        frames = list(map(bytes, pack_samples(core.sample, values)))
+        return cls(frames, inputs_from(form, values), statuses)
+
+    @property
+    def on_the_wire(self) -> list[bytes]:
+        """Between windows that do not meet lie bytes that must not matter."""
+        if not (new := self.hop_bytes):
+            return self.frames
+        return self.frames[:1] + [frame.rjust(new, b"\xa5")[-new:] for frame in self.frames[1:]]
+
+    @property
+    def modes(self) -> dict[str, bool]:
+        """The harness's inputs of these names."""
+        own = {name: getattr(self, name) for name in ("one_at_a_time", "sink_waits", "impatient")}
+        return own | {"unbroken": bool(self.hop_bytes)}
 
     @property
     def is_timed(self) -> bool:
         """Whether the manifest's worst-case timing applies."""
         paused = self.source_pauses.size or self.sink_pauses.size or self.interruptions
-        paused = paused or self.sink_blocked_cycles or self.sink_waits
-        return not paused and len(set(map(len, self.frames))) == 1 and not self.statuses.any()
+        paused = paused or self.sink_blocked_cycles or self.sink_waits or self.hop_bytes
+        misframed = self.statuses & (STATUS_CODES["short"] | STATUS_CODES["long"])
+        return not paused and len(set(map(len, self.frames))) == 1 and not misframed.any()
 
     @property
     def shows_port_rates(self) -> bool:

@@ -8,11 +8,13 @@ import numpy as np
 
 from shiftpair_golden.arrays import Array, Integers
 from shiftpair_sim.dut import Dut
+from shiftpair_sim.overruns import frames_to_recover
 from shiftpair_sim.packing import pack_samples
 from shiftpair_sim.stimulus.budget import FRAMES_TO_FILL, most_frames
 from shiftpair_sim.stimulus.corners import corner_inputs
 from shiftpair_sim.stimulus.extremes import at_the_ends, extreme_inputs
 from shiftpair_sim.stimulus.layer_goals import borders
+from shiftpair_sim.stimulus.raw_values import hard_values, sent_for
 from shiftpair_sim.stimulus.scenario import Interruption, Scenario
 
 _PAUSES = 1000
@@ -25,14 +27,15 @@ _RESET_CYCLES = 1_500_000
 
 
 def _real_samples(dut: Dut, rng: np.random.Generator) -> Scenario:
-    return Scenario.of(dut, dut.inputs)
+    return Scenario.sending(dut, dut.inputs)
 
 
 def _lone_samples(dut: Dut, rng: np.random.Generator) -> Scenario:
     """Each meets an idle core, and so shows its own latency."""
     count = min(_LONE_SAMPLES, most_frames(dut))
-    inputs = dut.inputs[:count] if len(dut.inputs) else some_inputs(dut, rng, FRAMES_TO_FILL)
-    return replace(Scenario.of(dut, inputs), one_at_a_time=True)
+    if not len(dut.inputs):
+        return replace(Scenario.of(dut, some_inputs(dut, rng, FRAMES_TO_FILL)), one_at_a_time=True)
+    return replace(Scenario.sending(dut, dut.inputs[:count]), one_at_a_time=True)
 
 
 def _noise_alone(dut: Dut, rng: np.random.Generator) -> Scenario:
@@ -118,7 +121,7 @@ def some_inputs(dut: Dut, rng: np.random.Generator, count: int) -> Array:
     form = dut.model.input
     inputs = rng.integers(form.codes.start, form.codes.stop, (count, form.size))
     if len(dut.inputs):
-        inputs[::2] = dut.inputs[rng.integers(len(dut.inputs), size=len(inputs[::2]))]
+        inputs[::2] = dut.network.inputs[rng.integers(len(dut.inputs), size=len(inputs[::2]))]
     else:
         inputs[::2] *= rng.random(inputs[::2].shape) < rng.random((len(inputs[::2]), 1))
     return inputs
@@ -136,7 +139,7 @@ def _long_pauses(rng: np.random.Generator, longest: int) -> Integers:
 def _stalls(dut: Dut, rng: np.random.Generator, source: float, sink: float) -> Scenario:
     core = dut.manifest
     # An unrolled core holds a frame in each of its stages.
-    depth = core.worst_latency_cycles if core.unrolled else 1
+    depth = core.worst_latency_cycles if core.worst_interval_cycles == 1 else 1
     filling = (6 * depth - 2) * core.worst_interval_cycles + core.worst_latency_cycles
     return replace(
         Scenario.of(dut, some_inputs(dut, rng, FRAMES_TO_FILL * depth)),
@@ -180,18 +183,59 @@ def _everything_at_once(dut: Dut, rng: np.random.Generator) -> Scenario:
 def _framed(dut: Dut, rng: np.random.Generator, inputs: Array, lengths: Integers) -> Scenario:
     """Frames cut or padded to `lengths` bytes. Spare bits are set, to be ignored."""
     manifest, form = dut.manifest, dut.manifest.sample
-    right = form.frame_bytes
+    right, values = form.frame_bytes, sent_for(dut.model.input, inputs)
+    # A recording has no wrong length: a stretch gives the windows that it holds.
+    lengths = np.full_like(lengths, right) if form.slides else lengths
     spare = ~pack_samples(form, np.full((1, form.size), -1))
     frames = [
         (bytes(frame) + rng.bytes(length))[:length]
-        for frame, length in zip(pack_samples(form, inputs) | spare, lengths.tolist(), strict=True)
+        for frame, length in zip(pack_samples(form, values) | spare, lengths.tolist(), strict=True)
     ]
-    inputs[np.arange(1, form.size + 1) * form.slot_bits > 8 * lengths[:, None]] = 0
-    codes = manifest.result.status_codes
-    statuses = np.select(
-        [lengths < right, lengths > right], [codes["short"], codes["long"]], codes["ok"]
-    )
-    return Scenario(frames, inputs, statuses)
+    came = 8 * lengths[:, None] - np.arange(form.size) * form.slot_bits
+    if manifest.front_end:
+        values = np.where(came < form.bits, values & (1 << came.clip(0, form.bits)) - 1, values)
+    else:
+        values = np.where(came < form.slot_bits, 0, values)
+    codes, whole = manifest.result.status_codes, Scenario.sending(dut, values)
+    wrong = np.select([lengths < right, lengths > right], [codes["short"], codes["long"]])
+    return replace(whole, frames=frames, statuses=whole.statuses | wrong)
+
+
+def _front_end(dut: Dut, rng: np.random.Generator) -> Scenario:
+    values = hard_values(dut.model.input, rng, min(_MIXED_FRAMES, most_frames(dut)))
+    return replace(Scenario.sending(dut, values), source_pauses=_pauses(rng, 0.2))
+
+
+def _recording(dut: Dut, rng: np.random.Generator, count: int) -> Scenario:
+    """The windows of one stretch, which joins real ones to noise."""
+    form = dut.model.input
+    assert form.window
+    hop, length = min(form.window.hop, form.window.length), form.window.length
+    parts = sent_for(form, some_inputs(dut, rng, 2 + count * hop // length))
+    instants = parts.reshape(-1, form.sent.count)[
+        np.arange(count)[:, None] * hop + np.arange(length)
+    ]
+    played = Scenario.sending(dut, instants.reshape(count, -1))
+    return replace(played, hop_bytes=form.window.hop * dut.manifest.sample.group_bytes)
+
+
+def _sliding(dut: Dut, rng: np.random.Generator) -> Scenario:
+    played = _recording(dut, rng, min(_NOISE_FRAMES, most_frames(dut)))
+    return replace(played, source_pauses=_pauses(rng, 0.3), sink_pauses=_pauses(rng, 0.5))
+
+
+def _sensor_rate(dut: Dut, rng: np.random.Generator) -> Scenario:
+    """At the highest rate that the data sheet states, nothing may be lost."""
+    core = dut.manifest
+    assert core.front_end
+    beats = core.beats_in // core.sample.groups
+    pace = np.array([[beats, core.front_end.cycles_per_instant - beats]])
+    return replace(_recording(dut, rng, FRAMES_TO_FILL), source_pauses=pace, impatient=True)
+
+
+def _overrun(dut: Dut, rng: np.random.Generator) -> Scenario:
+    count = min(2 * frames_to_recover(dut), max(_MIXED_FRAMES, most_frames(dut) // 4))
+    return replace(_recording(dut, rng, count), impatient=True, overruns=True)
 
 
 def _resets(dut: Dut, rng: np.random.Generator) -> Scenario:
@@ -208,7 +252,8 @@ def _resets(dut: Dut, rng: np.random.Generator) -> Scenario:
     plain = [Interruption(usual, n, False) for n in (3, latency - 1, *moments)]
     # Others find every queue full, or a frame that is too long.
     blocked = [Interruption(many, n + 2 * latency, True) for n in moments[::16]]
-    endless = [Interruption([many[1] * 4], n, False) for n in moments[::16]]
+    too_long = many[1] * (1 if dut.manifest.sample.slides else 4)
+    endless = [Interruption([too_long], n, False) for n in moments[::16]]
     cuts = [blocked[0], endless[0], *plain, *blocked[1:], *endless[1:]]
     inputs = some_inputs(dut, rng, len(cuts))
     # A sample that comes again must take the same time. A blank one hides the least delay.
@@ -256,6 +301,10 @@ SCENARIOS: dict[str, Callable[[Dut, np.random.Generator], Scenario]] = {
     "wrong_lengths": _wrong_lengths,
     "everything_at_once": _everything_at_once,
     RESET: _resets,
+    "front_end": _front_end,
+    "sliding": _sliding,
+    "sensor_rate": _sensor_rate,
+    "overrun": _overrun,
 }
 
 
@@ -265,6 +314,9 @@ def scenarios_for(dut: Dut) -> list[str]:
         "noise": not len(dut.inputs),
         "deep_extremes": _layers(dut, deep=True),
         "borders": not dut.model.is_dense,
+        "front_end": dut.manifest.front_end,
+        "wrong_lengths": not dut.manifest.sample.slides,
+        **dict.fromkeys(["sliding", "sensor_rate", "overrun"], dut.manifest.sample.slides),
     }
     return [name for name in SCENARIOS if applies.get(name, True)]
 

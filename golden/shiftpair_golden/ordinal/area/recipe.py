@@ -8,7 +8,8 @@ import numpy as np
 
 from shiftpair_golden.arrays import Bits, Floats
 from shiftpair_golden.data.dataset import Dataset
-from shiftpair_golden.data.formats import format_of, scaled_format
+from shiftpair_golden.data.formats import scaled_format
+from shiftpair_golden.data.raw import with_front_end
 from shiftpair_golden.data.splitting import validation_folds
 from shiftpair_golden.model.heads import Quantity, ThermometricHead
 from shiftpair_golden.model.input_format import InputFormat
@@ -110,7 +111,8 @@ class _Trainer:
             sizes = [rule.size for rule in form.columns]
             wanted = [each.any() for each in np.split(read, np.cumsum(sizes)[:-1])]
             rules = [rule for rule, kept in zip(form.columns, wanted, strict=True) if kept]
-            form = format_of(self._all, rules, form.bits, signed=form.signed)
+            size = sum(rule.size for rule in rules)
+            form = form.model_copy(update={"columns": tuple(rules), "size": size})
             kept = np.repeat(wanted, sizes)
             units = (np.ones(size, bool) for size in model.network.sizes[1:])
             model, centre = model.keeping([kept, *units]), centre[kept]
@@ -137,7 +139,9 @@ class _Trainer:
         return self._encoded(2)[0]
 
     def _encode(self, bits: int) -> tuple[InputFormat, Samples, Samples]:
-        form = scaled_format(self._all, bits)
+        # A scaler for each column would be larger than many such a core.
+        options = self._options.with_defaults(front_end=False)
+        form = with_front_end(scaled_format(self._all, bits), self._all, options)
         centre, code = self._centre(form), Ordinal(self._head).code
 
         def samples(rows: Dataset) -> Samples:
