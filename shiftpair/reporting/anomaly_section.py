@@ -7,22 +7,28 @@ from shiftpair.reporting.drawing import BLUE, INK, MUTED, ORANGE, Chart
 from shiftpair.reporting.evidence import Evidence, Section
 from shiftpair_golden.arrays import Array
 from shiftpair_golden.mixture.density import UNIT, TrainedDensity
+from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.heads import AnomalyHead
 from shiftpair_golden.tasks.anomaly import MIN_ALARMS, alarm_limit
+from shiftpair_golden.training.trained import TrainedNetwork
 
 _RATES = (0.01, 0.1, 0.5, 1, 2, 5, 10, 20, 50)
 _BINS = 40
 
 
-def section(evidence: Evidence[TrainedDensity]) -> Section:
+def section(evidence: Evidence[TrainedDensity | TrainedNetwork]) -> Section:
     head, (fields, source) = evidence.model.head, evidence.results()
     assert isinstance(head, AnomalyHead)
-    held_out = np.rint(evidence.trained.held_out.scores[:, 0] / UNIT)
+    trained = evidence.trained
+    if isinstance(trained, TrainedDensity):
+        held_out = np.rint(trained.held_out.scores[:, 0] / UNIT)
+    else:
+        held_out = evaluate(evidence.model, trained.calibration)["score"][:, 0]
     normal, odd = (fields["score"][(evidence.test.truth != 0) == each] for each in (False, True))
     rates = [rate for rate in _RATES if (len(held_out) + 1) * rate >= 100 * MIN_ALARMS]
     limits = {rate: alarm_limit(held_out, rate) for rate in rates}
     facts = {
-        "components": head.size,
+        "components": head.size if isinstance(trained, TrainedDensity) else None,
         "scores_from": source,
         "held_out_samples": len(held_out),
         "held_out_false_alarm_pct": _above(held_out, head.alarm_above),

@@ -39,7 +39,8 @@ def report(folder: Path | str, *, force: bool = False, progress: Progress = sile
         # Matplotlib takes half a second to load, and only the report needs it.
         from shiftpair.reporting.signal_chart import signal_chart
 
-        section = import_module(f"shiftpair.reporting.{kind.report}_section").section(evidence)
+        page = "anomaly" if model.head.kind == "anomaly" else kind.report
+        section = import_module(f"shiftpair.reporting.{page}_section").section(evidence)
         pictures = {**section.pictures, "signal": test.window and signal_chart(evidence)}
         own = {"page": PAGE, **section.facts}
         manifest = Manifest.load(project / RTL) if verified and verified.result["passed"] else None
@@ -53,7 +54,7 @@ def report(folder: Path | str, *, force: bool = False, progress: Progress = sile
             "synth": _result_of(routed),
         }
         files = {
-            PAGE: render_page(f"{kind.report}.html", result, pictures, model.input).encode(),
+            PAGE: render_page(f"{page}.html", result, pictures, model.input).encode(),
             "report.json": json.dumps(result, indent=1).encode(),
         }
         progress("Drawing the report", 1, 1)

@@ -86,7 +86,7 @@ def _on_raw(form: InputFormat, raw: Raw) -> InputFormat:
         _shifted(rule, raw) if isinstance(rule, Scaled) and rule.name in raw.whole else rule
         for rule in form.columns
     ]
-    return InputFormat(**dict(form) | {"columns": tuple(rules), "raw": raw})
+    return InputFormat.model_validate(dict(form) | {"columns": tuple(rules), "raw": raw})
 
 
 def _shifted(rule: Scaled, raw: Raw) -> Shifted:

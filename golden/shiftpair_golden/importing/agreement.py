@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 from shiftpair_golden.arrays import Array
 from shiftpair_golden.data.dataset import Dataset
@@ -18,7 +19,10 @@ def agreement(
 
     Values differ by their root mean square, as a share of the source's about its own means.
     """
-    model = trained.export(ImportedExport(reject_pct=0))
+    is_score = trained.head.kind == "anomaly"
+    model = trained.export(
+        ImportedExport.of(**{"false_alarm_pct": 50} if is_score else {"reject_pct": 0})
+    )
     answers = trained.task(model).answers(evaluate(model, test.inputs(model.input)))
     found: dict[str, Any] = {"compared_samples": len(test)}
     classes, parts = int(bool(trained.label_names)), []
@@ -33,9 +37,13 @@ def agreement(
         parts.append(text.format(**found))
     if answers.shape[1] > classes:
         ours, theirs = answers[:, classes:], source[:, classes:]
+        if is_score:
+            # A score has no unit, and one far past the limit may saturate at no cost.
+            ours, theirs = rankdata(ours, axis=0), rankdata(theirs, axis=0)
         spread = np.sqrt(theirs.var(axis=0).mean()) or np.abs(theirs).max() or 1
         found["difference_pct"] = 100 * float(np.sqrt(np.square(ours - theirs).mean()) / spread)
-        parts.insert(0, f"its values differ from the file's by {found['difference_pct']:.2f}%")
+        what = "scores' ranks" if is_score else "values"
+        parts.insert(0, f"its {what} differ from the file's by {found['difference_pct']:.2f}%")
         parts[0] += " of their deviation" + " on all" * (not classes)
     kind = "made-up" if trained.samples == "made up" else "test"
     return found | {"agreement": f"{', and '.join(parts)} of {len(test):,} {kind} samples"}

@@ -6,6 +6,7 @@ import numpy as np
 
 from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.errors import InputError, require
+from shiftpair_golden.importing.autoencoder import error_network
 from shiftpair_golden.importing.coding import (
     Coded,
     by_channel,
@@ -63,6 +64,8 @@ class Conversion:
             raise InexactError("the file is in floating point")
         if self.head.kind == "thermometric":
             raise InexactError("a corn head rounds its probabilities")
+        if self.head.kind == "anomaly":
+            raise InexactError("an anomaly head rounds its squares")
         if options.exact is False or options.stated.keys() & {"hidden_bits", "epochs"}:
             raise InexactError("its options ask for rounding")
         if options.input_bits and self.samples.feed.rows.picture:
@@ -91,10 +94,8 @@ class Conversion:
     def rounded(self, widths: Widths) -> ImportedNetwork:
         graph, bits, measured = self.graph, self.options.hidden_bits, len(self.typical) > 0
         own = {"hidden_bits": bits, "weight_bits": widths.weight_bits}
-        if coded := self._settled_codes(widths.input_bits):
-            tensors = graph.fused(self.flows, coded.supply, COARSE_LEVELS)
-            require(measured or complete_spans(tensors), NEEDS_DATA)
-            original, head = self._balanced(network_of(tensors))
+        if found := self._on_settled_codes(widths.input_bits):
+            coded, (original, head) = found[0], self._balanced(found[1])
             codes = self.typical.inputs(coded.form) if measured else None
             form, network, head, of_sums = calibrated_on(coded.form, original, head, codes, **own)
         else:
@@ -106,7 +107,7 @@ class Conversion:
         tune, codes = None, self.typical.inputs(form)
         if epochs := self.options.epochs:
             inputs = self.rows.inputs(form)
-            sums = of_sums(original(inputs if coded else self.rows.values))
+            sums = of_sums(original(inputs if found else self.rows.values))
             tune = distilling(
                 network,
                 inputs,
@@ -131,7 +132,17 @@ class Conversion:
 
     @property
     def is_dense(self) -> bool:
-        return self.graph.function(self.flows, COARSE_LEVELS).network.is_dense
+        own = self.graph.function(self.flows, COARSE_LEVELS).network
+        return own.is_dense and self.head.kind != "anomaly"
+
+    def _on_settled_codes(self, bits: int | None) -> tuple[Coded, Network] | None:
+        if self.head.kind == "anomaly":
+            return error_network(self.graph, self.flows[0], self.samples, bits)
+        if not (coded := self._settled_codes(bits)):
+            return None
+        tensors = self.graph.fused(self.flows, coded.supply, COARSE_LEVELS)
+        require(len(self.typical) or complete_spans(tensors), NEEDS_DATA)
+        return coded, network_of(tensors)
 
     def _settled_codes(self, bits: int | None) -> Coded | None:
         """None where the quantiser may choose them: for a dense network, or for plain pixels."""

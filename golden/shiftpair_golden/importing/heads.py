@@ -14,12 +14,14 @@ from shiftpair_golden.data.dataset import LABEL, Column, Dataset
 from shiftpair_golden.data.splitting import Split
 from shiftpair_golden.data.tables.cells import label_key
 from shiftpair_golden.errors import InputError, listed, require
+from shiftpair_golden.importing.autoencoder import check_autoencoder
 from shiftpair_golden.importing.flows import PADDING, Decision, Flow
 from shiftpair_golden.importing.graph import Graph, logits_of, scores_of
 from shiftpair_golden.importing.runtime_check import run_source
-from shiftpair_golden.model.heads import ClassHead, ClassValueHead, Scale, ValueHead
+from shiftpair_golden.model.heads import AnomalyHead, ClassHead, ClassValueHead, Scale, ValueHead
 from shiftpair_golden.nn.sigmoid import sigmoid
 from shiftpair_golden.ordinal.targets import exact_quantity, labels_for, quantity_for
+from shiftpair_golden.tasks.anomaly import Anomalies
 from shiftpair_golden.tasks.classes import Classes
 from shiftpair_golden.tasks.classes_and_values import ClassesAndValues
 from shiftpair_golden.tasks.ordinal import Ordinal, thermometric_head
@@ -74,6 +76,9 @@ class _Corn(Ordinal):
 def meaning_of(graph: Graph, samples: Split, name: str | None, levels: tuple[str, ...]) -> Meaning:
     """With no `name`, the head is the only one that the graph and the targets allow."""
     outputs = {key: scores_of(value) for key, value in graph.results.items()}
+    if name == "anomaly":
+        check_autoencoder(graph, list(outputs.values()))
+        return Meaning(list(outputs.values()), False, Anomalies(AnomalyHead(size=1)), samples)
     require(
         name in (None, "class") or not graph.decides,
         "the model ends in a softmax or an argmax, so its head is 'class'",

@@ -108,6 +108,10 @@ def import_network(
 def _samples(graph: Graph, data: str | None, about: DataOptions, options: ImportOptions) -> Samples:
     if graph.entry:
         options.refuse("a file that rounds its own inputs", "input_bits")
+    require(
+        data is not None or options.head != "anomaly",
+        "--head anomaly sets its limit on normal samples, so give --data",
+    )
     if data is not None:
         return read_samples(graph, data, about, options)
     options.refuse("an import with no --data", "epochs")
@@ -175,7 +179,7 @@ def _checked_fit(
         rows, kind = part.samples.train, part.task.head.kind
         data = rows if len(samples.feed.rows) == len(rows) else Dataset.joined(part.samples)
         targets = Statistics(tuple(target.name for target in data.targets), data.truth)
-        if labelled:
+        if labelled and kind in FIT_CHECKS:
             network, stated = graph.function(part.flows, COARSE_LEVELS), named or bool(graph.labels)
             about = samples.feed, targets, options, stated, samples.scaling
             FIT_CHECKS[kind](graph, network, part.task, *about).run(rows[shuffled])
@@ -199,9 +203,9 @@ def _source_sums(
     found, step = [], max(1, (1 << 23) // graph.inputs)
     for start in range(0, len(rows), step):
         inputs = samples.feed(rows.values[start : start + step], samples.scaling)
-        found.append(
-            function(inputs) if function else of_targets(meaning.source_sums(graph, inputs))
-        )
+        sums = function(inputs) if function else of_targets(meaning.source_sums(graph, inputs))
+        is_error = meaning.task.head.kind == "anomaly"
+        found.append(np.square(sums - inputs).mean(axis=1, keepdims=True) if is_error else sums)
     return np.concatenate(found)
 
 
@@ -237,7 +241,10 @@ def _notes(
         yield f"the core takes {twice:,} inputs again, where a weight needs several pairs"
     if constant := [rule.name for rule in form.columns if not any(rule.codes)]:
         yield f"the data has one value of {listed(constant)}, so any other is out of range"
-    if trained.label_names:
+    if trained.head.kind == "anomaly":
+        count = len(trained.calibration)
+        yield f"its score follows the mean squared error, and {count:,} samples set the limit"
+    elif trained.label_names:
         yield f"its classes are {listed(trained.label_names, 10)}"
     elif samples.origin != "labelled" and not options.head:
         yield "its outputs are taken as values; if they are scores, give --head class"

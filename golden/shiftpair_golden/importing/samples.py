@@ -59,7 +59,11 @@ class _Opener:
     labelled: set[bool] = field(default_factory=set)
 
     def __call__(self, name: str) -> dict[str, Part]:
-        parts = Source(name, True, self._decode).parts(self.request.wanted)
+        normal = self.request.targets_are == "normal"
+        parts = Source(name, not normal, self._decode).parts(self.request.wanted)
+        if normal:
+            self.labelled.add(True)
+            return parts
         return {key: self._with_target(part) for key, part in parts.items()}
 
     def _decode(self, samples: Array) -> Array:
@@ -93,7 +97,7 @@ class _Opener:
 
 
 def read_samples(graph: Graph, data: str, about: DataOptions, options: ImportOptions) -> Samples:
-    request = Request.by(about, "either")
+    request = Request.by(about, "normal" if options.head == "anomaly" else "either")
     opener = _Opener(graph, request)
     reading = Reading.of(data, request, options.seed, opener)
     require(len(opener.labelled) == 1, "give targets in both --data and --test, or in neither")

@@ -3,7 +3,7 @@
 from shiftpair_golden.archive import optional
 from shiftpair_golden.errors import require
 from shiftpair_golden.model.integer_model import IntegerModel
-from shiftpair_golden.options.export import ExportOptions
+from shiftpair_golden.options.export import AnomalyExport, ExportOptions
 from shiftpair_golden.training.trained import TrainedNetwork, TruthFrom
 
 
@@ -17,6 +17,8 @@ class ImportedNetwork(TrainedNetwork):
         return self.samples
 
     def export(self, options: ExportOptions) -> IntegerModel:
+        if self.head.kind == "anomaly":
+            return super().export(AnomalyExport.of("an anomaly head", **options.stated))
         if not len(self.calibration):
             wanted = options.stated.get("reject_pct")
             require(not wanted, "--reject-pct sets its limit on samples, so import with --data")

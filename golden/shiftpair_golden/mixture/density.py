@@ -84,7 +84,9 @@ class TrainedDensity(Trained):
         found = [f"the limit is set on {len(self.held_out.scores):,} samples, each held out once"]
         if self.steady:
             found.append(f"another value is an alarm in what never changes: {listed(self.steady)}")
-        if refitted:
+        if refitted and len(self.input.raw.whole if self.input.raw else ()) < len(
+            self.input.columns
+        ):
             found.append("the inputs' thresholds are new too: take the header with the weights")
         return found
 

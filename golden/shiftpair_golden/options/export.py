@@ -7,6 +7,8 @@ from pydantic import BeforeValidator, model_validator
 from shiftpair_golden.errors import InputError, require
 from shiftpair_golden.options.base import Options, option
 
+USUAL_FALSE_ALARM_PCT = 1
+
 
 def _priors(given: Any) -> Any:
     """From "equal", "trained", "ok=9,fault=1", or a mapping."""
@@ -77,7 +79,7 @@ class MixtureExport(ClassExport):
 
 class AnomalyExport(ExportOptions):
     false_alarm_pct: float = option(
-        1,
+        USUAL_FALSE_ALARM_PCT,
         "PERCENT",
         "Share of normal samples to alarm on, where there are only those or two classes.",
         "1 for anomaly",

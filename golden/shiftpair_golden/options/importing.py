@@ -14,8 +14,11 @@ _NUMBERS = "One number, one for each, or NAME=NUMBER, with commas between."
 class ImportOptions(CodeOptions):
     panel = "Import"
 
-    head: Literal["class", "value", "corn"] | None = option(
-        None, "NAME", "'class', 'value' or 'corn'.", "where the graph and data settle it"
+    head: Literal["class", "value", "corn", "anomaly"] | None = option(
+        None,
+        "NAME",
+        "'class', 'value', 'corn', or for an autoencoder 'anomaly'.",
+        "where the graph and data settle it",
     )
     inputs: NameList = option((), "COLUMNS", "The model's inputs, in its order.", "the file's")
     channels: Literal["first", "last"] | None = option(

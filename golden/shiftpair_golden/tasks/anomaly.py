@@ -11,7 +11,7 @@ from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.heads import AnomalyHead
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import IntegerModel, Layer
-from shiftpair_golden.options.export import AnomalyExport
+from shiftpair_golden.options.export import USUAL_FALSE_ALARM_PCT, AnomalyExport
 from shiftpair_golden.tasks.measures import AUC
 from shiftpair_golden.tasks.task import Calibration, RoundingLoss, Scores, Task
 
@@ -72,7 +72,7 @@ class Anomalies(Task[AnomalyHead]):
 
     def caution(self, scores: Scores, options: AnomalyExport) -> str | None:
         """The limit's own luck may treble the rate, and the test samples' adds to that."""
-        count, asked = scores["normal_samples"], options.false_alarm_pct
+        count, asked = scores["normal_samples"], options.false_alarm_pct or USUAL_FALSE_ALARM_PCT
         most = count * min(3 * asked, asked + 10) / 100
         if not count or count * scores["false_alarm_pct"] / 100 <= most + 3 * math.sqrt(most) + 1:
             return None

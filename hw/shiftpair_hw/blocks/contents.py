@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """A block's trained numbers: constants, or in a loadable core, written from the weight image."""
 
 from collections.abc import Sequence

@@ -30,7 +30,7 @@ class Axis(wiring.Component):
         # In units of 1 / cells of a pixel: how far the cell reaches past the next pixel's end.
         reach = Signal(shape, reset_less=True)
         gain = Signal(shape, reset_less=True)
-        cell = counter(cells, "cell")
+        cell = counter(cells, "cell_number")
         last_cell = Signal()
         moves_on = named(m, reach >= -cells, "moves_on")
         m.d.sync += gain.eq(self.final - self.first + 1 - cells)
@@ -68,7 +68,8 @@ class Boxer(wiring.Component):
         m.submodules.picture = picture = memory.Memory(
             shape=1, depth=picture_memory(self._box).depth, init=[], attrs={"no_rw_check": 1}
         )
-        write, read = picture.write_port(), picture.read_port()
+        write = picture.write_port()
+        read = picture.read_port()
         row, column = counter(rows, "row"), counter(columns, "column")
         filling = Signal(init=1)
         settling = Signal(2)

@@ -171,7 +171,7 @@ class FrontedCore(Core):
         m.submodules.network = network = AxiPorts(self.network)
         m.submodules.outlet = outlet = OutputRegister(self.o.payload.shape())
 
-        splitter, admits = self._blocks["splitter"], Signal(init=not self.loadable)
+        splitter, admits = self._blocks["splitter"], Signal(name="admits") if self.loadable else 1
         for sender, receiver in pairwise([*self._blocks.values(), marker]):
             connect(m, sender.o, receiver.i)
         connect(m, marker.o, outlet.i)
@@ -201,8 +201,9 @@ class FrontedCore(Core):
         taken = self._blocks["splitter"].i
         stays_inside, empty = occupancy(
             m,
-            beat_in=taken.valid & taken.ready,
-            last_in=taken.payload.last,
+            # A beat's first values are in the scaler before the beat is taken.
+            beat_in=taken.valid,
+            last_in=taken.payload.last & taken.ready,
             result_out=results.valid & results.ready & results.payload.last,
         )
         m.d.sync += admits.eq(self.loaded & (stays_inside | ~self.load.valid))

@@ -101,7 +101,8 @@ class Scaler(_Scaler):
             m.d.sync += ends_column.eq(lookup([*ends[1:], ends[0]], position))
         # A memory has no enable, so a stall reads the same word again.
         before = pipe.after(self._given(position, "step")).value
-        address, fields = named(m, Mux(self._advance, position, before), "address"), {}
+        address = named(m, Mux(self._advance, position, before), "address")
+        fields: dict[str, Staged] = {}
         for name, table in tables.items():
             fields |= table.read(m, loadable and self.load, name, address)
 
@@ -142,7 +143,9 @@ class WideScaler(_Scaler):
         m, pipe, i, o = self._module, self._pipe, self.i, self.o
         slots = (i.payload.data.word_select(n, sent.slot_bits) for n in range(len(form.columns)))
         values = (self._raw(slot, f"value{n}") for n, slot in enumerate(slots))
-        value, code, codes, marks = None, Staged.constant(0), [], []
+        value, code = None, Staged.constant(0)
+        codes: list[Staged] = []
+        marks: list[Staged] = []
         for number, each in enumerate(steps_of(form)):
             value, name = value or next(values), f"step{number}"
             fields = {field: Staged.constant(int(n)) for field, n in each._asdict().items()}

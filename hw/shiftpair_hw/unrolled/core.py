@@ -7,6 +7,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
 from shiftpair_golden.errors import require
+from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.core import Core
 from shiftpair_hw.framing import STATUS, InputFrame, ResultFrame, Status, Timing, beats, ceil_div
@@ -41,8 +42,8 @@ class UnrolledCore(Core):
         self.result = ResultFrame(sections | {"status": STATUS}, 8)
         form = model.input
         # A row of raw values comes in one beat too.
-        samples = [form, *[form.sent] * (form.encoding == "table")]
-        frame_bytes = max(self.result.beats, *(InputFrame(each, 8).beats for each in samples))
+        samples = [InputFrame(form, 8), *[InputFrame(form.sent, 8)] * (form.encoding == "table")]
+        frame_bytes = max(self.result.beats, *(each.beats for each in samples))
         width = bus_bits * ceil_div(8 * frame_bytes, bus_bits)
         weights = sum(int(np.count_nonzero(layer.weights)) for layer in model.layers)
         for count, limit, what in (
@@ -63,7 +64,7 @@ class UnrolledCore(Core):
         self._module = m = Module()
         advance = Signal(init=1)
         pipe = Pipeline(m, advance)
-        feeds, valid, status = self._receive(m, advance)
+        feeds, valid, status = self._receive(m, form, advance)
         records = results(pipe, model, feeds) | {"status": [{"status": status}]}
         stage = max(v.stage for each in records.values() for r in each for v in r.values())
         fields = []
@@ -81,9 +82,11 @@ class UnrolledCore(Core):
     def elaborate(self, platform: Any) -> Module:
         return self._module
 
-    def _receive(self, m: Module, advance: Signal) -> tuple[list[Feed], Staged, Staged]:
+    def _receive(
+        self, m: Module, form: InputFormat, advance: Signal
+    ) -> tuple[list[Feed], Staged, Staged]:
         """A frame's first beat is held until its last has come."""
-        i, form, slot = self.i, self.sample.format, self.sample.slot_bits
+        i, slot = self.i, self.sample.slot_bits
         inside = Signal()
         arrived = Signal()
         status = Signal(STATUS.record.size, reset_less=True)

@@ -7,11 +7,11 @@ from shiftpair_sim.proofs.design import Module
 from shiftpair_sim.proofs.head_claims import head_claims
 from shiftpair_sim.proofs.spec import Spec
 
-_MEMORIES = "t:$mem_v2 c:dut.* %i"
+MEMORIES = "t:$mem_v2 c:dut.* %i"
 _NO_WRAP = [Assumption("No total or sum wraps.", "no_overflow")]
 
 
-def _claim(module: Module, template: str, facts: dict[str, Any], **fields: Any) -> Claim:
+def contract(module: Module, template: str, facts: dict[str, Any], **fields: Any) -> Claim:
     text, contract = (render(template, dut=dut, **facts) for dut in (module, None))
     return Claim(module=module, text=text, contract=contract, **fields)
 
@@ -23,18 +23,18 @@ def copies(parent: Module, name: str, count: int) -> list[Module]:
 def inlet(module: Module) -> Claim:
     says = "The skid buffer passes on each beat, once and in order."
     facts = {"bits": module.ports["i_payload"].bits}
-    return _claim(module, "slice", facts, name="inlet", says=says, depth=1)
+    return contract(module, "slice", facts, name="inlet", says=says, depth=1)
 
 
 def reader(spec: Spec, module: Module) -> Claim:
     says = "Each input of a beat gets its index, and each frame the status of its length."
-    return _claim(module, "reader", {"spec": spec}, name="reader", says=says, depth=1)
+    return contract(module, "reader", {"spec": spec}, name="reader", says=says, depth=1)
 
 
 def scanner(spec: Spec, module: Module) -> Claim:
     form = spec.listed_chunk
     first_mark = f"1 << {form.slots * form.bits} | 1"
-    return _claim(
+    return contract(
         module,
         "scanner",
         {"form": form},
@@ -47,26 +47,26 @@ def scanner(spec: Spec, module: Module) -> Claim:
 
 
 def nonzero_list(spec: Spec, module: Module, name: str) -> Claim:
-    return _claim(
+    return contract(
         module,
         "list",
         {"size": spec.lists[name].size, "bits": spec.lists[name].shape.width},
         name=f"{name}_list",
         says="Each pass replays just the non-zero values that came, in order.",
         depth=2,
-        cut_cells=_MEMORIES,
+        cut_cells=MEMORIES,
     )
 
 
 def weight_store(spec: Spec, module: Module, latency: int) -> Claim:
-    return _claim(
+    return contract(
         module,
         "store",
         {"spec": spec, "latency": latency},
         name="weight_store",
         says="Each address gives its row of weights, in the very cycle that the lanes take it.",
         depth=latency,
-        cut_cells=_MEMORIES,
+        cut_cells=MEMORIES,
         also_assumes=[Assumption("The stored weights are the model's.", "stored_weights")],
     )
 
@@ -83,7 +83,7 @@ def mac_array(spec: Spec, module: Module) -> tuple[Claim, Claim]:
         raise ValueError("The lanes are not all one module")
     bits, latency = spec.x.width + 1, mac_latency(spec, module)
     inputs = [f"x[{way * bits} +: {bits}]" for way in range(spec.ways)]
-    lane = _claim(
+    lane = contract(
         instances[0],
         "lane",
         {"spec": spec},
@@ -94,7 +94,7 @@ def mac_array(spec: Spec, module: Module) -> tuple[Claim, Claim]:
         also_assumes=_NO_WRAP,
     )
     lanes = {f"lane_{n}": Block(lane, f"dut.lane_{n}.") for n in range(spec.lanes)}
-    return lane, _claim(
+    return lane, contract(
         module,
         "mac",
         {"spec": spec, "latency": latency, "early": module.delay_of("x0"), "lane": lane.module},
@@ -111,14 +111,14 @@ def bias_latency(spec: Spec) -> int:
 
 
 def bias_adder(spec: Spec, module: Module) -> Claim:
-    return _claim(
+    return contract(
         module,
         "bias",
         {"spec": spec, "latency": bias_latency(spec)},
         name="bias",
         says="Each total gets its own unit's bias and shift.",
         depth=bias_latency(spec),
-        cut_cells=_MEMORIES if spec.loadable else "",
+        cut_cells=MEMORIES if spec.loadable else "",
         cover_cycles=1000 + 4 * len(spec.bias_words.words),
         also_assumes=_NO_WRAP,
     )
@@ -137,14 +137,14 @@ def replays(spec: Spec, layer: int) -> bool:
 def activation(spec: Spec, module: Module, layer: int) -> Claim:
     rule, stage = spec.model.layers[layer].activation, spec.stages[layer]
     latency, loaded = activation_latency(spec, layer), spec.loaded_limits(layer)
-    return _claim(
+    return contract(
         module,
         "near_best" if replays(spec, layer) else "pointwise",
         {"spec": spec, "rule": rule, "stage": stage, "latency": latency, "loaded": loaded},
         name=f"activation_{layer + 1}",
         says=f"Layer {layer + 1}'s activation gives the model's code, for every sum.",
         depth=latency + (rule is not None and rule.kind == "channel comparators"),
-        cut_cells=_MEMORIES if replays(spec, layer) else "",
+        cut_cells=MEMORIES if replays(spec, layer) else "",
         cover_cycles=1000 + 4 * stage.items,
     )
 
@@ -167,13 +167,13 @@ def writer(spec: Spec, module: Module) -> Claim:
         for own in queues.values()
         for queue in own
     }
-    return _claim(
+    return contract(
         module,
         "writer",
         {"spec": spec, "queues": queues, "depths": depths},
         name="results_in_order",
         says="Records leave their queues in the order that they came, in the manifest's bytes.",
         depth=1,
-        cut_cells=_MEMORIES,
+        cut_cells=MEMORIES,
         cover_cycles=1000 + 20 * spec.result_beats,
     )

@@ -113,6 +113,7 @@ class Claim:
             for name, block in self.blocks.items()
             if block.grants
             for wire in block.claim.wires(block.grants)
+            if f"wire {wire} =" in block.claim.contract
         ]
         return [*self.wires("trusts"), *self._proved_before, *promises]
 

@@ -10,6 +10,7 @@ from shiftpair_sim.dut import Dut
 from shiftpair_sim.proofs.blocks import copies
 from shiftpair_sim.proofs.claim import TRUSTED, Assumption, Outcome
 from shiftpair_sim.proofs.design import Module
+from shiftpair_sim.proofs.front_end import loaded_limits
 from shiftpair_sim.proofs.spec import Spec
 from shiftpair_sim.proofs.words import Words, values_of
 from shiftpair_sim.stored_weights import image_rows, wrong_weights
@@ -66,6 +67,7 @@ def _image(spec: Spec, rows: list[int]) -> bytes:
         spec.bias_words,
         *map(spec.loaded_limits, range(len(spec.stages))),
         spec.head.limits,
+        loaded_limits(spec.model.input),
     ]
     body = bytes.fromhex(spec.manifest.loader.signature) + b"".join(map(Words.to_bytes, parts))
     return body + zlib.crc32(body).to_bytes(4, "little")

@@ -17,7 +17,8 @@ from shiftpair_sim.parallel import run_all
 from shiftpair_sim.proofs import exact
 from shiftpair_sim.proofs.claim import Claim, Outcome
 from shiftpair_sim.proofs.cores import folded_claims, unrolled_claims
-from shiftpair_sim.proofs.design import read_design
+from shiftpair_sim.proofs.design import Module, read_design
+from shiftpair_sim.proofs.front_end import front_end_claims
 from shiftpair_sim.proofs.induction import WRITE_AGAIN, decide
 from shiftpair_sim.proofs.maps import map_proofs
 from shiftpair_sim.proofs.spec import Spec
@@ -36,23 +37,33 @@ def tool_versions() -> dict[str, str]:
 
 def properties(dut: Dut, folder: Path) -> tuple[list[Outcome], list[Claim]]:
     """Those that are decided at once, and those for the solver. `folder` holds the Verilog."""
-    manifest = dut.manifest
     try:
-        top = read_design(manifest.files, manifest.name, folder)
-        if manifest.unrolled:
-            return [exact.clocks(top)], unrolled_claims(manifest, top)
-        if not manifest.layers:
-            raise ValueError("The manifest states no layers")
-        spec = Spec(dut.model, manifest, top["folded"]["mac"]["lane_0"].ports["held"].bits)
-        found = [exact.clocks(top), exact.stored_weights(spec, dut, top), exact.no_overflow(spec)]
-        if dut.model.is_dense:
-            return found, folded_claims(spec, top, {})
-        maps = map_proofs(dut.model, manifest, top["folded"])
-        return [*found, maps.placement], [*maps.inner, *folded_claims(spec, top, maps.outer)]
+        top = read_design(dut.manifest.files, dut.manifest.name, folder)
+        if not dut.manifest.front_end:
+            found, claims = _of_network(dut, top)
+            return [exact.clocks(top), *found], claims
+        network = read_design(dut.manifest.files, dut.network.manifest.name, folder)
+        found, claims = _of_network(dut.network, network)
+        front = front_end_claims(dut.model.input, dut.manifest, top)
+        return [exact.clocks(top), *found], [*front, *claims]
     except (BuildError, KeyError, UndefinedError, ValueError) as error:
         says = "The Verilog and the manifest have the blocks and the layout that the model needs."
         failure = f"{'It lacks ' * isinstance(error, KeyError)}{error}. {WRITE_AGAIN}"
         return [Outcome(name="layout", says=says, method="exact comparison", failure=failure)], []
+
+
+def _of_network(dut: Dut, top: Module) -> tuple[list[Outcome], list[Claim]]:
+    manifest = dut.manifest
+    if manifest.unrolled:
+        return [], unrolled_claims(manifest, top)
+    if not manifest.layers:
+        raise ValueError("The manifest states no layers")
+    spec = Spec(dut.model, manifest, top["folded"]["mac"]["lane_0"].ports["held"].bits)
+    found = [exact.stored_weights(spec, dut, top), exact.no_overflow(spec)]
+    if dut.model.is_dense:
+        return found, folded_claims(spec, top, {})
+    maps = map_proofs(dut.model, manifest, top["folded"])
+    return [*found, maps.placement], [*maps.inner, *folded_claims(spec, top, maps.outer)]
 
 
 def prove(
@@ -95,9 +106,11 @@ def settled(outcomes: Sequence[Outcome], names: Collection[str]) -> list[Outcome
 
 def not_proved(manifest: Manifest) -> list[str]:
     """What only `verify` checks."""
+    front = ["that a front end cannot deadlock, and its highest rate"] * bool(manifest.front_end)
     if manifest.unrolled:
-        return ["the adders, activations and head between the stages"]
+        return ["the adders, activations and head between the stages", *front]
     return [
+        *front,
         "that each RAM gives back the word that was written",
         "the worst-case latency and interval",
         *["that a core with feature maps cannot deadlock"] * bool(manifest.map_word),

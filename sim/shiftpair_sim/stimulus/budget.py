@@ -12,7 +12,7 @@ _SCENARIO_WORK = 400_000_000
 _REAL_WORK = 14_000_000_000
 _ICARUS_WORK = 15_000_000  # of all its scenarios
 _MAX_INPUT_VALUES = 1 << 24  # of a scenario that is made up
-_MAX_INNER_VALUES = 1 << 22  # of one run
+_MAX_INNER_VALUES, _MAX_RUN_CYCLES = 1 << 22, 40_000_000  # of one run
 
 
 def _frames_within(work: int, dut: Dut) -> int:
@@ -40,5 +40,6 @@ def icarus_frames(dut: Dut) -> int:
 
 
 def frames_per_run(dut: Dut) -> int:
-    """As many as have inner values that are easily held in memory."""
-    return max(2, _MAX_INNER_VALUES // sum(each.size for each in dut.model.tensors[1:]))
+    """As many as have inner values that are easily held in memory, and leave work to share out."""
+    held = _MAX_INNER_VALUES // sum(each.size for each in dut.model.tensors[1:])
+    return max(2, min(held, _MAX_RUN_CYCLES // dut.manifest.worst_interval_cycles))

@@ -46,7 +46,8 @@ def hard_values(form: InputFormat, rng: np.random.Generator, most: int) -> Array
 
 def _edges(form: InputFormat) -> list[Integers]:
     """Of each column, sorted."""
-    held, found, own = form.sent.values, [], []
+    held, own = form.sent.values, []
+    found: list[Integers] = []
     for step in steps_of(form):
         own += [step.start, step.start + step.length]
         if step.ends_column:

@@ -115,6 +115,6 @@ class Scenario:
 
     def parts(self, frames: int) -> list[Self]:
         """The scenario as runs of about equal length, none longer than `frames`."""
-        runs = -(-len(self.frames) // frames)
+        runs = 1 if self.overruns else -(-len(self.frames) // frames)
         cuts = np.linspace(0, len(self.frames), runs + 1).astype(int).tolist()
         return [self[start:stop] for start, stop in pairwise(cuts)]
