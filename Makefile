@@ -76,7 +76,8 @@ accuracy: $(VENV)/.accuracy ## Compare tables and imports with float models, on 
 	@$(BIN)/python -m bench.accuracy.classes "$$DATA"
 	@$(BIN)/python -m bench.accuracy.anomalies "$$DATA"
 	@$(BIN)/python -m bench.accuracy.pictures "$$DATA"
-	@$(BIN)/python -m bench.accuracy.recordings "$$DATA" --only activity --only speech
+	@$(BIN)/python -m bench.accuracy.recordings "$$DATA" --until export
+	@$(BIN)/python -m bench.accuracy.boxed "$$DATA"
 	@$(BIN)/python -m bench.accuracy.imports "$$DATA"
 
 routed: simulators $(VENV)/.synth ## Build, verify and route the digit readers, the papers' networks and a table's core

@@ -11,13 +11,14 @@ from amaranth.sim import Simulator
 import shiftpair
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.folded.core import FoldedCore
+from shiftpair_hw.frontend.core import with_front_end
 
 
 class Alarm(wiring.Component):
-    """Takes four 8-bit input codes as one word."""
+    """Takes four raw readings of 8 bits as one word."""
 
     def __init__(self, model: IntegerModel) -> None:
-        self.core = FoldedCore(model, lanes=2)
+        self.core = with_front_end(FoldedCore(model, lanes=2), model.input)
         super().__init__({"readings": In(stream.Signature(32)), "led": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
@@ -37,18 +38,18 @@ class Alarm(wiring.Component):
 
 
 X = np.random.default_rng(0).integers(-127, 128, (2000, 4))
-network = shiftpair.OrdinalRegressor(hidden=[4], output_levels=3, epochs=20)
+network = shiftpair.OrdinalRegressor(hidden=[4], output_levels=3, epochs=20, raw_bits=8)
 alarm = Alarm(network.fit(X, X[:, 0] + X[:, 1] > 50).model_)
 
 
 async def bench(ctx: Any) -> None:
-    for codes in ([90, 70, 0, -5], [-90, 20, 3, 8]):
-        ctx.set(alarm.readings.payload, int.from_bytes(np.array(codes, np.int8).data, "little"))
+    for values in ([90, 70, 0, -5], [-90, 20, 3, 8]):
+        ctx.set(alarm.readings.payload, int.from_bytes(np.array(values, np.int8).data, "little"))
         ctx.set(alarm.readings.valid, 1)
         await ctx.tick().until(alarm.readings.ready)
         ctx.set(alarm.readings.valid, 0)
         await ctx.tick().repeat(alarm.core.timing.latency + 1)
-        print(codes, "led:", ctx.get(alarm.led), "model:", int(network.predict([codes])[0]))
+        print(values, "led:", ctx.get(alarm.led), "model:", int(network.predict([values])[0]))
 
 
 simulator = Simulator(alarm)

@@ -1,6 +1,6 @@
 """The defaults on recordings: motion, speech and a machine's vibration.
 
-    python -m bench.accuracy.recordings DATA [--only NAME] [--folder DIR]
+    python -m bench.accuracy.recordings DATA [--only NAME] [--folder DIR] [--route]
 
 Each set is first written as a user would hold it, and then built through the API.
 """
@@ -9,6 +9,7 @@ import argparse
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,11 @@ import numpy as np
 from scipy.io import wavfile
 
 import shiftpair
+from shiftpair_hw.output.manifest import Manifest
 
 Job = tuple[Path, dict[str, Any]]
 _LAST_ACTIVITY, _TEST_TAKES = 6, 5
+_SPEAKERS = ("george", "jackson", "lucas", "nicolas", "theo", "yweweler")
 
 
 def activity(data: Path, folder: Path) -> Job:
@@ -35,12 +38,14 @@ def activity(data: Path, folder: Path) -> Job:
     return folder / "train.npz", options | {"test": folder / "test.npz"}
 
 
-def speech(data: Path, folder: Path) -> Job:
+def speech(data: Path, folder: Path, held_out: str | None = None) -> Job:
+    """Tested on the first takes, or on all of one speaker."""
     for path in sorted((data / "spoken-digits").glob("*.npz")):
         with np.load(path) as stored:
             clips, rate = np.split(stored["x"], stored["start"][1:-1]), int(stored["rate_hz"])
             for clip, digit, take in zip(clips, stored["y"], stored["take"], strict=True):
-                place = folder / ("test" if take < _TEST_TAKES else "train") / str(digit)
+                is_test = path.stem == held_out if held_out else take < _TEST_TAKES
+                place = folder / ("test" if is_test else "train") / str(digit)
                 place.mkdir(parents=True, exist_ok=True)
                 wavfile.write(place / f"{path.stem}-{take}.wav", rate, clip)
     return folder, {"window": 8000, "hop": 800}
@@ -51,7 +56,8 @@ def vibration(data: Path, folder: Path) -> Job:
 
 
 SETS: dict[str, Callable[[Path, Path], Job]] = {
-    each.__name__: each for each in (activity, speech, vibration)
+    **{each.__name__: each for each in (activity, speech, vibration)},
+    **{name: partial(speech, held_out=name) for name in _SPEAKERS},
 }
 
 
@@ -61,6 +67,7 @@ def main() -> None:
     parser.add_argument("--only", choices=SETS, action="append")
     parser.add_argument("--folder", type=Path, help="Where to keep the projects.")
     parser.add_argument("--until", default="verify")
+    parser.add_argument("--route", action="store_true", help="On a UP5K, once it is verified.")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for name in given.only or SETS:
@@ -83,6 +90,15 @@ def main() -> None:
             if verified := built.get("verify"):
                 cycles = built["verilog"]["worst_interval_cycles"]
                 print(f"  {verified['bits_differing']} differing bits; {cycles:,} cycles at worst")
+            if given.route:
+                routed, front = shiftpair.synth(project), Manifest.load(project / "rtl").front_end
+                assert front
+                print(
+                    f"  {routed['luts']:,} LUTs, {routed['block_rams']} block RAMs, "
+                    f"{routed['large_rams']} large; {routed['fmax_mhz']:.1f} MHz; "
+                    f"{12e6 / front.cycles_per_instant:,.0f} instants a second at 12 MHz",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ def section(evidence: Evidence[TrainedDensity | TrainedNetwork]) -> Section:
     head, (fields, source) = evidence.model.head, evidence.results()
     assert isinstance(head, AnomalyHead)
     trained = evidence.trained
+    held_out: Array
     if isinstance(trained, TrainedDensity):
         held_out = np.rint(trained.held_out.scores[:, 0] / UNIT)
     else:

@@ -63,6 +63,7 @@ class _Effort:
 
 
 _USUAL = _Effort(widths=WIDTHS[:-2], epochs=120, work=6e12)
+_RECORDING = replace(_USUAL, work=4e12)  # its choice of a filter bank takes time too
 _LARGE = _Effort(widths=WIDTHS, epochs=240, work=2e13, weight_bits=_FINE_BITS, deep=True)
 
 
@@ -136,7 +137,9 @@ class _Learner:
     ) -> None:
         self.objective, self._data, self._head = objective, data, head
         self._like, self._room, self._task = like, room, task_of(head)
-        self._effort = _LARGE if options.preset == "large" else _USUAL
+        self._effort = (
+            _LARGE if options.preset == "large" else _RECORDING if data.window else _USUAL
+        )
         text = options.layers or "conv"
         stated = [] if text in CHOSEN else parse_layers(text)
         self._shape = input_shape(data, [each.kind for each in stated] or [text])
@@ -169,7 +172,7 @@ class _Learner:
             )
             self.inputs, self._shape = self.bank.codes(self.form, self.inputs), self.bank.shape
         widths = self._effort.widths
-        if len(data) < _FEW_ROWS and self._effort is _USUAL:
+        if len(data) < _FEW_ROWS and self._effort is not _LARGE:
             widths = widths[:2]
         pooled = bool(data.window) and isinstance(head, ClassHead)
         usual = partial(usual_layers, self._shape, deep=self._effort.deep, pooled=pooled)

@@ -82,6 +82,8 @@ def _contracts(form: InputFormat, core: Manifest, front: Module) -> Iterator[tup
             module, template, common | facts, name=name, says=_SAYS[name], **more
         )
 
+    facts: dict[str, Any]
+    more: dict[str, Any]
     if core.sample.slides:
         assert form.window
         bits, each = front["inlet"].ports["i_payload"].bits - 1, core.beats_in // form.repeats
