@@ -60,12 +60,13 @@ def test_the_tutorial_runs_as_written(from_git, tmp_path):
     script = "\n".join(commands("docs/tutorial.md"))
     env = os.environ | {"PATH": f"{from_git / 'bin'}{os.pathsep}{os.environ['PATH']}"}
     shown = subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, env=env, text=True)
+    tables = "".join(path.read_text() for path in tmp_path.glob("*.csv"))
     # The page shows some of the table and of the output. Only their figures may differ.
-    seen = re.sub(r"\d[\d,.]*", "0", shown + (tmp_path / "pumps.csv").read_text())
+    seen = re.sub(r"\d[\d,.]*", "0", shown + tables)
     for block in blocks("docs/tutorial.md", ""):
         for line in block.splitlines():
             assert re.sub(r"\d[\d,.]*", "0", line) in seen
-    assert len(re.findall(r"(?m)^PASS", shown)) == 6
+    assert len(re.findall(r"(?m)^PASS", shown)) == 9
     assert "On the up5k" in (tmp_path / "pump/report.html").read_text()
     bitstream = (tmp_path / "pump/board/shiftpair_core_board.bin").read_bytes()
     assert b"\x7e\xaa\x99\x7e" in bitstream[:64]

@@ -29,3 +29,12 @@ def test_with_scikit_learn(tmp_path, monkeypatch, capsys):
 def test_in_amaranth(tmp_path, monkeypatch, capsys):
     shown = run("in_amaranth.py", tmp_path, monkeypatch, capsys)
     assert re.findall(r"led: (.) model: (.)", shown) == [("1", "1"), ("0", "0")]
+
+
+@pytest.mark.full_size
+def test_the_papers_chain(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["papers_chain.py", "digits", "2"])
+    shown = run("papers_chain.py", tmp_path, monkeypatch, capsys)
+    assert float(shown.partition("%")[0]) < 10
+    assert re.findall(r"core: (.) model: (.)", shown) == [("7", "7"), ("2", "2"), ("1", "1")]
+    assert "module chain(" in (tmp_path / "chain.v").read_text()

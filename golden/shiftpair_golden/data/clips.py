@@ -109,7 +109,7 @@ def _sound(path: Path, request: Request) -> Dataset:
     names = [f"x{number}" for number in range(values.shape[1])] if values.shape[1] > 1 else ["x"]
     return Dataset(
         columns=tuple(Column(name=name) for name in names),
-        values=_FULL_SCALE * values,
+        values=np.rint(_FULL_SCALE * values).clip(-_FULL_SCALE, _FULL_SCALE - 1),
         truth=np.empty((len(values), 0)),
         window=request.sliding_with(period=1 / rate, time=None),
         row=np.arange(len(values)),
