@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from shiftpair_hw.blocks.power_up import powering_up
 from shiftpair_hw.core import Core
-from shiftpair_hw.logic import named
+from shiftpair_hw.logic import counter, named, step
 
 _STREAM_OUTPUTS = {"s_axis_tready", "m_axis_tdata", "m_axis_tvalid", "m_axis_tlast", "load_tready"}
 
@@ -25,13 +25,25 @@ def axi_wires(prefix: str, stream: Any) -> dict[str, Value]:
 
 
 class AxiPorts(wiring.Component):
-    """A core's streams as AXI4-Stream ports, and its flags, after any `clocking` ports."""
+    """A core's streams as AXI4-Stream ports, and its flags, after any `clocking` ports.
 
-    def __init__(self, core: Core, clocking: Mapping[str, Any] = {}) -> None:
-        self._core = core
+    `by_count`, it has no `s_axis_tlast`, and each sample is as many beats as it should be.
+    """
+
+    protocol = (
+        "AXI4-Stream, on the rising edge of clk. A beat moves when tvalid and tready are high"
+    )
+
+    def __init__(
+        self, core: Core, clocking: Mapping[str, Any] = {}, by_count: bool = False
+    ) -> None:
+        self._core, self.by_count, self.delay = core, by_count, core.delay
+        self.summary = f"{core.what} Each sample gives one result, in order."
         self._wires = axi_wires("s_axis", core.i) | axi_wires("m_axis", core.o)
         self._wires |= axi_wires("load", core.load) if core.loadable else {}
         self._wires |= (own := core.other_outputs())
+        if by_count:
+            del self._wires["s_axis_tlast"]
         self._outputs = _STREAM_OUTPUTS | own.keys()
         ports = {
             name: (Out if name in self._outputs else In)(len(Value.cast(wire)))
@@ -50,6 +62,12 @@ class AxiPorts(wiring.Component):
         for name, wire in self._wires.items():
             port = getattr(self, name)
             m.d.comb += port.eq(wire) if name in self._outputs else wire.eq(port)
+        if self.by_count:
+            beats, given = self._core.sample.beats, self._core.i
+            beat = counter(beats, "sample_beat")
+            m.d.comb += given.payload.last.eq(beat == beats - 1)
+            with m.If(given.valid & given.ready):
+                m.d.sync += step(beat, beats)
         for name, value in self._core.probes().items():
             named(m, value, f"probe_{name}")
         return m
@@ -62,14 +80,16 @@ class AxiCore(AxiPorts):
     configuration, the core also stays in reset for `power_up_cycles`, a power of two.
     """
 
-    def __init__(self, core: Core, *, aresetn: bool = False, power_up_cycles: int = 0) -> None:
+    def __init__(
+        self, core: Core, *, aresetn: bool = False, power_up_cycles: int = 0, by_count: bool = False
+    ) -> None:
         self._active_low, self.power_up_cycles = aresetn, power_up_cycles
         self.reset_name = "aresetn" if aresetn else "rst"
-        super().__init__(core, {"clk": In(1), self.reset_name: In(1)})
+        super().__init__(core, {"clk": In(1), self.reset_name: In(1)}, by_count)
 
     def elaborate(self, platform: Any) -> Module:
         m = super().elaborate(platform)
-        m.domains.sync = domain = ClockDomain()
+        m.domains.sync = domain = ClockDomain(local=True)
         reset = ~self.aresetn if self._active_low else self.rst
         if self.power_up_cycles:
             reset |= powering_up(m, self.power_up_cycles)

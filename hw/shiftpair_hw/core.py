@@ -30,6 +30,7 @@ class Core(wiring.Component):
     """
 
     engine: ClassVar[str]
+    what: str
     sample: InputFrame
     result: ResultFrame
     timing: Timing
@@ -37,6 +38,11 @@ class Core(wiring.Component):
     loadable = False
     flags: tuple[str, ...] = ()
     takes_one_at_a_time = False
+
+    @property
+    def delay(self) -> str:
+        timing = self.timing
+        return f"at most {timing.latency:,} cycles, and {timing.interval:,} for each further sample"
 
     def structure(self) -> dict[str, Any]:
         """The keys of the manifest that depend on the engine."""

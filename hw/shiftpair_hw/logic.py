@@ -46,7 +46,7 @@ def counter(stop: int, name: str, init: int = 0) -> Signal:
 
 def step(signal: Signal, stop: int) -> Any:
     """The statement that counts `signal` up, and wraps it to 0 at `stop`."""
-    return signal.eq(Mux(signal == stop - 1, 0, signal + 1))
+    return signal.eq(Mux(signal == stop - 1, 0, signal + 1) if stop > 1 else 0)
 
 
 class Loop:

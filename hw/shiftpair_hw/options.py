@@ -1,7 +1,7 @@
 """What a user may choose about a core and its synthesis. Nothing here is slow to import."""
 
 import re
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import model_validator
 
@@ -52,6 +52,12 @@ class CoreOptions(Options):
     )
     unrolled: bool = option(False, "", "An adder for every term, and a sample in every cycle.")
     name: str = option("shiftpair_core", "NAME", "Prefix of every module and file.")
+    bus: Literal["axi-stream", "axi-lite", "wishbone", "spi"] = option(
+        "axi-stream", "NAME", "'axi-stream', or registers on 'axi-lite', 'wishbone' or 'spi'."
+    )
+    frame_by_count: bool = option(
+        False, "", "For a stream with no tlast: count each sample's beats."
+    )
     bus_bits: int = option(32, "N", "Width of both streams: whole bytes, up to 512.")
     store_latency: int = option(1, "N", "Cycles to read a row of weights.")
     aresetn: bool = option(False, "", "An active-low reset in place of rst.")
@@ -91,6 +97,11 @@ class CoreOptions(Options):
             device_named(self.device)
         check_bus(self.bus_bits)
         check_latency(self.store_latency)
+        if self.bus != "axi-stream":
+            require(
+                self.bus_bits == 32, f"--bus {self.bus} has words of 32 bits, and no --bus-bits"
+            )
+            require(not self.frame_by_count, f"--bus {self.bus} always frames by count")
         for name in _FOLDED_ONLY if self.unrolled else ():
             unchanged = getattr(self, name) in (False, CoreOptions.model_fields[name].default)
             require(unchanged, f"{flag(name)} does not apply to an unrolled core")

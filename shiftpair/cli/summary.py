@@ -178,6 +178,9 @@ def _verilog(result: Result, folder: Path) -> Lines:
     yield _line("Verilog", f"{folder / result['files'][0]}, {structure}")
     text = "worst-case cycles: latency {worst_latency_cycles:,}, interval {worst_interval_cycles:,}"
     yield _line("", text.format(**result))
+    if cycles := result.get("cycles_per_instant"):
+        text = f"it keeps up with an instant every {cycles:,} cycles"
+        yield _line("", f"{text}: {12e6 / cycles:,.0f} a second at 12 MHz")
     if result.get("loader"):
         image = folder / "rtl" / result["loader"]["image"]
         yield _line("", f"loadable: it gives no results until it is sent {image}")

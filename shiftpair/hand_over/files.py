@@ -2,12 +2,12 @@
 
 import re
 
-from shiftpair.hand_over.vectors import bench_vectors
+from shiftpair.hand_over.vectors import bench_vectors, bus_vectors
 from shiftpair_hw.output.manifest import Manifest
 from shiftpair_hw.templates import templates_of
+from shiftpair_sim.bus.plain_bench import bench_text
 from shiftpair_sim.dut import Dut
 
-_TEMPLATES = {".core": "fusesoc.core.j2", "_tb.v": "bench.v.j2"}
 _CONSTRAINTS = {
     "sdc": "create_clock -name clk -period {period:.3f} [get_ports clk]",
     "xdc": "create_clock -name clk -period {period:.3f} [get_ports clk]",
@@ -17,15 +17,11 @@ _CONSTRAINTS = {
 _CONSTRAINTS_NOTE = "# {name} at {mhz:g} MHz. In a larger design, name its clock in place of clk.\n"
 
 
-def hand_over_names(core: str) -> list[str]:
-    """The files that every core of this name gets."""
-    vectors = [f"{core}_{name}.hex" for name in ("samples", "results")]
-    return [
-        f"{core}.h",
-        *(core + ending for ending in _TEMPLATES),
-        *vectors,
-        *(f"{core}.{s}" for s in _CONSTRAINTS),
-    ]
+def hand_over_names(core: str, bus: str) -> list[str]:
+    """The files that every core of this name gets, on that bus."""
+    vectors = ("samples", "results") if bus == "axi-stream" else ("accesses",)
+    endings = [".h", ".core", "_tb.v", *(f"_{name}.hex" for name in vectors)]
+    return [core + ending for ending in (*endings, *(f".{each}" for each in _CONSTRAINTS))]
 
 
 def c_header(core: Manifest) -> str:
@@ -46,12 +42,19 @@ def _c_string(text: str) -> str:
 
 def hand_over_files(dut: Dut, clock_mhz: float) -> dict[str, str]:
     """The FuseSoC core, the C header, the bench, its vectors and the constraints, by file name."""
-    core, vectors = dut.manifest, bench_vectors(dut)
-    templates = templates_of(__package__)
+    core, templates = dut.manifest, templates_of(__package__)
+    vectors = bus_vectors(dut) if core.bus else bench_vectors(dut)
     files = {
-        core.name + ending: templates.get_template(template).render(core=core, vectors=vectors)
-        for ending, template in _TEMPLATES.items()
+        f"{core.name}.core": templates.get_template("fusesoc.core.j2").render(
+            core=core, vectors=vectors
+        )
     }
+    if accesses := vectors.get("accesses"):
+        files[f"{core.name}_tb.v"] = bench_text(dut, accesses.file, len(accesses.lines))
+    else:
+        files[f"{core.name}_tb.v"] = templates.get_template("bench.v.j2").render(
+            core=core, vectors=vectors
+        )
     files[f"{core.name}.h"] = c_header(core)
     files |= {stream.file: stream.text for stream in vectors.values()}
     # Rounded down to a picosecond, so that the period never asks for less than the clock.

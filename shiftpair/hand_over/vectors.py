@@ -6,6 +6,8 @@ import numpy as np
 
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_hw.output.manifest import Manifest
+from shiftpair_sim.bus.plain_bench import program_lines
+from shiftpair_sim.bus.runs import programs_for
 from shiftpair_sim.dut import Dut
 from shiftpair_sim.packing import pack_results
 from shiftpair_sim.stimulus.budget import icarus_frames
@@ -47,6 +49,12 @@ def bench_vectors(dut: Dut) -> dict[str, Stream]:
         "samples": _stream(core, "samples", "s_axis", samples),
         "results": _stream(core, "results", "m_axis", results),
     }
+
+
+def bus_vectors(dut: Dut) -> dict[str, Stream]:
+    programs = programs_for(dut, "icarus", seed=0)
+    lines = program_lines([*programs["bus_registers"], *programs["bus_samples"]])
+    return {"accesses": Stream(f"{dut.manifest.name}_accesses.hex", 0, 0, lines)}
 
 
 def _stream(core: Manifest, name: str, port: str, frames: list[bytes]) -> Stream:

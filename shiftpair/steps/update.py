@@ -11,7 +11,6 @@ from shiftpair.steps.verify import failure_message, verify
 from shiftpair.steps.verilog import rtl_files, verilog
 from shiftpair_golden.errors import CheckError, VerificationError
 from shiftpair_golden.progress import Progress, silent
-from shiftpair_hw.options import CoreOptions
 
 _STEPS: dict[Step, Callable[..., Result]] = {
     "export": export,
@@ -48,8 +47,7 @@ def check_steps(project: Project, steps: dict[Step, Result | None]) -> None:
     """Raises now, before any long work, if one of the steps would find a file in its way."""
     for step, given in steps.items():
         if (options := _options_to_run(project, step, given)) is not None:
-            name = options.get("name", CoreOptions.model_fields["name"].default)
-            project.check_free(rtl_files(project, name) if step == "verilog" else _FILES[step])
+            project.check_free(rtl_files(project, options) if step == "verilog" else _FILES[step])
 
 
 def _options_to_run(project: Project, step: Step, given: Result | None) -> Result | None:

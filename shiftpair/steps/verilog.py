@@ -14,7 +14,7 @@ from shiftpair_hw.output.generate import constraint_mhz, fitted, generate
 from shiftpair_hw.output.manifest import IMAGE, MANIFEST, Manifest
 from shiftpair_sim.dut import Dut
 
-_TASK = "Writing Verilog (a first run compiles Yosys for some 15 s)"
+_TASK = "Writing Verilog"
 _SHOWN = {
     "name",
     "lanes",
@@ -38,7 +38,7 @@ def verilog(
         if reason := refusal(project.need("train", "export").result):
             raise InputError(reason)
         chosen = CoreOptions.of("verilog", **project.inherited("verilog") | options)
-        project.check_free(rtl_files(project, chosen.name))
+        project.check_free(rtl_files(project, chosen.stated))
         with single_step(progress, _TASK):
             model = IntegerModel.load(project / MODEL)
             fit = fitted(model, chosen)
@@ -50,14 +50,19 @@ def verilog(
             made |= {name: text.encode() for name, text in hand_over_files(dut, clock).items()}
         files = {f"{RTL}/{name}": content for name, content in made.items()}
         result = manifest.model_dump(include=_SHOWN) | {"files": list(files), "clock_mhz": clock}
+        if manifest.front_end:
+            result["cycles_per_instant"] = manifest.front_end.cycles_per_instant
         if fit:
             result["estimate"] = asdict(fit)
         inputs = project.hashes([MODEL, VECTORS])
         return project.save("verilog", files, options=chosen.stated, inputs=inputs, result=result)
 
 
-def rtl_files(project: Project, name: str) -> list[str]:
-    """What a core of this name will write, as far as that is known before it is generated."""
-    names = [f"{name}.v", MANIFEST, "datasheet.md", *hand_over_names(name)]
+def rtl_files(project: Project, options: Result) -> list[str]:
+    """What such a core will write, as far as that is known before it is generated."""
+    name, bus = (
+        options.get(key) or CoreOptions.model_fields[key].default for key in ("name", "bus")
+    )
+    names = [f"{name}.v", MANIFEST, "datasheet.md", *hand_over_names(name, bus)]
     files, last = [f"{RTL}/{each}" for each in names], project.outputs("verilog")
     return files + last if files[0] in last else files

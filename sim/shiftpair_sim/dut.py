@@ -42,11 +42,16 @@ class Dut:
         require(image != b"", f"the weight image in {rtl} is empty")
         return cls(rtl.resolve(), manifest, model, inputs, image)
 
+    @property
+    def stream(self) -> Self:
+        """The module with AXI4-Stream ports."""
+        return replace(self, manifest=self.manifest.stream)
+
     @cached_property
     def network(self) -> Self:
         """The module behind the front end, with the codes that those inputs become."""
         if not self.manifest.front_end:
-            return self
+            return self.stream
         codes = inputs_from(self.model.input, self.inputs)
         return replace(self, manifest=self.manifest.network, inputs=codes)
 

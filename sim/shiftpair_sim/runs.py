@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -63,6 +63,18 @@ class Findings:
     too_long_for_icarus: list[str] = field(default_factory=list)
     weights_compared: int = 0
     weights_differing: int = 0
+
+    @classmethod
+    def of_bench(cls, results: Path, outcomes: list[Outcome]) -> Self:
+        """`results` has a line of JSON for each scenario that was judged."""
+        judged = list(map(ScenarioResult.model_validate_json, results.read_text().splitlines()))
+        explained = {each.scenario for each in judged if each.fault}
+        errors = [
+            f"The bench {outcome.name} failed: {outcome.failure}"
+            for outcome in outcomes
+            if outcome.failure is not None and outcome.name not in explained
+        ]
+        return cls(judged, outcomes, errors)
 
     @property
     def first_faulty(self) -> ScenarioResult | None:
@@ -160,16 +172,7 @@ def run_cocotb(
         except BuildError as error:
             failed = [Outcome(name, 0, str(error)) for name in tests]
             return Findings(outcomes=failed, errors=[str(error)])
-        found = Findings(
-            list(map(ScenarioResult.model_validate_json, results.read_text().splitlines())),
-            outcomes,
-        )
-        explained = {each.scenario for each in found.results if each.fault}
-        found.errors = [
-            f"The bench {outcome.name} failed: {outcome.failure}"
-            for outcome in outcomes
-            if outcome.failure is not None and outcome.name not in explained
-        ]
+        found = Findings.of_bench(results, outcomes)
         if waves:
             found.waveform = (folder / f"{TOP}.fst").read_bytes()
         return found

@@ -10,6 +10,7 @@ from shiftpair_golden.errors import InputError
 from shiftpair_golden.machine import scratch_folder
 from shiftpair_golden.progress import Progress, silent, single_step
 from shiftpair_hw.devices.catalogue import Device
+from shiftpair_sim.bus.runs import run_bus_in_cocotb, run_bus_in_verilator
 from shiftpair_sim.dut import Dut
 from shiftpair_sim.netlist import synthesised
 from shiftpair_sim.parallel import run_all
@@ -24,7 +25,7 @@ from shiftpair_sim.runs import (
 )
 from shiftpair_sim.simulators import icarus, verilator
 from shiftpair_sim.stimulus.budget import FRAMES_TO_FILL, icarus_frames, most_real_samples
-from shiftpair_sim.stimulus.scenarios import REAL, scenarios_for
+from shiftpair_sim.stimulus.scenarios import REAL, SCENARIOS, scenarios_for
 
 SIMULATORS: tuple[Simulator, ...] = get_args(Simulator)
 ICARUS_SAMPLES = 100
@@ -59,6 +60,7 @@ def verify(
     tool_versions(simulators)
     jobs: list[Callable[[], Findings]] = []
     alone = "verilator" not in simulators
+    on_bus, dut = dut, dut.stream
     if not whole:
         dut = replace(dut, inputs=dut.inputs[: most_real_samples(dut)])
     few = dut if whole and alone else replace(dut, inputs=dut.inputs[:ICARUS_SAMPLES])
@@ -73,6 +75,9 @@ def verify(
             if chosen := [name for name in group if name in tests]:
                 own = slice(None) if whole and alone and chosen == [REAL] else frames
                 jobs.append(partial(run_cocotb, [few], chosen, seed, own))
+    if on_bus.manifest.bus:
+        jobs += [partial(run_bus_in_verilator, on_bus, seed)] * (not alone)
+        jobs += [partial(run_bus_in_cocotb, on_bus, seed, whole=alone)] * ("icarus" in simulators)
     if dut.manifest.probes:
         jobs.append(partial(read_back, dut))
 
@@ -83,7 +88,7 @@ def verify(
         outcomes=[outcome for part in parts for outcome in part.outcomes],
         errors=list(dict.fromkeys(error for part in parts for error in part.errors)),
         outputs=parts[0].outputs,
-        too_long_for_icarus=left_out,
+        too_long_for_icarus=left_out + [n for part in parts for n in part.too_long_for_icarus],
         weights_compared=parts[-1].weights_compared,
         weights_differing=parts[-1].weights_differing,
     )
@@ -104,6 +109,8 @@ def verify_netlist(
         cells = synthesised(dut, device, scratch, progress)
         cells = cells if whole else replace(cells, inputs=cells.inputs[frames])
         with single_step(progress, "Simulating the netlist in Verilator"):
+            if dut.manifest.bus:
+                return run_bus_in_verilator(cells, seed)
             found = run_verilator(cells, seed, frames)
         _record_waveform(found, cells, seed, progress)
     return found
@@ -124,7 +131,7 @@ def _frames_in(cycles: int, dut: Dut) -> slice:
 
 def _record_waveform(found: Findings, dut: Dut, seed: int, progress: Progress) -> None:
     frames = FRAMES_TO_FILL if dut.model.is_dense else icarus_frames(dut)
-    if frames and (faulty := found.first_faulty) and faulty.fault:
+    if frames and (faulty := found.first_faulty) and faulty.fault and faulty.scenario in SCENARIOS:
         sample = faulty.fault.sample
         lead_up = slice(max(0, sample + 1 - min(frames, FRAMES_TO_FILL)), sample + 1)
         with single_step(progress, "Recording the waveform"):

@@ -63,7 +63,7 @@ class _Effort:
 
 
 _USUAL = _Effort(widths=WIDTHS[:-2], epochs=120, work=6e12)
-_RECORDING = replace(_USUAL, work=4e12)  # its choice of a filter bank takes time too
+_RECORDING = replace(_USUAL, work=1.1e12)  # its choice of a filter bank takes time too
 _LARGE = _Effort(widths=WIDTHS, epochs=240, work=2e13, weight_bits=_FINE_BITS, deep=True)
 
 

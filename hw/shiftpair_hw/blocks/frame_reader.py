@@ -18,6 +18,8 @@ class FrameReader(wiring.Component):
     the top slot of every other chunk is empty, and `whole` is low. `ways` divides a beat's slots.
     """
 
+    latency = 0
+
     def __init__(self, frame: InputFrame, ways: int = 1) -> None:
         self._frame, self._ways = frame, ways
         chunk = chunks(**self.chunk(frame, ways))

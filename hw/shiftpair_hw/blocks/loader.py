@@ -48,6 +48,8 @@ class Loader(wiring.Component):
     tell of the beats that pass, and `result_out` of each result's end.
     """
 
+    delay = "a word is given 2 cycles after its last byte"
+
     def __init__(self, signature: bytes, parts: Mapping[str, Contents]) -> None:
         self._signature, self._parts = signature, parts
         flags = {name: In(1) for name in ("beat_in", "last_in", "result_out")}

@@ -15,6 +15,8 @@ class RecordQueue(wiring.Component):
     Amaranth's own queue also counts its level to refuse a write, which was a core's longest path.
     """
 
+    latency = 2
+
     def __init__(self, *, bits: int, depth: int) -> None:
         self._depth = depth
         super().__init__({"i": In(flow(bits)), "o": Out(stream.Signature(bits))})

@@ -9,10 +9,9 @@ from amaranth.lib.wiring import In, Out
 
 from shiftpair_golden.errors import require
 from shiftpair_hw.logic import delayed, shape_for
+from shiftpair_hw.netlist.printer import BLANK
 
 MAX_LATENCY = 8
-BLANK = "starts_blank"
-"""Marks a memory whose zeros are to be left out of the Verilog."""
 LARGE = {"ram_style": "huge"}
 
 

@@ -23,6 +23,8 @@ class BareHarness(wiring.Component):
     Each path starts and ends at a flip-flop, and nothing in the core can be optimised away.
     """
 
+    delay = "that of the core, and of its shift registers"
+
     def __init__(self, core: Manifest) -> None:
         self._core = core
         super().__init__({"clk": In(1), "serial_in": In(1), "serial_out": Out(1)})

@@ -16,6 +16,8 @@ _PACKET_BYTE = data.StructLayout({"command": 8, "byte": 8, "ends": 1})
 class Unpacker(wiring.Component):
     """Gives each byte of a packet's body with its `command`, and then an item that `ends` it."""
 
+    latency = 1
+
     def __init__(self) -> None:
         super().__init__({"i": In(flow(8)), "o": Out(flow(_PACKET_BYTE))})
 
@@ -45,6 +47,8 @@ class Gatherer(wiring.Component):
     A UART cannot be stalled, so a beat that is not taken in time is lost. `clear` drops it.
     """
 
+    delay = "a beat is offered a cycle after the byte that follows it"
+
     def __init__(self, command: int, bus_bits: int) -> None:
         self._command, self._bytes = command, bus_bits // 8
         super().__init__({"i": In(flow(_PACKET_BYTE)), "clear": In(1), "o": Out(beats(bus_bits))})
@@ -69,6 +73,8 @@ class Gatherer(wiring.Component):
 
 class Answerer(wiring.Component):
     """Gives the bytes of each result beat or, after a pulse of `hello`, `greeting` and `loaded`."""
+
+    latency = 0
 
     def __init__(self, greeting: bytes, bus_bits: int) -> None:
         self._greeting, self._bytes = greeting, bus_bits // 8

@@ -15,6 +15,8 @@ _FRAME_BITS = 10
 class Receiver(wiring.Component):
     """`rx` may come straight from a pin. A byte with no stop bit is dropped."""
 
+    delay = "a byte is given in the middle of its stop bit"
+
     def __init__(self, divisor: int) -> None:
         self._divisor = divisor
         super().__init__({"rx": In(1, init=1), "o": Out(flow(8))})
@@ -42,6 +44,10 @@ class Receiver(wiring.Component):
 
 
 class Transmitter(wiring.Component):
+    """Sends each byte on `tx`, which may go straight to a pin."""
+
+    latency = 1
+
     def __init__(self, divisor: int) -> None:
         self._divisor = divisor
         super().__init__({"i": In(stream.Signature(8)), "tx": Out(1, init=1)})

@@ -102,6 +102,7 @@ class FoldedCore(Core):
         self.result = ResultFrame(sections | {"status": STATUS}, bus_bits)
         self.plan = plan = Plan(datapath, folding, feed_of(self.head))
         self.lanes = plan.lanes
+        self.what = f"A {model.shape} network on shift-and-add lanes, with no multiplier."
         self.large_weight_bits = min(large_weight_bits, plan.row_bits)
         self.large_maps = large_maps and plan.maps is not None
         self.map_spill = map_spill * self.large_maps

@@ -19,6 +19,8 @@ class Axis(wiring.Component):
     `start` or the end takes it back. `first` and `final` must stand still from a cycle before.
     """
 
+    latency = 1
+
     def __init__(self, *, size: int, cells: int) -> None:
         self._size, self._cells, place = size, cells, shape_for([size - 1])
         given = {"first": In(place), "final": In(place), "start": In(1), "step": In(1)}
@@ -58,6 +60,7 @@ class Boxer(wiring.Component):
         self._box = box
         rows, columns = map(max, box.picture, box.raster, strict=True)
         self.cycles = rows * columns + 4
+        self.delay = f"at most {self.cycles:,} cycles from a picture's end to its raster's"
         super().__init__({"i": In(items(1)), "o": Out(items(1))})
 
     def elaborate(self, platform: Any) -> Module:

@@ -72,6 +72,8 @@ class FrontedCore(Core):
         frame, bus_bits = network.sample, network.sample.bus_bits
         self.sample = sent = InputFrame(form.sent, bus_bits)
         sizes = window_sizes(form, bus_bits)
+        taken = "a sensor's instants" if sizes else "raw values" if form.raw else "binary pictures"
+        self.what = f"{network.what} It takes {taken}."
         self._slider = sizes and Slider(**sizes, large=large_window)
         self._is_wide = network.timing.interval == 1 and bool(form.raw) and not sizes
         self._blocks: dict[str, Any] = {

@@ -17,6 +17,8 @@ class Marker(wiring.Component):
     are let in before their results are out.
     """
 
+    latency = 0
+
     def __init__(self, *, bus_bits: int, bit: int, frames: int) -> None:
         self._bit, self._frames = bit, frames
         plain = beats(bus_bits)

@@ -30,6 +30,7 @@ class Slider(wiring.Component):
     """
 
     idle_cycles = 2
+    delay = "a window's first beat is offered 3 cycles after its last one came"
 
     def __init__(self, *, bits: int, length: int, hop: int, large: bool = False) -> None:
         self._length, self._hop = length, hop

@@ -101,6 +101,11 @@ class HeadUnit(wiring.Component):
         """The last layer and the head unrolled as one, where that is cheaper."""
         return None
 
+    @property
+    def delay(self) -> str:
+        cycles = max(each.latency for each in self.outputs.values())
+        return f"at most {cycles} cycles from a record's last unit"
+
     def memories(self) -> dict[str, Memory]:
         return {}
 

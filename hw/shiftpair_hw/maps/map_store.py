@@ -6,9 +6,10 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from shiftpair_hw.blocks.store import BLANK, LARGE
+from shiftpair_hw.blocks.store import LARGE
 from shiftpair_hw.logic import flow, named, shape_for
 from shiftpair_hw.maps.walks import MapLayout
+from shiftpair_hw.netlist.printer import BLANK
 
 
 def reads(maps: MapLayout) -> wiring.Signature:
@@ -35,6 +36,8 @@ class MapStore(wiring.Component):
     repeated, so `fresh` is low for the one cycle after each write. The top `spill` bits of its
     words then lie in block RAM, which may save a large RAM that they would barely use.
     """
+
+    latency = 1
 
     def __init__(self, maps: MapLayout, *, large: bool = False, spill: int = 0) -> None:
         self._words, self._large, self._spill = maps.words, large, spill

@@ -32,6 +32,8 @@ class InputFeeder(wiring.Component):
     It fills a short frame with zeros, and shows while it is `dropping` a long one's excess.
     """
 
+    delay = "a beat's first inputs are given in its own cycle, or in the next"
+
     def __init__(self, maps: MapLayout, frame: InputFrame) -> None:
         self._frame, self._width = frame, feed_width(maps, frame)
         super().__init__(
@@ -85,6 +87,8 @@ class MapWriter(wiring.Component):
 
     A word is written in the cycle after its last values came. `written` marks a tensor's last word.
     """
+
+    latency = 1
 
     def __init__(
         self, maps: MapLayout, frame: InputFrame, *, code_shape: Shape, drain: int

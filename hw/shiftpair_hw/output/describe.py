@@ -11,6 +11,8 @@ from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.axi import AxiCore
 from shiftpair_hw.blocks.loader import SIGNATURE_BYTES
+from shiftpair_hw.bus.core import BusCore
+from shiftpair_hw.bus.registers import IDENTITY, REGISTERS, STATUS_BITS, WORD_BITS
 from shiftpair_hw.core import Core
 from shiftpair_hw.framing import InputFrame, ResultFrame, ceil_div
 from shiftpair_hw.frontend.core import FrontedCore
@@ -20,15 +22,18 @@ from shiftpair_hw.output.manifest import (
     IMAGE,
     STATUS_CODES,
     STATUS_FLAGS,
+    Bus,
     FrontEnd,
     Load,
     Manifest,
     Port,
+    Register,
     Reset,
     ResultField,
     ResultFormat,
     SampleFormat,
     Slots,
+    StatusBit,
 )
 
 
@@ -45,11 +50,8 @@ def describe(
         model_sha256=hashlib.sha256(model.to_bytes()).hexdigest(),
         shape=model.shape,
         bus_bits=bus_bits,
-        reset=Reset(name=top.reset_name, active_low=options.aresetn),
-        ports=tuple(
-            Port(name=name, direction="input" if port.flow == In else "output", bits=port.shape)
-            for name, port in top.signature.members.items()
-        ),
+        **_interface(top),
+        frame_by_count=top.by_count,
         sample=SampleFormat(**model.input.model_dump() | _slots(core.sample)),
         result=ResultFormat(
             frame_bytes=ceil_div(core.result.beats * core.result.bus_bits, bus_bits) * beat_bytes,
@@ -66,6 +68,31 @@ def describe(
         front_end=_front_end(core, model.input) if isinstance(core, FrontedCore) else None,
         **core.structure(),
     )
+
+
+def on_bus(stream: Manifest, top: BusCore, options: CoreOptions) -> Manifest:
+    """From the manifest of the module behind the registers."""
+    registers = {
+        name: Register(offset=number * WORD_BITS // 8, **each._asdict())
+        for number, (name, each) in enumerate(REGISTERS.items())
+    }
+    bits = {
+        name: StatusBit(mask=1 << number, meaning=meaning)
+        for number, (name, meaning) in enumerate(STATUS_BITS.items())
+    }
+    bus = Bus(name=options.bus, identity=IDENTITY, registers=registers, status_bits=bits)
+    return stream.model_copy(update=_interface(top) | {"bus": bus})
+
+
+def _interface(top: AxiCore | BusCore) -> dict[str, Any]:
+    ports = tuple(
+        Port(name=name, direction="input" if port.flow == In else "output", bits=port.shape)
+        for name, port in top.signature.members.items()
+    )
+    return {
+        "reset": Reset(name=top.reset_name, active_low=top.reset_name == "aresetn"),
+        "ports": ports,
+    }
 
 
 def _slots(frame: InputFrame) -> dict[str, Any]:

@@ -10,13 +10,16 @@ from typing import Any
 from shiftpair_golden.errors import require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.axi import AxiCore
+from shiftpair_hw.bus import BUSES
+from shiftpair_hw.bus.core import BusCore
 from shiftpair_hw.core import Core
 from shiftpair_hw.devices.catalogue import device_named
 from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.folded.fitting import Fit, Pace, best_that_fits
 from shiftpair_hw.frontend.core import with_front_end
 from shiftpair_hw.options import CoreOptions
-from shiftpair_hw.output.describe import describe
+from shiftpair_hw.output.comments import PORT_MEANINGS
+from shiftpair_hw.output.describe import describe, on_bus
 from shiftpair_hw.output.manifest import IMAGE, MANIFEST
 from shiftpair_hw.output.verilog import to_verilog
 from shiftpair_hw.templates import templates_of
@@ -97,14 +100,32 @@ def files_of(model: IntegerModel, core: Core, options: CoreOptions) -> dict[str,
     image = core.image() if core.loadable else None
     device = options.device if core.memories() else None
     cycles = device_named(device).family.power_up_cycles if device else 0
-    top = AxiCore(core, aresetn=options.aresetn, power_up_cycles=cycles)
+    slides, port = "has_room" in core.flags, BUSES.get(options.bus)
+    require(
+        not (slides and options.frame_by_count),
+        "--frame-by-count does not apply to a recording, whose core needs no tlast",
+    )
+    stream = AxiCore(
+        core,
+        aresetn=options.aresetn and not port,
+        power_up_cycles=cycles,
+        by_count=options.frame_by_count or bool(port and not slides),
+    )
+    manifest, top = describe(model, core, stream, options, image), stream
+    if port:
+        size = len(image or b"")
+        top = BusCore(
+            stream, port(), model=manifest.model_word, image_bytes=size, aresetn=options.aresetn
+        )
+        manifest = on_bus(manifest, top, options)
     verilog = to_verilog(top, options.name)
-    manifest = describe(model, core, top, options, image)
     templates = templates_of(__package__, text=_markdown_text)
     texts = {
         manifest.files[0]: verilog,
         MANIFEST: manifest.model_dump_json(indent=1) + "\n",
-        "datasheet.md": templates.get_template("datasheet.md.j2").render(core=manifest),
+        "datasheet.md": templates.get_template("datasheet.md.j2").render(
+            core=manifest, meanings=PORT_MEANINGS, protocol=top.protocol
+        ),
     }
     files = {name: text.encode() for name, text in texts.items()}
     return files | ({IMAGE: image} if image else {})

@@ -195,6 +195,26 @@ class Load(Frozen):
     signature: str
 
 
+class Register(Frozen):
+    offset: int = Field(ge=0)
+    access: str
+    meaning: str
+
+
+class StatusBit(Frozen):
+    mask: Count
+    meaning: str
+
+
+class Bus(Frozen):
+    """Registers of 32 bits at byte offsets, before the module `NAME__stream`."""
+
+    name: str
+    identity: int
+    registers: dict[Identifier, Register]
+    status_bits: dict[Identifier, StatusBit]
+
+
 class Manifest(Frozen):
     """An `unrolled` core has no lanes, no weight rows, no probes and no `layers`.
 
@@ -234,6 +254,8 @@ class Manifest(Frozen):
     device: str | None = optional(None)
     power_up_cycles: Annotated[int, Field(ge=0, lt=1 << 16)] = optional(0)
     front_end: FrontEnd | None = optional(None)
+    frame_by_count: bool = optional(False)
+    bus: Bus | None = optional(None)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -242,21 +264,38 @@ class Manifest(Frozen):
         return self
 
     @property
+    def checks_lengths(self) -> bool:
+        """Whether a frame can be short or long."""
+        return not (self.sample.slides or self.frame_by_count)
+
+    @property
+    def model_word(self) -> int:
+        """What the register `model` shows. It is the same for all that a loadable core can hold."""
+        return int((self.loader.signature if self.loader else self.model_sha256)[:8], 16)
+
+    @property
+    def stream(self) -> Self:
+        """Of the module with AXI4-Stream ports. Behind a bus, its `ports` are not stated."""
+        return self._inner("stream") if self.bus else self
+
+    def _inner(self, module: str, **changed: object) -> Self:
+        name = f"{self.name.removesuffix('__stream')}__{module}"
+        own = {"name": name, "reset": Reset(name="rst", active_low=False), "ports": (), "bus": None}
+        return self.model_copy(update=own | changed)
+
+    @property
     def network(self) -> Self:
         """Of the module behind the front end, which takes inputs. Its `ports` are not stated."""
         if not (front := self.front_end):
-            return self
-        return self.model_copy(
-            update={
-                "name": f"{self.name}__network",
-                "reset": Reset(name="rst", active_low=False),
-                "ports": (),
-                "sample": SampleFormat(**dict(front.inputs), encoding="codes"),
-                "worst_latency_cycles": front.network_latency_cycles,
-                "worst_interval_cycles": front.network_interval_cycles,
-                "power_up_cycles": 0,
-                "front_end": None,
-            }
+            return self.stream
+        return self._inner(
+            "network",
+            sample=SampleFormat(**dict(front.inputs), encoding="codes"),
+            worst_latency_cycles=front.network_latency_cycles,
+            worst_interval_cycles=front.network_interval_cycles,
+            power_up_cycles=0,
+            front_end=None,
+            frame_by_count=False,
         )
 
     @property

@@ -58,6 +58,7 @@ class UnrolledCore(Core):
                 "--area or --hidden, or for a mixture, --components",
             )
         self.sample = InputFrame(model.input, width)
+        self.what = f"A {model.shape} network, unrolled into adders, with no multiplier."
         super().__init__({"i": In(beats(width)), "o": Out(beats(width))})
 
         # The latency is known only once the adder trees are built.

@@ -28,6 +28,7 @@ MAX_COVERED_CYCLES = 10_000
 """Of a sample in feature maps that a cover follows to its end."""
 TRUSTED = {
     "memory": "Each RAM gives back the word that was last written at an address.",
+    "master": "The bus's master keeps an offer steady until it is taken.",
     "loader": "The loader puts the weight image's words in place, while no frame is in the core.",
 }
 

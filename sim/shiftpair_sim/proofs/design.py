@@ -11,7 +11,7 @@ from shiftpair_golden.errors import ToolError
 from shiftpair_hw.devices.tools import run_tool
 from shiftpair_sim.simulators.tools import BuildError, first_lines
 
-READ = "read_slang --threads 1 --unroll-limit 100000"
+READ = "read_slang -D FORMAL --threads 1 --unroll-limit 100000"
 _STATE = re.compile(r"\$(.*(ff|latch).*|sr|mem.*)")
 
 
@@ -95,7 +95,7 @@ def _module(modules: Mapping[str, Any], kind: str, path: str) -> Module:
         if cell["type"] in modules:
             children[name] = _module(modules, cell["type"], place)
             # The top module makes its engine's reset, and the proofs of the whole core check that.
-            shared = {"clk", "rst"} if path else {"clk"}
+            shared = {"clk"} if path in ("", "stream") else {"clk", "rst"}
             right = all(wired.get(port) == own[port] for port in shared & {*children[name].ports})
         elif cell["type"] == "$mem_v2":
             memories[name] = Memory(int(given["SIZE"], 2), int(given["WIDTH"], 2), given["INIT"])

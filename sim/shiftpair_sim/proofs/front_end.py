@@ -58,7 +58,7 @@ def front_end_claims(form: InputFormat, manifest: Manifest, top: Module) -> list
         cut_wires=[f"dut.fronted.network.{name}" for name in outputs],
         active_low=manifest.reset.active_low,
         cover_cycles=1000 + manifest.power_up_cycles + 8 * manifest.beats_in,
-        steering=["s_axis_tlast = 0", *forced * bool(manifest.loader)],
+        steering=[*["s_axis_tlast = 0"] * manifest.sample.slides, *forced * bool(manifest.loader)],
     )
     return [*own.values(), wiring]
 

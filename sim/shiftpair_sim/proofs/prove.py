@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from shiftpair_hw.output.manifest import Manifest
 from shiftpair_sim.dut import Dut
 from shiftpair_sim.parallel import run_all
 from shiftpair_sim.proofs import exact
+from shiftpair_sim.proofs.bus import bus_claim, is_proved
 from shiftpair_sim.proofs.claim import Claim, Outcome
 from shiftpair_sim.proofs.cores import folded_claims, unrolled_claims
 from shiftpair_sim.proofs.design import Module, read_design
@@ -38,14 +39,14 @@ def tool_versions() -> dict[str, str]:
 def properties(dut: Dut, folder: Path) -> tuple[list[Outcome], list[Claim]]:
     """Those that are decided at once, and those for the solver. `folder` holds the Verilog."""
     try:
-        top = read_design(dut.manifest.files, dut.manifest.name, folder)
-        if not dut.manifest.front_end:
-            found, claims = _of_network(dut, top)
-            return [exact.clocks(top), *found], claims
-        network = read_design(dut.manifest.files, dut.network.manifest.name, folder)
-        found, claims = _of_network(dut.network, network)
-        front = front_end_claims(dut.model.input, dut.manifest, top)
-        return [exact.clocks(top), *found], [*front, *claims]
+        core, stream = dut.manifest, dut.stream.manifest
+        design = cache(partial(read_design, core.files, folder=folder))
+        found, claims = _of_network(dut.network, design(dut.network.manifest.name))
+        if core.front_end:
+            claims = [*front_end_claims(dut.model.input, stream, design(stream.name)), *claims]
+        if core.bus and is_proved(core.bus.name):
+            claims = [bus_claim(core.bus.name, design(core.name)), *claims]
+        return [exact.clocks(design(core.name)), *found], claims
     except (BuildError, KeyError, UndefinedError, ValueError) as error:
         says = "The Verilog and the manifest have the blocks and the layout that the model needs."
         failure = f"{'It lacks ' * isinstance(error, KeyError)}{error}. {WRITE_AGAIN}"
@@ -107,6 +108,8 @@ def settled(outcomes: Sequence[Outcome], names: Collection[str]) -> list[Outcome
 def not_proved(manifest: Manifest) -> list[str]:
     """What only `verify` checks."""
     front = ["that a front end cannot deadlock, and its highest rate"] * bool(manifest.front_end)
+    if bus := manifest.bus:
+        front.append("the registers" if is_proved(bus.name) else "the SPI port and the registers")
     if manifest.unrolled:
         return ["the adders, activations and head between the stages", *front]
     return [

@@ -19,7 +19,7 @@ def run_plain(
     A bench with a `heartbeat` may run for as long as it beats.
     """
     program = f"{top}.vvp"
-    build = ["iverilog", "-g2012", "-s", top, "-o", program, *map(str, sources)]
+    build = ["iverilog", "-g2012", "-DFORMAL", "-s", top, "-o", program, *map(str, sources)]
     for command, beats in ((build, False), (["vvp", "-n", program], heartbeat)):
         done = run_limited(command, folder, simulator="Icarus", heartbeat=beats)
         if done.returncode:

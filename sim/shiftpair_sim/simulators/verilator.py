@@ -5,7 +5,7 @@ import os
 import platform
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -100,6 +100,15 @@ def compiled(dut: Dut, wrapper: str, top: str, driver: str) -> Path:
             _add_to_cache(part, runtime / part.name)
         _add_to_cache(built / "Vharness", program)
     return program
+
+
+def run_clocked(dut: Dut, bench: str, top: str, files: Mapping[str, str]) -> str:
+    """What the module `top` of `bench` prints, with only a clock. It must have a heartbeat."""
+    program = compiled(dut, bench, top, "clock_driver.cpp")
+    with scratch_folder() as folder:
+        for name, text in files.items():
+            (folder / name).write_text(text)
+        return run_limited([str(program)], folder, simulator="Verilator", heartbeat=True).stdout
 
 
 def _cache_path(key: object) -> Path:

@@ -184,8 +184,7 @@ def _framed(dut: Dut, rng: np.random.Generator, inputs: Array, lengths: Integers
     """Frames cut or padded to `lengths` bytes. Spare bits are set, to be ignored."""
     manifest, form = dut.manifest, dut.manifest.sample
     right, values = form.frame_bytes, sent_for(dut.model.input, inputs)
-    # A recording has no wrong length: a stretch gives the windows that it holds.
-    lengths = np.full_like(lengths, right) if form.slides else lengths
+    lengths = lengths if manifest.checks_lengths else np.full_like(lengths, right)
     spare = ~pack_samples(form, np.full((1, form.size), -1))
     frames = [
         (bytes(frame) + rng.bytes(length))[:length]
@@ -252,7 +251,7 @@ def _resets(dut: Dut, rng: np.random.Generator) -> Scenario:
     plain = [Interruption(usual, n, False) for n in (3, latency - 1, *moments)]
     # Others find every queue full, or a frame that is too long.
     blocked = [Interruption(many, n + 2 * latency, True) for n in moments[::16]]
-    too_long = many[1] * (1 if dut.manifest.sample.slides else 4)
+    too_long = many[1] * (4 if dut.manifest.checks_lengths else 1)
     endless = [Interruption([too_long], n, False) for n in moments[::16]]
     cuts = [blocked[0], endless[0], *plain, *blocked[1:], *endless[1:]]
     inputs = some_inputs(dut, rng, len(cuts))
@@ -315,7 +314,7 @@ def scenarios_for(dut: Dut) -> list[str]:
         "deep_extremes": _layers(dut, deep=True),
         "borders": not dut.model.is_dense,
         "front_end": dut.manifest.front_end,
-        "wrong_lengths": not dut.manifest.sample.slides,
+        "wrong_lengths": dut.manifest.checks_lengths,
         **dict.fromkeys(["sliding", "sensor_rate", "overrun"], dut.manifest.sample.slides),
     }
     return [name for name in SCENARIOS if applies.get(name, True)]

@@ -1,0 +1,1 @@
+"""From the RTLIL that Amaranth writes to Verilog that people can review."""

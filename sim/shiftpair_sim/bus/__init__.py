@@ -1,0 +1,1 @@
+"""A host on a memory-mapped bus: what it does, and the benches that play that."""
