@@ -18,7 +18,7 @@ each = $(folders); for dir; do echo "== $$dir"; $(1); done
 train = test -e $(2)/network.npz || $(BIN)/shiftpair train $(1) digits -o $(2) >/dev/null
 trained = kind=kl; [ "$$dir" != build/mixture ] || kind=mixture; $(call train,$$kind,"$$dir")
 
-.PHONY: all verilog regress prove mutate report table test new-verilator acceptance lint synth route bench accuracy routed mlperf exporters peer help simulators
+.PHONY: all verilog regress prove mutate report table test new-verilator acceptance lint synth route bench accuracy routed mlperf exporters peer help examples simulators
 
 all: report ## Train both networks, write Verilog, verify it and report (the default)
 
@@ -52,7 +52,7 @@ new-verilator: simulators $(VENV)/.dev $(VENV)/.verilator-$(NEW_VERILATOR) ## Ru
 	$(PYTEST) $$(grep -rli verilator tests/sim tests/hw --include 'test_*.py') tests/shiftpair/test_anomaly_commands.py && \
 	$(BIN)/pytest -m regression -k 'cocotb_benches and verilator' tests/sim
 
-acceptance: simulators $(VENV)/.dev ## Run the slower tests: install the wheel elsewhere, and hold full builds to their targets
+acceptance: examples ## Run the slower tests: install the wheel elsewhere, and hold full builds to their targets
 	@# The longest file goes first, so that the others run beside it.
 	$(PYTEST) -m full_size --dist loadfile --no-loadscope-reorder tests/test_*.py tests/*/
 
@@ -97,6 +97,9 @@ peer: simulators $(VENV)/.synth ## Count unrolled Fireman cores beside HGQ2 + al
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 	@echo "They work on build/kl and build/mixture, or with DIR=folder on a project of your own."
+
+examples: $(VENV)/.dev ## Install what the examples need, such as a RISC-V compiler
+	@sh scripts/install-simulators.sh $(BIN)/python riscv
 
 simulators: $(VENV)/.base
 	@sh scripts/install-simulators.sh $(BIN)/python

@@ -6,22 +6,26 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import typer
 from scipy.optimize import nnls
 
-from bench.random_cores import random_core
+from bench.random_cores import random_core, random_front_end
 from shiftpair.files import digest
 from shiftpair_hw.devices.catalogue import Device, device_named
-from shiftpair_hw.devices.estimate import COSTS, estimate, features
+from shiftpair_hw.devices.estimate import COSTS, estimate, features, logic_of
 from shiftpair_hw.devices.tools import synthesise
 from shiftpair_hw.folded.core import FoldedCore
+from shiftpair_hw.frontend.core import with_front_end
 from shiftpair_hw.options import CoreOptions
 from shiftpair_hw.output.generate import generate
 
 app = typer.Typer(add_completion=False)
 CACHE = Path("build/estimator")
+_COSTS, _RESOURCES = Path(str(files("shiftpair_hw.devices") / COSTS)), ("luts", "flip_flops")
+_BLACK_BOX = b"\n(* blackbox *) module shiftpair_core__network("
 
 
 def without_large_ram(name: str) -> Device:
@@ -52,18 +56,46 @@ def fit(device: str, designs: int = 60, scaled_from: str | None = None) -> None:
     counts = [features(core, chosen) for core, _ in runs]
     names = sorted({name for each in counts for name in each})
     table = np.array([[each.get(name, 0) for name in names] for each in counts], float)
-    path = Path(str(files("shiftpair_hw.devices") / COSTS))
-    costs = json.loads(path.read_text())
-    for resource in ("luts", "flip_flops"):
+    costs = json.loads(_COSTS.read_text())
+    for resource in _RESOURCES:
         truth = np.array([used[resource] for _, used in runs])
         basis = np.eye(len(names))
         if scaled_from:
             basis = np.array([[costs[scaled_from][resource].get(name, 0)] for name in names])
         found = basis @ nnls(table @ basis / truth[:, None], np.ones(designs))[0]
-        costs[chosen.family.name][resource] = {
-            name: float(f"{cost:.4g}") for name, cost in zip(names, found, strict=True) if cost
-        }
-    path.write_text(json.dumps(costs, indent=1) + "\n")
+        like = costs[scaled_from or chosen.family.name][resource]
+        fronts = {name: cost for name, cost in like.items() if name.startswith("front")}
+        costs[chosen.family.name][resource] = _rounded(names, found) | fronts
+    _COSTS.write_text(json.dumps(costs, indent=1) + "\n")
+
+
+@app.command()
+def fit_front_ends(device: str, designs: int = 16) -> None:
+    """Rewrite the costs of front ends, which are synthesised with no network behind them."""
+    chosen, counts, measures = without_large_ram(device), [], []
+    for seed in range(designs):
+        model, options = random_front_end(seed)
+        core = with_front_end(network := FoldedCore(model, **options), model.input)
+        text = generate(model, CoreOptions(**options))["shiftpair_core.v"]
+        bare = text.replace(b"\nmodule shiftpair_core__network(", _BLACK_BOX)
+        with TemporaryDirectory() as scratch:
+            used = synthesise({"core.v": bare}, "shiftpair_core", chosen, Path(scratch))
+        whole, inner = (features(each, chosen) for each in (core, network))
+        counts.append({name: count for name, count in whole.items() if name.startswith("front")})
+        known = logic_of({name: whole[name] - count for name, count in inner.items()}, chosen)
+        measures.append({name: used[name] - getattr(known, name) for name in _RESOURCES})
+    table = np.array([list(each.values()) for each in counts], float)
+    costs = json.loads(_COSTS.read_text())
+    for resource in _RESOURCES:
+        truth = np.array([each[resource] for each in measures])
+        found = nnls(table / truth[:, None], np.ones(designs))[0]
+        print(f"{resource}: off by {np.abs(table @ found / truth - 1).mean():.0%} on average")
+        costs[chosen.family.name][resource] |= _rounded(list(counts[0]), found)
+    _COSTS.write_text(json.dumps(costs, indent=1) + "\n")
+
+
+def _rounded(names: list[str], costs: Any) -> dict[str, float]:
+    return {name: float(f"{cost:.4g}") for name, cost in zip(names, costs, strict=True) if cost}
 
 
 @app.command()

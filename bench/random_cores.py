@@ -5,14 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from shiftpair_golden.data.dataset import Column, Dataset, raster_format
+from shiftpair_golden.data.formats import binary_format, scaled_format
+from shiftpair_golden.data.raw import with_front_end
 from shiftpair_golden.model.activations import Table
 from shiftpair_golden.model.connections import TensorShape, Window
 from shiftpair_golden.model.heads import ClassHead, DecisionHead, Head, Scale, ValueHead
-from shiftpair_golden.model.input_format import InputFormat
+from shiftpair_golden.model.input_format import Box, InputFormat, Sliding
 from shiftpair_golden.model.integer_model import IntegerModel, Layer
 from shiftpair_golden.model.shift_pairs import power_codebook, window_codebook
 from shiftpair_golden.nn.network import Network
 from shiftpair_golden.options.export import ImportedExport
+from shiftpair_golden.options.training import TrainOptions
 from shiftpair_golden.ordinal.targets import quantity_near
 from shiftpair_golden.quantise.export import integer_layers
 from shiftpair_golden.tasks.catalogue import task_of
@@ -40,6 +44,32 @@ def random_core(seed: int) -> tuple[IntegerModel, dict[str, Any]]:
         "bus_bits": pick(8, 32, 32),
         "loadable": pick(False, False, True),
     }
+
+
+def random_front_end(seed: int) -> tuple[IntegerModel, dict[str, Any]]:
+    """Before the least of networks: a box, or a table or a recording with ramps or thresholds."""
+    rng = np.random.default_rng(seed)
+    columns = tuple(Column(name=f"x{n}") for n in range(rng.integers(1, 12)))
+    window = Sliding(length=int(rng.choice([8, 32])), hop=4) if seed % 2 else None
+    values = rng.standard_t(
+        rng.choice([2, 30]), (500, len(columns) * (window.length if window else 1))
+    )
+    values = np.rint(values * 10 ** rng.uniform(1, 5)).clip(-8e6, 8e6)
+    rows = Dataset(
+        encoding="windows" if window else "table",
+        columns=columns,
+        values=values,
+        truth=values[:, :0],
+        window=window,
+    )
+    form = binary_format(rows) if seed % 5 == 2 else scaled_format(rows, int(rng.choice([8, 12])))
+    form = with_front_end(form, rows, TrainOptions())
+    if seed % 6 == 4:
+        form = raster_format(Box(picture=(int(rng.integers(16, 129)),) * 2, raster=(32, 20)))
+    codes = np.ones((form.size, 2), int)
+    layer = Layer(codebook=power_codebook(0), weight_codes=codes, bias=codes[0], activation=None)
+    model = IntegerModel(input=form, layers=(layer,), head=ClassHead(labels=("a", "b")))
+    return model, {"lanes": 1, "bus_bits": int(rng.choice([16, 32, 32])), "loadable": seed % 3 == 0}
 
 
 def _dense_model(rng: np.random.Generator, pick: Callable[..., Any]) -> IntegerModel:

@@ -1,5 +1,6 @@
 #!/bin/sh
 # Installs whatever `shiftpair verify` needs and this machine lacks. The argument is the Python to use.
+# With a second argument, it also installs the compiler for the PicoRV32 example.
 set -eu
 
 has() { command -v "$1" >/dev/null 2>&1; }
@@ -8,6 +9,7 @@ apt="" brew=""
 has iverilog || { apt="$apt iverilog"; brew="$brew icarus-verilog"; }
 has verilator || { apt="$apt verilator"; brew="$brew verilator"; }
 has c++ || apt="$apt g++"
+[ $# -lt 2 ] || has riscv64-unknown-elf-gcc || apt="$apt gcc-riscv64-unknown-elf"
 "$1" -m find_libpython >/dev/null 2>&1 || apt="$apt python3-dev"
 [ -n "$apt" ] || exit 0
 

@@ -7,13 +7,11 @@ import serial
 
 from shiftpair_golden.errors import InputError, ToolError, require
 from shiftpair_hw.boards import protocol
-from shiftpair_hw.boards.catalogue import BOARDS
 from shiftpair_hw.output.manifest import Manifest
 
 _TIMEOUT_SECONDS = 10
 _BYTES_PER_SECOND = protocol.BAUD // 10
-_LEAST_DIVISOR = min(board.divisor for board in BOARDS.values())
-_SLOWEST_CLOCK_HZ = protocol.BAUD * _LEAST_DIVISOR
+_SLOWEST_CLOCK_HZ = protocol.BAUD * protocol.LEAST_DIVISOR
 _TIMING_MARGIN = (
     1.03  # the board's transmitter idles a cycle between bytes, and two crystals differ
 )
@@ -39,7 +37,7 @@ def idle_bytes(core: Manifest) -> int:
     before the next sample but one starts: any core can hold two. A core with feature maps or a
     front end may take no beat of a sample until it is through with the one before.
     """
-    cycles_per_byte = 10 * _LEAST_DIVISOR
+    cycles_per_byte = 10 * protocol.LEAST_DIVISOR
     sample = len(protocol.packet(protocol.SAMPLE, bytes(core.sample.frame_bytes)))
     result = _TIMING_MARGIN * core.result.frame_bytes
     interval, latency = (

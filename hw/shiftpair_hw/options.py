@@ -59,6 +59,13 @@ class CoreOptions(Options):
         False, "", "For a stream with no tlast: count each sample's beats."
     )
     bus_bits: int = option(32, "N", "Width of both streams: whole bytes, up to 512.")
+    flash_offset: int | None = option(
+        None,
+        "BYTES",
+        "Where NAME_flash.v reads the weights.",
+        "behind the device's bitstream",
+        ge=0,
+    )
     store_latency: int = option(1, "N", "Cycles to read a row of weights.")
     aresetn: bool = option(False, "", "An active-low reset in place of rst.")
     clock: float | None = option(
@@ -112,6 +119,15 @@ class RefitOptions(Options):
     panel = "Synthesis"
 
     refit: bool = option(False, "", "First write and verify the fastest core that fits.")
+
+
+class BoardOptions(RefitOptions):
+    clock: float | None = option(
+        None, "MHZ", "Run on the PLL's fastest clock up to this.", "the board's own", ge=12, le=400
+    )
+    fastest: bool = option(
+        False, "", "Run on the PLL's fastest clock that the routed design meets."
+    )
 
 
 class SynthOptions(RefitOptions):

@@ -21,9 +21,11 @@ ExploreFolder = Annotated[
     Path, Option("--output", "-o", metavar="DIR", help="For the page and the best projects.")
 ]
 OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
-Board = Annotated[
-    str, Option("--board", metavar="NAME", help="icebreaker, ulx3s-25f, ulx3s-45f or ulx3s-85f.")
-]
+_BOARDS = (
+    "icebreaker, upduino-v3, tang-nano-9k, ulx3s-25f, ulx3s-45f, ulx3s-85f, arty-a7, "
+    "or a TOML file of your own."
+)
+Board = Annotated[str, Option("--board", metavar="NAME", help=_BOARDS)]
 Port = Annotated[
     str, Option("--port", metavar="PORT", help="The board's serial port, or 'simulated'.")
 ]

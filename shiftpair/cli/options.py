@@ -36,7 +36,7 @@ from shiftpair_golden.options.training import (
     MixtureOptions,
     OrdinalOptions,
 )
-from shiftpair_hw.options import CoreOptions, RefitOptions, SynthOptions
+from shiftpair_hw.options import BoardOptions, CoreOptions, SynthOptions
 
 _TRAINING: dict[str, type[Options]] = {
     "classifier": ClassifierOptions,
@@ -141,7 +141,7 @@ _COMMANDS = {
     "verify": _flags(VerifyOptions) | _FORCE,
     "prove": _flags(ProveOptions) | _FORCE,
     "synth": _flags(SynthOptions) | _FORCE,
-    "board": _flags(RefitOptions) | _FORCE,
+    "board": _flags(BoardOptions) | _FORCE,
     "run": _flags(RunOptions),
     "table": {},
     "report": _FORCE,

@@ -211,10 +211,14 @@ def _synth(result: Result, folder: Path) -> Lines:
 
 
 def _board(result: Result, folder: Path) -> Lines:
+    if result.get("script"):
+        yield _line("Size", "{board}: {luts:,} LUTs by Yosys".format(**result))
+        yield _line("Vivado", f"{folder / result['script']} was written, and has not been run")
+        return
     text = "{board}: {luts:,} LUTs, good for {fmax_mhz:.1f} MHz on a clock of {clock_mhz:g}"
     yield _line("Routed" if result["met"] else "FAIL", text.format(**result))
-    if result["met"]:
-        yield _line("Program", f"{result['programmer']} {folder / result['bitstream']}")
+    for command, file in result["programs"]:
+        yield _line("Program", f"{command} {folder / file}")
 
 
 def _run(result: Result, folder: Path) -> Lines:

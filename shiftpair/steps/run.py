@@ -17,7 +17,7 @@ from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent, single_step
-from shiftpair_hw.boards.catalogue import board_named
+from shiftpair_hw.boards.catalogue import Board, board_named
 from shiftpair_sim.dut import Dut
 from shiftpair_sim.packing import pack_results
 from shiftpair_sim.simulators.tools import BuildError
@@ -89,9 +89,11 @@ def _simulate(stack: ExitStack, project: Project, dut: Dut, progress: Progress) 
     from shiftpair_sim.simulators.board import simulated_board
 
     last = project.last("board")
-    board = board_named(last.options["board"] if last else "icebreaker")
+    stored = last.options.get("file") if last else None
+    board = Board.model_validate(stored) if stored else board_named("icebreaker")
+    mhz = last.result["clock_mhz"] if last and stored else None
     with single_step(progress, "Building the simulated board"):
         try:
-            return stack.enter_context(simulated_board(dut, board))
+            return stack.enter_context(simulated_board(dut, board, mhz))
         except BuildError as error:
             raise ToolError(str(error)) from None

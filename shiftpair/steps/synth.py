@@ -15,6 +15,8 @@ from shiftpair_hw.devices.tools import (
     ROUTING,
     Routed,
     check_fit,
+    on_pins,
+    pin_constraints,
     route,
     synthesise,
     tool_versions,
@@ -56,7 +58,11 @@ def synth(
         with scratch_folder() as scratch:
             used = synthesise(sources, top, device, scratch, progress=progress)
             check_fit(used, device)
-            jobs = [partial(route, device, scratch, clock or 0, n + 1) for n in range(seeds)]
+            pins = dict(zip(("clk", "serial_in", "serial_out"), device.spare_pins, strict=False))
+            placed = on_pins(device, scratch, pin_constraints(device, pins)) if pins else []
+            jobs = [
+                partial(route, device, scratch, clock or 0, n + 1, placed) for n in range(seeds)
+            ]
             routed = run_all(jobs, ROUTING, progress) if device.nextpnr else []
         result: Result = {"device": name, **used, "estimated_luts": core.estimated_luts}
         result |= _speeds(project, core.manifest, routed) | {"clock_mhz": clock, "tools": tools}

@@ -62,6 +62,7 @@ def test_the_slowest_of_line_and_core_is_kept_busy_and_never_overrun(sample, res
         worst_latency_cycles=cycles + 20,
         worst_interval_cycles=cycles,
         map_word=8 * maps,
+        front_end=None,
     )
     period = max(sample + 2, result, cycles / CYCLES_PER_BYTE)
     period = max(period, (sample + 3 + cycles / CYCLES_PER_BYTE) * maps)

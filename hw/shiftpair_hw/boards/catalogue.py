@@ -1,83 +1,71 @@
-"""The boards that shiftpair knows. Their pins and clocks come from amaranth-boards."""
+"""A board is a small file of pins and a clock. Those that shiftpair knows are in `known/`."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
-from importlib import import_module
-from typing import Any
+import tomllib
+from pathlib import Path
+from typing import Annotated, Self
 
-from shiftpair_golden.errors import choose
-from shiftpair_hw.boards.protocol import BAUD
-from shiftpair_hw.devices.catalogue import DEVICES, ICE40, Device
+from pydantic import Field, ValidationError, model_validator
+
+from shiftpair_golden.archive import Frozen, first_fault
+from shiftpair_golden.errors import InputError, choose, listed, require
+from shiftpair_hw.devices.catalogue import Device, device_named
+
+FLASH_PINS = ("flash_cs_n", "flash_sck", "flash_mosi", "flash_miso")
+BOARDS = {path.stem: path for path in sorted(Path(__file__).with_name("known").glob("*.toml"))}
+
+Pins = dict[Annotated[str, Field(pattern=r"^[a-z]\w*$")], Annotated[str, Field(pattern=r"^\w+$")]]
 
 
-@dataclass(frozen=True)
-class Board:
-    """`platform` is a class in amaranth-boards. `programmer` takes a bitstream's name.
+class Board(Frozen):
+    """`pins` are by the name of their port, and so are the outputs that must be `held_high`.
 
-    `held_high` are further outputs, with their pins, that the board needs at 1.
+    `programmer` is a command that takes a bitstream, and `flash_programmer` one that takes a flash
+    image, if that differs. An iCE40's PLL is wired otherwise if the `clock_is_on_pll_pad`.
     """
 
-    name: str
-    device: Device
-    platform: str
-    programmer: str
-    held_high: dict[str, str] = field(default_factory=dict)
+    model_config = Frozen.model_config | {"coerce_numbers_to_str": True}
 
-    @cached_property
-    def _platform(self) -> Any:
-        module, _, name = self.platform.partition(".")
-        return getattr(import_module(f"amaranth_boards.{module}"), name)()
+    device: str
+    clock_mhz: float = Field(gt=0, le=400)
+    pins: Pins
+    held_high: Pins = Field(default_factory=dict)
+    programmer: str = "openFPGALoader"
+    flash_programmer: str | None = None
+    led_is_inverted: bool = False
+    clock_is_on_pll_pad: bool = False
 
-    @property
-    def clock_mhz(self) -> float:
-        return float(self._platform.default_clk_frequency / 1e6)
-
-    @property
-    def divisor(self) -> int:
-        return round(self.clock_mhz * 1e6 / BAUD)
-
-    @property
-    def led_is_inverted(self) -> bool:
-        return bool(self._platform.lookup("led").ios[0].invert)
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        sites = [*self.pins.values(), *self.held_high.values()]
+        twice = {site for site in sites if sites.count(site) > 1}
+        require(not twice, f"these pins are named twice: {listed(sorted(twice))}")
+        lacking = set(self.flash_pins) - self.pins.keys()
+        whole = not lacking or len(lacking) == len(self.flash_pins)
+        require(whole, f"a flash also needs the pins {listed(sorted(lacking))}")
+        return self
 
     @property
-    def constraints(self) -> tuple[str, str]:
-        """The name of nextpnr's option for the file of pins, and the file's text."""
-        find = self._platform.lookup
-        holders = {"clk": find(self._platform.default_clk), "led": find("led")}
-        holders |= {each.name: each for each in find("uart").ios if each.name in ("rx", "tx")}
-        pins = {port: holder.ios[0].names[0] for port, holder in holders.items()} | self.held_high
-        if self.device.family is ICE40:
-            return "pcf", "".join(
-                f"set_io -pullup yes {port} {pin}\n" for port, pin in pins.items()
-            )
-        return "lpf", "".join(
-            f'LOCATE COMP "{port}" SITE "{pin}";\n'
-            f'IOBUF PORT "{port}" IO_TYPE=LVCMOS33 PULLMODE=UP;\n'
-            for port, pin in pins.items()
-        )
+    def fpga(self) -> Device:
+        return device_named(self.device)
+
+    @property
+    def flash_pins(self) -> list[str]:
+        own = self.fpga.family.flash_clock
+        return [name for name in FLASH_PINS if not (own and name == "flash_sck")]
+
+    @property
+    def has_flash(self) -> bool:
+        return FLASH_PINS[0] in self.pins
 
 
-# While its GPIO0 is low, the ESP32 may replace the bitstream. That is L2 up to revision 3.0.x, and
-# F1 from 3.1.6. Each pin is harmless on the other revision: the ESP32's GPIO22, and its enable.
-_ULX3S_ESP32 = {"wifi_gpio0_v30": "L2", "wifi_gpio0_v31": "F1"}
-BOARDS = {
-    board.name: board
-    for board in (
-        Board("icebreaker", DEVICES["up5k"], "icebreaker.ICEBreakerPlatform", "iceprog"),
-        *(
-            Board(
-                f"ulx3s-{size}f",
-                DEVICES[f"ecp5-{size}f"],
-                f"ulx3s.ULX3S_{size}F_Platform",
-                "openFPGALoader -b ulx3s",
-                _ULX3S_ESP32,
-            )
-            for size in (25, 45, 85)
-        ),
+def board_named(name: Path | str) -> Board:
+    """One of `BOARDS`, or the path of a TOML file."""
+    path = (
+        Path(name) if Path(name).suffix.lower() == ".toml" else choose("board", str(name), BOARDS)
     )
-}
-
-
-def board_named(name: str) -> Board:
-    return choose("board", name, BOARDS)
+    try:
+        return Board.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+    except ValidationError as error:
+        raise InputError(f"{path} is not a board's file: {first_fault(error)}") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as a board's file: {error}") from None

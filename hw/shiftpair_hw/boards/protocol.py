@@ -9,6 +9,7 @@ import hashlib
 from shiftpair_hw.output.manifest import Manifest
 
 BAUD = 1_000_000
+LEAST_DIVISOR = 12  # cycles in a bit, on the slowest board that the host keeps pace with
 END, ESCAPE, ESCAPED_END, ESCAPED_ESCAPE = 0xC0, 0xDB, 0xDC, 0xDD
 
 SAMPLE = ord("S")

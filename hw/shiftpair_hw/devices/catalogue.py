@@ -1,6 +1,7 @@
 """The parts that shiftpair knows. A new one is an entry in `DEVICES`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from shiftpair_golden.errors import choose
 
@@ -18,6 +19,8 @@ class Family:
 
     `cells` says what Yosys's cells count as, by the start of their names. nextpnr's
     `layout_option` writes what the tool `packer` turns into a file with the suffix `bitstream`.
+    `pin_line` puts a port on a site, in a file of the `pins_format`. A `flash_clock` is the cell
+    that drives the configuration flash's clock, where no pin does.
 
     Block RAM works only `power_up_cycles` after configuration, at the family's fastest clock.
     """
@@ -32,7 +35,12 @@ class Family:
     max_utilisation: float = 0.85
     widens_dense_cores: bool = True
     power_up_cycles: int = 0
+    router: str = ""
     packer: str = ""
+    pins_format: str
+    pin_line: str
+    flash_clock: str = ""
+    boots_from_raw_flash: bool = True
     layout_option: str = ""
     bitstream: str = ""
 
@@ -42,7 +50,8 @@ class Device:
     """With no `nextpnr` arguments, it is synthesised and not routed.
 
     `large_rams` are SPRAMs of one port and of `LARGE_RAM_SHAPE`, which no bitstream can fill.
-    `typical_mhz` is about what a folded core reaches.
+    `typical_mhz` is about what a folded core reaches. A weight image lies at `flash_offset`, behind
+    the longest bitstream. A router that places no pin by itself is given the `spare_pins`.
     """
 
     name: str
@@ -52,11 +61,19 @@ class Device:
     typical_mhz: float
     nextpnr: tuple[str, ...] = ()
     large_rams: int = 0
+    flash_offset: int
+    part: str = ""
+    synth_options: str = ""
+    packer_options: tuple[str, ...] = ()
+    spare_pins: tuple[str, ...] = ()
 
 
 ICE40 = Family(
     name="ice40",
+    router="nextpnr-ice40",
     packer="icepack",
+    pins_format="pcf",
+    pin_line="set_io -pullup yes {port} {site}",
     layout_option="--asc",
     bitstream="bin",
     # A rare clock enable is made of logic: all eight cells of a tile must share theirs.
@@ -78,7 +95,12 @@ ICE40 = Family(
 )
 ECP5 = Family(
     name="ecp5",
+    router="nextpnr-ecp5",
     packer="ecppack",
+    pins_format="lpf",
+    pin_line='LOCATE COMP "{port}" SITE "{site}";\n'
+    'IOBUF PORT "{port}" IO_TYPE=LVCMOS33 PULLMODE=UP;',
+    flash_clock="USRMCLK",
     layout_option="--textcfg",
     bitstream="bit",
     synth="synth_ecp5 -nowidelut",
@@ -93,8 +115,33 @@ ECP5 = Family(
         "MULT": ("multipliers", 1),
     },
 )
+GOWIN = Family(
+    name="gowin",
+    router="nextpnr-himbaechel-gowin",
+    packer="gowin_pack",
+    pins_format="cst",
+    pin_line='IO_LOC "{port}" {site};\nIO_PORT "{port}" PULL_MODE=UP;',
+    layout_option="--write",
+    bitstream="fs",
+    boots_from_raw_flash=False,
+    synth="synth_gowin -nowidelut",
+    ram_shapes=ECP5.ram_shapes,
+    min_bits_per_block=ECP5.min_bits_per_block,
+    unpacked_flip_flops=0.3,
+    max_utilisation=0.8,
+    cells={
+        "LUT": ("luts", 1),
+        "ALU": ("luts", 1),
+        "RAM16": ("luts", 6),
+        "DFF": ("flip_flops", 1),
+        **dict.fromkeys(["DP", "SDP", "SP", "pROM"], ("block_rams", 1)),
+        "MULT": ("multipliers", 1),
+    },
+)
 XC7 = Family(
     name="xc7",
+    pins_format="xdc",
+    pin_line="set_property -dict {{PACKAGE_PIN {site} IOSTANDARD LVCMOS33}} [get_ports {port}]",
     synth="synth_xilinx -family xc7 -flatten -nowidelut -noiopad",
     ram_shapes=ECP5.ram_shapes,
     min_bits_per_block=(8256, 4096),
@@ -111,15 +158,21 @@ XC7 = Family(
 )
 
 
-def _ecp5(size: int, luts: int, block_rams: int) -> Device:
+def _ecp5(size: int, luts: int, block_rams: int, flash_offset: int) -> Device:
     return Device(
         name=f"ecp5-{size}f",
         family=ECP5,
         luts=luts,
         block_rams=block_rams,
         typical_mhz=105,
+        flash_offset=flash_offset,
         nextpnr=(f"--{size}k", "--package", "CABGA381", "--speed", "6"),
     )
+
+
+def _gowin(name: str, part: str, die: str, **facts: Any) -> Device:
+    nextpnr = ("--device", part, "--vopt", f"family={die}")
+    return Device(name=name, family=GOWIN, nextpnr=nextpnr, packer_options=("-d", die), **facts)
 
 
 DEVICES = {
@@ -133,6 +186,7 @@ DEVICES = {
             typical_mhz=48,
             nextpnr=("--up5k", "--package", "sg48"),
             large_rams=4,
+            flash_offset=0x20000,
         ),
         Device(
             name="hx8k",
@@ -140,13 +194,44 @@ DEVICES = {
             luts=7_680,
             block_rams=32,
             typical_mhz=110,
+            flash_offset=0x30000,
             nextpnr=("--hx8k", "--package", "ct256"),
         ),
-        _ecp5(25, 24_288, 56),
-        _ecp5(45, 43_848, 108),
-        _ecp5(85, 83_640, 208),
+        _ecp5(25, 24_288, 56, 0xC0000),
+        _ecp5(45, 43_848, 108, 0x140000),
+        _ecp5(85, 83_640, 208, 0x240000),
+        # This part holds its own bitstream, so the board's flash has only the weights.
+        _gowin(
+            "gw1nr-9",
+            "GW1NR-LV9QN88PC6/I5",
+            "GW1N-9C",
+            luts=8_640,
+            block_rams=26,
+            typical_mhz=50,
+            flash_offset=0,
+            spare_pins=("52", "18", "17"),
+        ),
+        _gowin(
+            "gw2ar-18",
+            "GW2AR-LV18QN88C8/I7",
+            "GW2A-18C",
+            luts=20_736,
+            block_rams=46,
+            typical_mhz=100,
+            flash_offset=0x100000,
+            synth_options="-family gw2a",
+            spare_pins=("4", "70", "69"),
+        ),
         # The Artix-7 100T stands for its family.
-        Device(name="xc7", family=XC7, luts=63_400, block_rams=270, typical_mhz=100),
+        Device(
+            name="xc7",
+            family=XC7,
+            luts=63_400,
+            block_rams=270,
+            typical_mhz=100,
+            flash_offset=0x400000,
+            part="xc7a100tcsg324-1",
+        ),
     )
 }
 

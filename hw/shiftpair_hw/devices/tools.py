@@ -20,7 +20,7 @@ ROUTING = "Placing and routing"
 _SYNTHESISING = "Synthesising (a first run compiles Yosys for some 90 s)"
 _RESOURCES = ("luts", "flip_flops", "block_rams", "large_rams", "multipliers")
 _TIMING_FIRST = ("--placer-heap-timingweight", "40")
-_CELLS = ("ICESTORM_LC", "TRELLIS_COMB")
+_CELLS = ("ICESTORM_LC", "TRELLIS_COMB", "LUT4")
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Routed:
 
 def tool_versions(device: Device) -> dict[str, str]:
     """Raises `ToolError` when one is missing, so call it before any long work."""
-    tools = ["yosys", *([f"nextpnr-{device.family.name}"] if device.nextpnr else [])]
+    tools = ["yosys", *([device.family.router] if device.nextpnr else [])]
     with needing_extra("synth"):
         return {tool: version(f"yowasp-{tool}") for tool in tools}
 
@@ -42,7 +42,8 @@ def run_tool(
     tool: str, arguments: Sequence[str], folder: Path, seconds: float | None = None
 ) -> None:
     """Raises `subprocess.TimeoutExpired` after `seconds`."""
-    (entry,) = entry_points(group="console_scripts", name=f"yowasp-{tool}")
+    commands = entry_points(group="console_scripts")
+    (entry,) = commands.select(name=f"yowasp-{tool}") or commands.select(name=tool)
     code = f"import sys, {entry.module} as tool; sys.exit(tool.{entry.attr}())"
     command = [sys.executable, "-P", "-c", code, *arguments]
     done = subprocess.run(
@@ -68,7 +69,8 @@ def synthesise(
         with writing_to(folder / name):
             (folder / name).write_bytes(content)
     script = (
-        f"read_verilog {' '.join(sources)}; {device.family.synth} -top {top}; "
+        f"read_verilog {' '.join(sources)}; "
+        f"{device.family.synth} {device.synth_options} -top {top}; "
         f"write_json {NETLIST}; tee -q -o cells.json stat -json; {then}"
     )
     with single_step(progress, _SYNTHESISING):
@@ -107,7 +109,7 @@ def route(
     files = ["--json", NETLIST, "--report", report]
     given = ["-q", *device.nextpnr, *goal, "--seed", str(seed), *files]
     try:
-        run_tool(f"nextpnr-{device.family.name}", [*given, *arguments], folder)
+        run_tool(device.family.router, [*given, *arguments], folder)
     except ToolError as error:
         if "Unable to" in str(error) or "no BELs remaining" in str(error):
             raise InputError(f"the design does not fit the {device.name}. {error}") from None
@@ -119,12 +121,24 @@ def route(
     )
 
 
-def bitstream(
-    device: Device, folder: Path, clock_mhz: float, pins_option: str, pins: str
-) -> tuple[Routed, bytes]:
+def pin_constraints(device: Device, pins: Mapping[str, str]) -> str:
+    lines = (device.family.pin_line.format(port=port, site=site) for port, site in pins.items())
+    return "".join(f"{line}\n" for line in lines)
+
+
+def on_pins(device: Device, folder: Path, constraints: str) -> list[str]:
+    """The router's arguments for these."""
+    (folder / "pins").write_text(constraints)
+    form = device.family.pins_format
+    return ["--vopt", "cst=pins"] if form == "cst" else [f"--{form}", "pins"]
+
+
+def bitstream(device: Device, folder: Path, clock_mhz: float, pins: str) -> tuple[Routed, bytes]:
     """Route the `NETLIST` in `folder` on given pins, and pack it."""
-    (folder / "pins").write_text(pins)
-    arguments = [f"--{pins_option}", "pins", device.family.layout_option, "layout"]
+    arguments = [*on_pins(device, folder, pins), device.family.layout_option, "layout"]
     routed = route(device, folder, clock_mhz, 1, arguments)
-    run_tool(device.family.packer, ["layout", "bitstream"], folder)
+    options = device.packer_options
+    run_tool(
+        device.family.packer, [*options, "layout", *["-o"] * bool(options), "bitstream"], folder
+    )
     return routed, (folder / "bitstream").read_bytes()

@@ -87,7 +87,9 @@ class Printer:
     def _instance(self, instance: Instance) -> Iterator[str]:
         cell, name = instance.cell, plain(instance.cell.name)
         given = ", ".join(f".{key}({_parameter(value)})" for key, value in cell.parameters.items())
-        yield from _wrapped([f"{plain(cell.kind)} {f'#({given}) ' * bool(given)}{name} ("])
+        yield from _wrapped(
+            [f"{_marks(cell.attributes)}{plain(cell.kind)} {f'#({given}) ' * bool(given)}{name} ("]
+        )
         for count, (port, wired) in enumerate(instance.ports.items(), 1):
             if isinstance(wired, Node):
                 text = self._texts.name_of(wired, name)
@@ -211,12 +213,13 @@ def _outline(statements: Statements) -> tuple[Any, ...]:
     )
 
 
+def _marks(attributes: Mapping[str, str]) -> str:
+    return "".join(f"(* {key} = {value} *) " for key, value in attributes.items() if key != BLANK)
+
+
 def _memory(memory: Memory) -> str:
     own = memory.declared
-    marks = "".join(
-        f"(* {key} = {value} *) " for key, value in own.attributes.items() if key != BLANK
-    )
-    return f"{marks}reg [{own.width - 1}:0] {plain(own.name)} [{own.size - 1}:0];"
+    return f"{_marks(own.attributes)}reg [{own.width - 1}:0] {plain(own.name)} [{own.size - 1}:0];"
 
 
 def _parameter(text: str) -> str:

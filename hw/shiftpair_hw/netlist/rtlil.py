@@ -24,6 +24,7 @@ class Cell:
 
     kind: str
     name: str
+    attributes: dict[str, str]
     parameters: dict[str, str] = field(default_factory=dict)
     ports: dict[str, Word] = field(default_factory=dict)
     outputs: set[str] = field(default_factory=set)
@@ -105,7 +106,7 @@ def _module(name: str, lines: Iterator[tuple[str, str]]) -> Module:
         elif keyword == "memory":
             module.memories[words[-1]] = Memory(words[-1], int(words[1]), int(words[3]), attributes)
         elif keyword == "cell":
-            module.cells.append(_cell(Cell(*words[:2]), module, lines))  # type: ignore[arg-type]
+            module.cells.append(_cell(Cell(words[0], words[1], attributes), module, lines))
         elif keyword == "process":
             module.processes.append(_process(module, lines)[0])
         elif keyword == "connect":
@@ -118,9 +119,9 @@ def _cell(cell: Cell, module: Module, lines: Iterator[tuple[str, str]]) -> Cell:
     for keyword, rest in lines:
         if keyword == "end":
             break
-        name, _, value = rest.removeprefix("signed ").partition(" ")
+        name, _, value = re.sub("^(signed|real) ", "", rest).partition(" ")
         if keyword == "parameter":
-            cell.parameters[name[1:]] = value
+            cell.parameters[name[1:]] = value.strip('"') if rest.startswith("real ") else value
         elif cell.kind == "$meminit_v2" and name == "\\DATA":
             cell.contents = value.partition("'")[2]
         else:

@@ -10,6 +10,7 @@ from typing import Any
 from shiftpair_golden.errors import require
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.axi import AxiCore
+from shiftpair_hw.blocks.flash_reader import MAX_FLASH_BYTES, FlashReader
 from shiftpair_hw.bus import BUSES
 from shiftpair_hw.bus.core import BusCore
 from shiftpair_hw.core import Core
@@ -127,8 +128,22 @@ def files_of(model: IntegerModel, core: Core, options: CoreOptions) -> dict[str,
             core=manifest, meanings=PORT_MEANINGS, protocol=top.protocol
         ),
     }
+    if image and not port:
+        texts[f"{options.name}_flash.v"] = _flash_reader(options, len(image))
+    else:
+        options.refuse("a core with no load port", "flash_offset")
     files = {name: text.encode() for name, text in texts.items()}
     return files | ({IMAGE: image} if image else {})
+
+
+def _flash_reader(options: CoreOptions, size: int) -> str:
+    usual = device_named(options.device or "up5k").flash_offset
+    offset = usual if options.flash_offset is None else options.flash_offset
+    require(
+        offset + size <= MAX_FLASH_BYTES,
+        "the weight image must end within the flash's first 16 MiB",
+    )
+    return to_verilog(FlashReader(offset=offset, size=size), f"{options.name[:58]}_flash")
 
 
 def _markdown_text(text: str) -> str:

@@ -72,6 +72,7 @@ def _add_module(
         stem = re.sub(r"_\d+$", "", instance)
         module = _add_module(block, child, f"{prefix}__{stem}", prefix, converted)
         connections = {"i_clk": ClockSignal(), "i_rst": ResetSignal()}
+        connections = {} if "clk" in block.signature.members else connections
         for port, is_input, signal in ports_of(block):
             signal.name = f"{instance}_{port}"
             connections[f"{'i' if is_input else 'o'}_{port}"] = signal

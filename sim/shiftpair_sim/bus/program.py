@@ -50,7 +50,7 @@ class Host:
     def _access(self, verb: Verb, register: str, word: int = 0, mask: int = _ANY) -> Access:
         return Access(verb, self._bus.registers[register].offset, word, mask)
 
-    def _status(self, verb: Verb = Verb.READ, **bits: bool) -> Access:
+    def _status(self, verb: Verb = Verb.READ, /, **bits: bool) -> Access:
         masks = {self._bus.status_bits[name].mask: is_set for name, is_set in bits.items()}
         return self._access(verb, "status", sum(m for m in masks if masks[m]), sum(masks))
 
@@ -86,7 +86,7 @@ class Host:
         }
         for name, cause in causes.items():
             mask = self._bus.status_bits[name].mask
-            yield from (cause, self._status(**{each: each == name for each in causes}))
+            yield from (cause, self._status(Verb.READ, **{each: each == name for each in causes}))
             for enabled, level in ((0, 0), (mask, 1)):
                 yield self._access(Verb.WRITE, "interrupts", enabled)
                 yield from (
@@ -108,7 +108,7 @@ class Host:
             yield self._access(Verb.WRITE, "sample", int(rng.integers(_ANY)))
         yield self._status(lost_write=True)
         for _ in range(_RANDOM_ACCESSES):
-            verb = Verb(rng.choice([Verb.WRITE, Verb.PART, Verb.READ]))
+            verb = (Verb.WRITE, Verb.PART, Verb.READ)[rng.integers(3)]
             yield self._access(verb, rng.choice([*self._bus.registers]), int(rng.integers(_ANY)), 0)
         yield from self._samples(min(self._frames, 2))
 

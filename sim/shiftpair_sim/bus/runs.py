@@ -79,7 +79,9 @@ def run_bus_in_verilator(dut: Dut, seed: int) -> Findings:
     lines = program_lines(list(chain(*programs.values())))
     bench = bench_text(dut, _FILE, len(lines), HEARTBEAT)
     try:
-        said = run_clocked(dut, bench, f"{dut.manifest.name}_tb", {_FILE: "".join(lines)})
+        said = run_clocked(
+            dut, bench, f"{dut.manifest.name}_tb", {_FILE: "".join(lines)}, heartbeat=True
+        )
     except BuildError as error:
         return Findings(errors=[str(error)])
     failed = re.search(r"^FAIL: (.*) in line (\d+), which got (\w+)", said, re.MULTILINE)

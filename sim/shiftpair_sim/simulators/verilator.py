@@ -102,13 +102,17 @@ def compiled(dut: Dut, wrapper: str, top: str, driver: str) -> Path:
     return program
 
 
-def run_clocked(dut: Dut, bench: str, top: str, files: Mapping[str, str]) -> str:
-    """What the module `top` of `bench` prints, with only a clock. It must have a heartbeat."""
+def run_clocked(
+    dut: Dut, bench: str, top: str, files: Mapping[str, str], *, heartbeat: bool = False
+) -> str:
+    """What the module `top` of `bench` prints, with only a clock."""
     program = compiled(dut, bench, top, "clock_driver.cpp")
     with scratch_folder() as folder:
         for name, text in files.items():
             (folder / name).write_text(text)
-        return run_limited([str(program)], folder, simulator="Verilator", heartbeat=True).stdout
+        return run_limited(
+            [str(program)], folder, simulator="Verilator", heartbeat=heartbeat
+        ).stdout
 
 
 def _cache_path(key: object) -> Path:

@@ -1,0 +1,2 @@
+ENTRY(start)
+SECTIONS { .text 0 : { *(.text.start) *(.text*) *(.rodata*) *(.srodata*) *(.data*) *(.sdata*) } }
