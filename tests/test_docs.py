@@ -15,6 +15,7 @@ from shiftpair.cli.app import app
 from shiftpair_golden.model.connections import Window
 from shiftpair_hw.axi import AxiCore
 from shiftpair_hw.boards.catalogue import BOARDS
+from shiftpair_hw.bus.registers import IDENTITY, REGISTERS, STATUS_BITS
 from shiftpair_hw.devices.catalogue import DEVICES
 from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.options import CoreOptions
@@ -52,6 +53,15 @@ def test_every_link_leads_somewhere():
             titles = re.findall(r"(?m)^#+ (.*)", text_of(target).lower()) if anchor else [""]
             anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
             assert anchor in anchors, (page.name, file, anchor)
+
+
+def test_the_manuals_registers_are_the_cores():
+    text = text_of("docs/buses.md")
+    assert re.findall(r"(?m)^\| 0x(\w+) \| `(\w+)` \| (.*?) \|", text) == [
+        (f"{4 * n:02X}", name, each.access) for n, (name, each) in enumerate(REGISTERS.items())
+    ]
+    assert re.findall(r"(?m)^\| \d \| `(\w+)`", text) == list(STATUS_BITS)
+    assert f"0x{IDENTITY:08X}" in text
 
 
 def test_the_readme_lists_every_page_and_its_commands_are_the_manuals():

@@ -1,8 +1,8 @@
 """The host command against the top level in Verilator, bit by bit over its UART."""
 
-import re
 import shutil
 
+import numpy as np
 import pytest
 import serial
 
@@ -12,9 +12,7 @@ from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.boards import protocol
-from shiftpair_hw.boards.catalogue import BOARDS
-from shiftpair_hw.boards.top import top_verilog
-from shiftpair_hw.output.manifest import Manifest
+from shiftpair_hw.boards.catalogue import board_named
 from shiftpair_sim.dut import Dut
 from shiftpair_sim.packing import pack_results, pack_samples
 from shiftpair_sim.simulators.board import simulated_board
@@ -41,7 +39,7 @@ def test_one_board_serves_two_models_and_recovers_from_broken_packets(cli, home,
         dut.manifest.sample, Dataset.load(home / "a/vectors.npz").inputs(dut.model.input)
     )
     assert {protocol.END, protocol.ESCAPE} <= set(frames.ravel())
-    with simulated_board(dut, BOARDS["icebreaker"]) as port:
+    with simulated_board(dut, board_named("icebreaker")) as port:
         with open_port(port, dut.manifest) as line:
             assert not Host(line, dut.manifest).hello()
             with pytest.raises(shiftpair.InputError, match="refused the weight image"):
@@ -81,7 +79,10 @@ def test_samples_sent_without_waiting_overrun_no_board(tmp_path, model, options)
     dut = dut_in(tmp_path, random_model(**model), samples=300, **options)
     core, inputs = dut.manifest, dut.inputs
     inputs[:150] = 1
-    with simulated_board(dut, BOARDS["icebreaker"]) as port, open_port(port, dut.manifest) as line:
+    with (
+        simulated_board(dut, board_named("icebreaker")) as port,
+        open_port(port, dut.manifest) as line,
+    ):
         results = list(
             Host(line, core).results(list(map(bytes, pack_samples(core.sample, inputs))))
         )
@@ -89,19 +90,25 @@ def test_samples_sent_without_waiting_overrun_no_board(tmp_path, model, options)
     assert results == list(map(bytes, pack_results(core.result, fields)))
 
 
-def test_pins_and_clocks_are_those_of_amaranth_boards():
-    assert "set_io -pullup yes clk 35" in BOARDS["icebreaker"].constraints[1]
-    assert 'LOCATE COMP "tx" SITE "L4"' in BOARDS["ulx3s-85f"].constraints[1]
-    assert [board.divisor for board in BOARDS.values()] == [12, 25, 25, 25]
-
-
-def test_the_ulx3s_holds_its_esp32s_gpio0_high_on_both_revisions(home):
-    board = BOARDS["ulx3s-25f"]
-    verilog = top_verilog(Manifest.load(home / "a/rtl"), board)
-    for pin in ("L2", "F1"):
-        (port,) = re.findall(rf'COMP "(\w+)" SITE "{pin}"', board.constraints[1])
-        assert f"output {port};" in verilog
-        assert f"assign {port} = 1'h1;" in verilog
+@pytest.mark.full_size
+@pytest.mark.parametrize(
+    ("board", "crystal_mhz", "cell"),
+    [
+        ("upduino-v3", 12, "SB_PLL40_CORE"),
+        ("tang-nano-9k", 27, "rPLL"),
+    ],
+)
+def test_a_board_gets_a_faster_clock_and_a_flash_image(
+    cli, home, tmp_path, board, crystal_mhz, cell
+):
+    project = shutil.copytree(home / "a", tmp_path / "a")
+    found = cli("board", project, "--board", board, "--clock", 36, "--json")
+    assert found["fmax_mhz"] >= found["clock_mhz"] > crystal_mhz
+    assert cell in (project / "board/shiftpair_core_board.v").read_text()
+    bitstream, flash = (project / found["bitstream"], project / found["programs"][-1][1])
+    before, after = np.split(np.fromfile(flash, "u1"), [board_named(board).fpga.flash_offset])
+    assert bytes(after) == (project / "rtl/weights.bin").read_bytes()
+    assert bytes(before).startswith(bitstream.read_bytes()) == (board != "tang-nano-9k")
 
 
 def test_a_refit_that_fails_verification_shows_the_fault(cli, small, monkeypatch):

@@ -12,6 +12,7 @@ from tests.support.models import random_decision_model, random_model, small_conv
 CASES = {
     "up5k": ({"device": "up5k", "loadable": True}, ["SB_SPRAM256KA", "SB_RAM40_4K"], "SB_LUT4"),
     "ecp5-25f": ({}, ["DP16KD", "TRELLIS_DPR16X4", "CCU2C"], "LUT4"),
+    "xc7": ({"loadable": True}, ["RAMB18E1", "CARRY4"], "LUT4"),
 }
 
 
