@@ -161,7 +161,7 @@ class _Predictor(_Estimator):
     def rejects(self, X: Any) -> Array:
         """Where the core raises its reject flag."""
         found = self._fields(X)
-        require("reject" in found, "this model has no variance, and so no reject flag")
+        require("reject" in found, "this model has no variance or margin, and so no reject flag")
         return _plain(found["reject"].astype(bool))
 
 

@@ -48,7 +48,7 @@ class Pattern:
         found = trained.options["kind"]
         require(found == kind, f"{folder} holds a model of the kind '{found}', not '{kind}'")
         require(
-            not model.is_for_area,
+            not model.for_area,
             f"{folder} was trained for area, so its shape suits its own weights alone",
         )
         require(

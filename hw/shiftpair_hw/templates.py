@@ -1,11 +1,13 @@
 """The one set-up of Jinja, for Verilog, C, Markdown and HTML."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 
+@cache
 def templates_of(package: str, **filters: Callable[..., Any]) -> Environment:
     """The templates in a package's folder `templates`. A name that is not defined is an error."""
     templates = Environment(

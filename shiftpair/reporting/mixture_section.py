@@ -28,7 +28,10 @@ def section(evidence: Evidence[TrainedMixture]) -> Section:
     trained, test = evidence.trained, evidence.test
     inputs, truth = test.inputs(trained.input), test.classes_in(trained.label_names)
     fields, source = evidence.results()
-    decided, margin, rejected = (fields[name][:, 0] for name in ("class", "margin", "reject"))
+    decided, has_margin = fields["class"][:, 0], "margin" in fields
+    margin, rejected = (
+        fields.get(name, 0 * fields["class"])[:, 0] for name in ("margin", "reject")
+    )
     wrong = decided != truth
     curve = rejection_curve(wrong, -margin, most_pct=20)
 
@@ -46,7 +49,9 @@ def section(evidence: Evidence[TrainedMixture]) -> Section:
         "rejection": {
             "rejected_pct": curve.rejected_pct.tolist(),
             "error_pct": curve.failures_pct.round(4).tolist(),
-        },
+        }
+        if has_margin
+        else None,
         "wrong_samples": np.flatnonzero(wrong).tolist(),
     }
     chart = rejection_chart(

@@ -27,7 +27,7 @@ def export(
         found = assess(trained, model, Dataset.load(project / VECTORS), chosen)
         result = {
             **chosen.stated,
-            "rare_class": chosen != stated,
+            "rare_class": getattr(chosen, "priors", None) != getattr(stated, "priors", None),
             "shape": model.shape,
             "weights": sum(layer.weight_codes.size for layer in model.layers),
             "layers": [

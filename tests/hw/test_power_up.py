@@ -18,7 +18,7 @@ def on_sleeping_ram(dut):
     """The plain bench's verdict, when every memory at first reads as 0 and takes no write."""
     verilog = dut.sources[0].read_text()
     verilog, reads = re.subn(r"<= (\w+\[\w+\]);", rf"<= {AWAKE} ? \1 : 0;", verilog)
-    verilog, writes = re.subn(r"(\w+\[\w+\](\[.*\])? <= )", rf"if ({AWAKE}) \1", verilog)
+    verilog, writes = re.subn(r"\b([a-z]\w*\[[a-z]\w*\] <= )", rf"if ({AWAKE}) \1", verilog)
     assert reads > writes > 0
     dut.sources[0].write_text(verilog)
     for name, text in hand_over_files(dut, 48).items():

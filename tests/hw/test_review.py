@@ -74,6 +74,7 @@ def test_each_module_says_what_it_does_and_the_top_explains_its_ports(source):
         assert re.match(rf"(?s)// {name}: \S.*\n// Protocol: \S.*\n// Latency: \S", comment), name
     ports = text[text.index("\nmodule ") : text.index("\n);")].splitlines()[2:]
     assert ports
+    assert text.isascii()
     assert all(re.search(r"  // \w", line) for line in ports)
 
 

@@ -70,7 +70,7 @@ def test_an_edit_is_kept_by_update_and_voids_the_last_verification(project):
 def test_an_edited_core_exits_1_and_says_where(cli, small):
     source = small / "rtl/reader.v"
     good = source.read_text()
-    source.write_text(good.replace("= inner_partial + ", "= inner_partial - "))
+    source.write_text(good.replace("inner_partial} + ", "inner_partial} - "))
     shown = cli("verify", small, "--sim", "icarus", "--samples", 3, status=1)
     for part in ("sample 0", "mean", "in bit", "expected", "got", "wrong: head", "mismatch.fst"):
         assert part in shown

@@ -279,12 +279,13 @@ def driving(port, value):
 
     def damage(text):
         top, rest = text.split("endmodule", 1)
-        direction, bits = re.search(rf"(input|output) (\S* ?){port};", top).groups()
-        own = rf"^(?!module| *(?:input|output|wire) )(.*)\b{port}\b"
-        top = re.sub(own, r"\1cut", top, flags=re.MULTILINE)
-        held = "cut" if direction == "input" else port
-        top = top.replace(");\n", f");\nwire {bits}cut;\n", 1)
-        return f"{top}assign {held} = {value};\nendmodule{rest}"
+        opening, body = top.split("\n);\n", 1)
+        direction, bits = re.search(rf"(input|output) +wire (\S* ?){port}\b", opening).groups()
+        body, held = (
+            re.sub(rf"(?<![.\w]){port}\b", "cut", body),
+            "cut" if direction == "input" else port,
+        )
+        return f"{opening}\n);\nwire {bits}cut;\n{body}assign {held} = {value};\nendmodule{rest}"
 
     return damage
 
@@ -297,7 +298,7 @@ def driving(port, value):
         ("_results.hex", lambda text: text[: text.rindex("3_")], "results is missing, short"),
         ("_results.hex", lambda text: text[:-2] + "x\n", "or damaged"),
         ("_results.hex", lambda text: text[:-2] + "7\n", "a result differs"),
-        (".v", lambda text: text.replace(") + $signed(", ") - $signed("), "a result differs"),
+        (".v", lambda text: text.replace("total + ", "total - "), "a result differs"),
         (".v", driving("m_axis_tdata", "128'bx"), "a result differs"),
         (".v", driving("m_axis_tlast", "0"), "a result differs"),
         (".v", driving("m_axis_tvalid", "1'bz"), "X or Z"),

@@ -18,7 +18,7 @@ def test_prove_saves_its_findings_and_exits_1_on_a_fault(cli, small):
     assert "for all time" in (small / "report.html").read_text()
 
     source = small / "rtl/dut.v"
-    source.write_text(source.read_text().replace("= o_ready | ", "= 1 | "))
+    source.write_text(source.read_text().replace("(o_ready | ", "(1 | "))
     assert shiftpair.report(small)["prove"] is None
     shown = cli("prove", small, status=1)
     for part in ("Edited", "FAIL      output_steady", "prove/output_steady.vcd"):
@@ -39,7 +39,7 @@ def test_a_core_of_another_design_is_to_be_written_again(cli, small):
     ("arguments", "cause"),
     [
         ("prove --seconds 0", "greater than 0"),
-        ("verify --netlist xc7", "no open model"),
+        ("verify --netlist gw1nr-9", "no model here"),
         ("verify --netlist up5k --sim icarus", "leave out --sim"),
         ("verify --netlist zynq", "no device 'zynq'"),
     ],

@@ -34,7 +34,7 @@ def test_a_log_becomes_a_core_whose_windows_everything_agrees_on(tmp_path, cli):
     assert len(pure) == shiftpair.export(folder)["test"]["samples"]
 
     form = IntegerModel.load(folder / "model.npz").input
-    codes = Dataset.load(folder / "vectors.npz")[:1].inputs(form)[0]
+    codes = Dataset.load(folder / "vectors.npz")[:1].sent(form)[0]
     values = ", ".join(f"{{{ax}, {az}}}" for ax, az in fresh[["ax", "az"]][:48].to_numpy())
     (tmp_path / "main.c").write_text(
         f'#include <stdio.h>\n#include "hum.h"\ndouble v[HUM_WINDOW][HUM_COLUMNS] = {{{values}}};'

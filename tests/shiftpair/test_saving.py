@@ -109,7 +109,7 @@ def test_a_file_that_is_too_large_is_named(small, small_table, tmp_path):
 
 
 def test_a_cap_on_address_space_is_named(small):
-    said = refusal_under(resource.RLIMIT_AS, 3 << 30, "verilog", small)
+    said = refusal_under(resource.RLIMIT_AS, 3 << 30, "prove", small)
     assert "capped at 3.0 GiB: raise that with 'ulimit -v'" in said
 
 

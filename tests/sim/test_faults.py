@@ -52,7 +52,7 @@ def test_a_weight_that_no_real_sample_uses_is_still_caught(dut):
 
 
 def test_a_corrupt_threshold_names_its_layer(dut):
-    edit(dut, "dut__activation2", r" - \$signed\(.*\);", " - $signed(8'h00);")
+    edit(dut, "dut__activation2", r" - 11'd\d+;", " - 11'd0;")
     fault = fault_in(dut)
     assert fault.first_wrong_layer == "layer 2"
     assert "the code of unit" in fault.message
@@ -68,16 +68,22 @@ def test_a_corrupt_decoder_names_the_head(dut):
 @pytest.mark.parametrize(
     ("module", "pattern", "replacement", "test", "cause"),
     [
-        ("dut__outlet", r"o_payload <= (\w+)", r"o_payload <= \1 ^ 33'hx00", REAL, "X or Z"),
-        ("dut__outlet", r"o_valid <= \w+", "o_valid <= 1'bx", RESET, "X or Z"),
-        ("dut__weights", r"words\[3\] = .*", "", REAL, "X or Z"),
-        ("dut__outlet", r"o_valid <= \w+", "o_valid <= 0", REAL, "hung"),
-        ("dut__inlet", r"i_ready <= \w+", "i_ready <= 0", REAL, "hung"),
-        ("dut__outlet", r"o_valid <= \w+", "o_valid <= 1", REAL, "no sample had asked"),
+        ("dut__outlet", r"o_payload <= (i_payload)", r"o_payload <= \1 ^ 33'hx00", REAL, "X or Z"),
+        ("dut__outlet", r"o_valid <= i_valid[^;]*", "o_valid <= 1'bx", RESET, "X or Z"),
+        ("dut__weights", r"words\[3\] = [^;]*;", "", REAL, "X or Z"),
+        ("dut__outlet", r"o_valid <= i_valid[^;]*", "o_valid <= 0", REAL, "hung"),
+        ("dut__inlet", r"i_ready <= ~[^;]*", "i_ready <= 0", REAL, "hung"),
+        ("dut__outlet", r"o_valid <= i_valid[^;]*", "o_valid <= 1", REAL, "no sample had asked"),
         ("dut__outlet", r"= o_ready \| ", "= 1 | ", "sink_stalls", "changed before"),
-        ("dut__outlet", r"o_payload <= (\w+)", r"o_payload <= {1'b1, \1[31:0]}", REAL, "4 bytes"),
-        ("dut__reader", r"past_end \? 2'h2", "past_end ? 2'h0", "wrong_lengths", "status differs"),
-        ("dut__lane", r"= rst;", "= 0;", RESET, "differs"),
+        (
+            "dut__outlet",
+            r"o_payload <= (i_payload)",
+            r"o_payload <= {1'b1, \1[31:0]}",
+            REAL,
+            "4 bytes",
+        ),
+        ("dut__reader", r"past_end \? 2'd2", "past_end ? 2'd0", "wrong_lengths", "status differs"),
+        ("dut__lane", r"if \(rst\)", "if (0)", RESET, "differs"),
     ],
 )
 def test_a_broken_rule_is_named(dut, module, pattern, replacement, test, cause):
@@ -91,7 +97,7 @@ def test_a_core_slower_than_its_manifest_fails(dut):
 
 
 def test_verilog_that_does_not_compile_fails(dut):
-    edit(dut, "dut", "input clk;", "input clk")
+    edit(dut, "dut", "input  wire clk,", "input  wire clk")
     found = verify(dut)
     assert not found.passed
     assert sorted(error.split()[0] for error in found.errors) == ["Icarus", "Verilator"]

@@ -71,10 +71,38 @@ def test_a_sound_front_end_is_proved(tmp_path):
 @pytest.mark.parametrize(
     ("number", "block", "claim", "pattern", "replacement", "scenario"),
     [
-        (WINDOWS, "inlet", "slider", r"flagged <= \w+", "flagged <= 0", "overrun"),
-        (WINDOWS, "inlet", "slider", r"newest <= \w+", "newest <= newest + 1", "sliding"),
-        (TABLE, "scaler", "scaler", r"saturated <= \w+", "saturated <= 0", "front_end"),
-        (BOX, "boxer", "boxer", r"across_final <= \w+", "across_final <= column", "front_end"),
+        (
+            WINDOWS,
+            "inlet",
+            "slider",
+            r"\bflagged <= (?!\d+'[bd]\d+;)[^;]*",
+            "flagged <= 0",
+            "overrun",
+        ),
+        (
+            WINDOWS,
+            "inlet",
+            "slider",
+            r"\bnewest <= (?!\d+'[bd]\d+;)[^;]*",
+            "newest <= newest + 1",
+            "sliding",
+        ),
+        (
+            TABLE,
+            "scaler",
+            "scaler",
+            r"\bsaturated <= (?!\d+'[bd]\d+;)[^;]*",
+            "saturated <= 0",
+            "front_end",
+        ),
+        (
+            BOX,
+            "boxer",
+            "boxer",
+            r"\bacross_final <= (?!\d+'[bd]\d+;)[^;]*",
+            "across_final <= column",
+            "front_end",
+        ),
     ],
 )
 def test_a_fault_fails_its_scenario_and_its_proof(

@@ -110,8 +110,8 @@ SLOW = {
     ),
     "the manifest swaps two fields": Fault(
         "results_in_order",
-        "offset=offset,",
-        'offset=offset + {"class": 1, "component": -1}.get(name, 0),',
+        "offset=offset, stride=",
+        'offset=offset + {"class": 1, "component": -1}.get(name, 0), stride=',
         "mixture",
     ),
     "a flush does not wait for the drain": Fault(

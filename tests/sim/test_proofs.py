@@ -78,7 +78,9 @@ def test_each_assumption_names_what_discharges_it(loadable):
     assert Assumption("No record finds its queue full.", "frames_kept") in found["results_in_order"]
     assert {"lane"} < {each.discharged_by for each in found["weight_decoding"]}
     left = {each for own in found.values() for each in own if not each.discharged_by}
-    assert left == {Assumption(says, trusted=True) for says in TRUSTED.values()}
+    assert left == {
+        Assumption(says, trusted=True) for says in map(TRUSTED.get, ("memory", "loader"))
+    }
     manual = " ".join((Path(__file__).parents[2] / "docs/proofs.md").read_text().split())
     assert all(says in manual for says in TRUSTED.values())
 
@@ -140,5 +142,5 @@ def test_a_damaged_weight_image_fails(loadable):
 @pytest.mark.full_size
 def test_one_register_on_the_falling_edge_is_named(tmp_path):
     core = DESIGNS["ordinal"].dut(tmp_path)
-    edit(core, "dut__bias", r"posedge( clk\)\s+sum0 <=)", r"negedge\1")
+    edit(core, "dut__bias", r"(?s)(sum0 <= .*?;)(.*?\n  end\n)", r"\2  always @(negedge clk) \1\n")
     assert prove(core, only=["clocks"])[0].failure == "These do not: folded.bias.sum0."

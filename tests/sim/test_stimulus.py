@@ -96,7 +96,7 @@ def test_the_read_back_names_a_weight_that_no_sum_can_show(tmp_path):
         "1 of the weights differ: the stored weight from input 2 to unit 1 in layer 2"
         in (read_back(dut).errors[0])
     )
-    edit(dut, "dut__weights", r"words\[42\] = .*", "")
+    edit(dut, "dut__weights", r"words\[42\] = [^;]*;", "")
     assert "Only 53 of 54 rows" in read_back(dut).errors[0]
 
 

@@ -11,9 +11,10 @@ from shiftpair_golden.model.shift_pairs import window_codebook
 from shiftpair_hw.options import CoreOptions
 from shiftpair_hw.output.generate import generate
 from shiftpair_hw.unrolled.sharing import share, terms_of
+from shiftpair_sim.proofs.prove import prove
 from shiftpair_sim.runs import COCOTB_TESTS, run_cocotb
 from shiftpair_sim.stimulus.scenarios import REAL, RESET
-from tests.support.files import dut_in
+from tests.support.files import dut_in, edit
 from tests.support.models import random_decision_model, random_model, random_plain_model
 
 SMALL = {"inputs": 4, "hidden": [3], "sizes": [3, 1]}
@@ -97,3 +98,34 @@ def test_what_cannot_be_unrolled_is_refused():
         generate(windowed, CoreOptions(unrolled=True))
     with pytest.raises(InputError, match="--lanes does not apply"):
         CoreOptions.of(unrolled=True, lanes=4)
+
+
+def failures(dut):
+    """Of the datapath. The streams' claims are left out."""
+    return {each.name: each.failure for each in prove(dut, only=["none"]) if each.failure}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.regression] * (n != "channels")) for n in MODELS]
+)
+def test_the_arithmetic_is_proved(tmp_path, name):
+    assert failures(unrolled(tmp_path, name)) == {}
+
+
+@pytest.mark.full_size
+@pytest.mark.parametrize(
+    ("old", "new", "broken", "cause"),
+    [
+        (r"(part\w+ <= .*) \+ ", r"\1 - ", "adders", "unit"),
+        (r"(part\w+ <= .*) \+ ", r"\1 ^ ", "adders", "xor cell"),
+        (r"(wire .*layer2_sum0 = )(.*);", r"\1\2 + 1'b1;", "adders", "is not the model's"),
+        (r"(wire .*layer1_code0 = )([^;]*);", r"\1(\2) | 1'b1;", "activations", "another code"),
+        (r"(?s)if \(advance\)( begin  // Stage 2)", r"\1", "stages", "not so"),
+        (r"(status_at3 <= status_at)2", r"\g<1>1", "stages", "not so"),
+        (r"(?s).*", lambda text: text[0].replace("layer2_", "other_"), "adders", "The head reads"),
+    ],
+)
+def test_each_proof_fails_on_its_own_fault(tmp_path, old, new, broken, cause):
+    dut = unrolled(tmp_path, "sigmoids")
+    edit(dut, "sigmoids__datapath", old, new)
+    assert cause in failures(dut)[broken]

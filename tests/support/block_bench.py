@@ -12,7 +12,8 @@ from shiftpair_sim.simulators.cocotb_runs import current_job, run_bench
 
 def simulate(block, folder, test, bench=__name__, **job):
     source = folder / "block.v"
-    source.write_text(to_verilog(block, "block"))
+    # Only then are the fields of a payload nets of their own.
+    source.write_text("`define FORMAL\n" + to_verilog(block, "block"))
     (outcome,) = run_bench([source], top="block", bench=bench, tests=[test], job=job, folder=folder)
     assert outcome.failure is None, outcome.failure
 

@@ -19,12 +19,18 @@ _MAX_THRESHOLDS = 32
 
 
 def scaled_format(
-    rows: Dataset, bits: int, channels: int | None = None, *, straight: bool = False
+    rows: Dataset,
+    bits: int,
+    channels: int | None = None,
+    *,
+    straight: bool = False,
+    lopsided: bool = False,
 ) -> InputFormat:
     """Codes that fill `bits` bits, however a column is scaled or skewed. Constant ones get none.
 
     A convolution needs every column, and one scale for all those of each of its `channels`.
-    Filters need `straight` lines, since a bend would add overtones.
+    Filters need `straight` lines, since a bend would add overtones. `lopsided` codes also use
+    the most negative one, which matters where there are few.
     """
     if rows.encoding == "raster":
         return rows.raster_format
@@ -32,7 +38,7 @@ def scaled_format(
         rule = Scaled(name=PIXEL, knots=(0, max(1, rows.values.max())), codes=(0, (1 << bits) - 1))
         return format_of(rows, [rule], bits, signed=False)
     top = (1 << bits - 1) - 1
-    scaled = partial(_scaled, top=top, straight=straight)
+    scaled = partial(_scaled, codes=(-top - lopsided, top), straight=straight)
     if channels and not rows.window:
         return format_of(rows, _channel_rules(rows, channels, scaled), bits, signed=True)
     rules = _rules(rows, scaled, hot=(top + 1) // 2)
@@ -113,16 +119,16 @@ def is_heavy_tailed(values: Floats) -> bool:
     return bool(high - low > _HEAVY_TAIL * (upper - lower))
 
 
-def _scaled(name: str, values: Floats, *, top: int, straight: bool) -> Scaled:
+def _scaled(name: str, values: Floats, *, codes: tuple[int, int], straight: bool) -> Scaled:
     """One straight line, or for a heavy tail, one bent so that the codes come out normal."""
     # A code of 0 costs the core no cycle, so a floor that most samples lie on gets it.
-    bottom = 0 if (values == values.min()).mean() > 0.5 else -top
+    bottom = 0 if (values == values.min()).mean() > 0.5 else codes[0]
     shares = np.array([0.0, 1.0])
     if not straight and is_heavy_tailed(values):
         shares = np.array([0, *map(NormalDist().cdf, _KNOT_DEVIATIONS[1:-1]), 1])
     knots, first = np.unique(np.quantile(capped_repeats(values), shares), return_index=True)
-    codes = np.rint(np.interp(first, [0, int(first[-1])], [bottom, top])).astype(int)
-    return Scaled(name=name, knots=knots.tolist(), codes=codes.tolist())
+    own = np.rint(np.interp(first, [0, int(first[-1])], [bottom, codes[1]])).astype(int)
+    return Scaled(name=name, knots=knots.tolist(), codes=own.tolist())
 
 
 def _thermometer(

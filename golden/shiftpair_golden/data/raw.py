@@ -28,7 +28,9 @@ _USUAL_BITS = (16, MAX_RAW_BITS)
 
 def with_front_end(form: InputFormat, rows: Dataset, options: TrainOptions) -> InputFormat:
     """By default for a recording, and for a table with whole numbers that are more than flags."""
-    if rows.encoding not in ("table", "windows") or options.front_end is False:
+    # A scaler for each column would be larger than many a core that is trained for area.
+    wanted = options.with_defaults(front_end=False) if getattr(options, "area", 0) else options
+    if rows.encoding not in ("table", "windows") or wanted.front_end is False:
         options.refuse("pictures, or to a core with no front end", "raw_bits")
         require(not options.front_end, "the front end of pictures is --box, which takes ink")
         return form

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from shiftpair_golden.archive import optional
 from shiftpair_golden.arrays import Array, Floats, float_chunks
 from shiftpair_golden.data.fences import fence_inputs
 from shiftpair_golden.errors import listed
@@ -26,10 +27,14 @@ FENCE_COST = 4096
 _COSTS = (1, 2, 3, 5, 8, 12, FENCE_COST)
 
 
+def whole_window() -> Codebook:
+    return window_codebook(_LOWEST, 15)
+
+
 @cache
 def _codebook() -> Codebook:
     """One for all data, since log odds have no scale of their own."""
-    window = window_codebook(_LOWEST, 15)
+    window = whole_window()
     codes = window.nearest(np.array([0, *_COSTS, *np.negative(_COSTS)], float))
     return Codebook(lowest=_LOWEST, code_bits=4, pairs=window.pairs[codes])
 
@@ -41,6 +46,11 @@ def costs(mixture: Mixture, form: InputFormat) -> tuple[Floats, Floats]:
     """
     weights = -mixture.log_odds - logit(mixture.background)[:, None]
     bias = -mixture.bias - mixture.log_background(np.zeros(form.size))
+    return with_fences(weights, bias, form)
+
+
+def with_fences(weights: Floats, bias: Floats, form: InputFormat) -> tuple[Floats, Floats]:
+    """Changes both in place. Within the fences, each sum stays as it was."""
     below, above = fence_inputs(form)
     bias += (weights[below] + FENCE_COST).sum(axis=0)
     weights[below], weights[above] = -FENCE_COST, FENCE_COST
@@ -65,7 +75,8 @@ def cost_model(mixture: Mixture, form: InputFormat, size: int) -> IntegerModel:
 class TrainedDensity(Trained):
     """`held_out` has the normal samples' sorted scores, from integer models that lacked them.
 
-    The core has `size` components. The `steady` columns never changed.
+    The core has `size` components. The `steady` columns never changed. Training for area
+    leaves a `thinned` layer, which takes the mixture's place.
     """
 
     format_name = "a shiftpair density"
@@ -75,6 +86,7 @@ class TrainedDensity(Trained):
     size: int
     held_out: HeldOut
     steady: tuple[str, ...]
+    thinned: Layer | None = optional(None)
 
     @property
     def is_coarse(self) -> bool:
@@ -91,14 +103,16 @@ class TrainedDensity(Trained):
         return found
 
     def export(self, options: AnomalyExport) -> IntegerModel:
-        bare = cost_model(self.mixture, self.input, self.size)
+        layer = self.thinned or cost_model(self.mixture, self.input, self.size).layers[0]
         task, calibration = (
             Anomalies(AnomalyHead(size=self.size)),
             Calibration(None, UNIT, self.held_out),
         )
-        return task.export(self.input, bare.layers, calibration, options)
+        return task.export(self.input, (layer,), calibration, options)
 
     def float_stages(self, model: IntegerModel, test_inputs: Array) -> dict[str, Array]:
         (weights, bias), task = costs(self.mixture, self.input), self.task(model)
+        if self.thinned:
+            weights, bias = UNIT * self.thinned.weights, UNIT * self.thinned.bias
         sums = (chunk @ weights + bias for chunk in float_chunks(test_inputs, np.float64))
         return {"float": np.concatenate(list(map(task.float_answers, sums)))}

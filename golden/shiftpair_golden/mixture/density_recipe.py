@@ -1,6 +1,7 @@
 """`anomaly`: structural EM on normal rows, sized by how well it tells them from made-up ones."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,19 +9,22 @@ from shiftpair_golden.arrays import Array, Floats, Integers
 from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.data.fences import fenced_format, fences_crossed
 from shiftpair_golden.data.raw import with_front_end, with_front_end_of
-from shiftpair_golden.data.splitting import Fold, cross_folds
+from shiftpair_golden.data.splitting import Fold, cross_folds, hold_out
 from shiftpair_golden.errors import require
 from shiftpair_golden.mixture.density import FENCE_COST, UNIT, TrainedDensity, cost_model
 from shiftpair_golden.mixture.em import StructuralEm
+from shiftpair_golden.mixture.for_area import thin_density
 from shiftpair_golden.mixture.recipes import MAX_COMPONENTS
 from shiftpair_golden.mixture.structural import Mixture
 from shiftpair_golden.model.evaluate import evaluate
+from shiftpair_golden.model.heads import AnomalyHead
 from shiftpair_golden.model.input_format import InputFormat
-from shiftpair_golden.model.integer_model import check_weights
+from shiftpair_golden.model.integer_model import IntegerModel, check_weights
 from shiftpair_golden.options.training import AnomalyOptions
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_golden.tasks.anomaly import auc
 from shiftpair_golden.tasks.task import HeldOut
+from shiftpair_golden.training.area.cost import lut_price
 from shiftpair_golden.training.search import Space, Trial, search
 
 _EM_ROWS, _EM_STEPS, _PRIOR = 20_000, 100, 0.1
@@ -29,6 +33,7 @@ _USUAL_WEIGHTS = 1 << 17  # half of what a UP5K's large RAM holds
 _SWAPPED, _STRETCH = 0.25, 0.25
 _MANY_ROWS, _FOLDS_OF_FEW, _FOLDS_OF_MANY = 5_000, 10, 4
 _FEW_COLUMNS = 8
+_LIMIT_ROWS, _LIMIT_SHARES = 500, (0.2, 0.5)
 
 
 def train(
@@ -44,23 +49,54 @@ def train(
     )
     learner = _Learner(data, form, options.seed)
     stated = like.size if like else options.components
+    steady = zip(data.columns, np.ptp(data.by_column, axis=0), strict=True)
+    known: dict[str, Any] = {
+        "input": form,
+        "steady": tuple(c.name for c, span in steady if not span and not c.categories),
+    }
+    if stated is not None:
+        fits = 1 <= stated <= MAX_COMPONENTS
+        require(fits, f"--components is 1 to {MAX_COMPONENTS:,}, not {stated:,}")
+        check_weights(stated * learner.form.size)
+    if options.area:
+        return _for_area(learner, options, progress, known)
     if stated is None:
         found = search(learner, _space(len(data), learner.form.size), data, options.seed, progress)
         mixture, trial = found.model, found.trial
     else:
-        fits = 1 <= stated <= MAX_COMPONENTS
-        require(fits, f"--components is 1 to {MAX_COMPONENTS:,}, not {stated:,}")
-        check_weights(stated * learner.form.size)
         rows = np.random.default_rng(options.seed).permutation(len(data))
         trial = Trial((stated,), _PRIOR, _EM_STEPS)
         mixture = learner.fit(trial, Fold(rows, rows[:0]), "Structural EM", progress)
-    steady = zip(data.columns, np.ptp(data.by_column, axis=0), strict=True)
+    held_out = _held_out(learner, mixture, trial, progress)
+    return TrainedDensity(mixture=mixture, size=stated or len(mixture), held_out=held_out, **known)
+
+
+def _for_area(
+    learner: _Learner, options: AnomalyOptions, progress: Progress, known: dict[str, Any]
+) -> TrainedDensity:
+    """The layer learns to tell rows from made-up ones. Rows that it never saw set the limit."""
+    data, form = learner.data, learner.form
+    share = np.clip(_LIMIT_ROWS / len(data), *_LIMIT_SHARES)
+    fold = hold_out(data, options.seed, share)
+    train, fresh = data[fold.train[:_EM_ROWS]], data[fold.validation]
+
+    def contrasted(rows: Dataset, copies: int) -> tuple[Array, Array]:
+        normal = rows[np.tile(np.arange(len(rows)), copies)]
+        made_up = normal.model_copy(update={"values": learner.made_up(normal.values)})
+        return normal.inputs(form), made_up.inputs(form)
+
+    def start(size: int) -> Mixture:
+        return learner.fit(Trial((size,), _PRIOR, _EM_STEPS), fold, "", silent)
+
+    samples = contrasted(train, -(-_EM_ROWS // 2 // len(train))), contrasted(fresh, 1)
+    price = lut_price(options.area, len(train))
+    layer, mixture = thin_density(form, start, *samples, price, options, progress)
+    model = IntegerModel(input=form, layers=(layer,), head=AnomalyHead(size=layer.units))
+    scores = UNIT * evaluate(model, fresh.inputs(form))["score"][:, 0]
+    ordered = np.sort(scores + FENCE_COST * fences_crossed(data[fold.train], fresh))
+    held_out = HeldOut(scores=ordered[:, None], classes=np.zeros(len(ordered), int))
     return TrainedDensity(
-        input=learner.form,
-        mixture=mixture,
-        size=stated or len(mixture),
-        held_out=_held_out(learner, mixture, trial, progress),
-        steady=tuple(each.name for each, span in steady if not span and not each.categories),
+        mixture=mixture, size=layer.units, held_out=held_out, thinned=layer, for_area=True, **known
     )
 
 
@@ -141,13 +177,13 @@ class _Learner:
 
     def outputs(self, model: Mixture, rows: Integers) -> Floats:
         normal = self.data[rows]
-        made_up = normal.model_copy(update={"values": self._made_up(normal.values)})
+        made_up = normal.model_copy(update={"values": self.made_up(normal.values)})
         return np.stack([self.scores(model, each) for each in (normal, made_up)], axis=1)
 
     def validation_loss(self, outputs: Floats, rows: Integers) -> float:
         return 1 - auc(outputs[:, 0], outputs[:, 1])
 
-    def _made_up(self, values: Floats) -> Array:
+    def made_up(self, values: Floats) -> Array:
         """Some of a row's values are another row's, and all lie a little further from the mean."""
         rng = np.random.default_rng(self.seed)
         others = self.data.values[rng.integers(len(self.data), size=len(values))]

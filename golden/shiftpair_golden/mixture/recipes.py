@@ -8,11 +8,12 @@ from shiftpair_golden.arrays import Array, Bits, Floats, Integers
 from shiftpair_golden.data.dataset import NORMALISED_RASTER, Dataset
 from shiftpair_golden.data.formats import binary_format
 from shiftpair_golden.data.raw import with_front_end
-from shiftpair_golden.data.splitting import Split, hold_out
+from shiftpair_golden.data.splitting import Split, hold_out, validation_folds
 from shiftpair_golden.errors import choose, require
 from shiftpair_golden.mixture.em import StructuralEm
 from shiftpair_golden.mixture.export import decision_head, score_layer
 from shiftpair_golden.mixture.features import PAPER_THRESHOLD, binary, feature_classifier
+from shiftpair_golden.mixture.for_area import thin_mixture
 from shiftpair_golden.mixture.measures import measure
 from shiftpair_golden.mixture.presets import PAPER_SIZES, PRESETS, Preset
 from shiftpair_golden.mixture.structural import Mixture
@@ -29,6 +30,7 @@ from shiftpair_golden.options.training import MixtureOptions
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_golden.tasks.classes import ClassObjective, class_labels
 from shiftpair_golden.threads import one_thread
+from shiftpair_golden.training.area.lowering import codebooks_for
 
 MAX_COMPONENTS = 4096
 _VALIDATION_SHARE = 1 / 20
@@ -49,7 +51,14 @@ def train(
         return like.codebook if like else best_codebook(weights, options.weight_bits)
 
     fixed = like.core.classes if like else None
-    if data.encoding == "raster":
+    if options.area:
+        form = data.raster_format if data.encoding == "raster" else binary_format(data)
+        form, fold = with_front_end(form, data, options), validation_folds(data, options.seed)[0]
+        _check_components(options.components or len(labels), len(labels), form.size)
+        core, start = thin_mixture(data, form, objective, fold, options, progress)
+        (codebook,), rows = codebooks_for([core.log_odds]), fold.validation
+        fitted, scores = np.arange(len(data)), core.class_scores(data[rows].inputs(form))
+    elif data.encoding == "raster":
         preset = preset.suited_to(len(data), len(labels), options)
         # A front end makes the raster, and nothing evens out its strokes.
         form = data.raster_format if preset.tuning or data.box else NORMALISED_RASTER
@@ -96,6 +105,7 @@ def train(
         classifier=classifier,
         validation=validation,
         held_out=objective.held_out(scores, rows),
+        for_area=bool(options.area),
     )
 
 

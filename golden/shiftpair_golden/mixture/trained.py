@@ -60,7 +60,7 @@ class TrainedMixture(Trained):
         return self.codebook.code_bits < 8
 
     def completed(self, options: ExportOptions) -> ExportOptions:
-        return with_usual_priors(options, self.held_out)
+        return with_usual_priors(super().completed(options), self.held_out)
 
     def export(self, options: MixtureExport) -> IntegerModel:
         """The rule is the `best` component's class, or the paper's classifier over `features`."""

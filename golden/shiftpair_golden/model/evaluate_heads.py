@@ -84,15 +84,17 @@ class Decoder:
         moments[1] >>= 2 * head.probability_bits
 
 
-def _margin_fields(by_class: Integers, reject_below: int) -> Fields:
+def _margin_fields(by_class: Integers, head: ClassHead | DecisionHead) -> Fields:
+    if not head.margin:
+        return {}
     second, best = np.sort(by_class, axis=1)[:, -2:].T.astype(np.int64)
     margin = (best - second)[:, None]
-    return {"margin": margin, "reject": (margin < reject_below).view(np.uint8)}
+    return {"margin": margin, "reject": (margin < head.reject_below).view(np.uint8)}
 
 
 def _classify(head: ClassHead, all_sums: list[Integers], all_activations: list[Integers]) -> Fields:
     winner = all_sums[-1].argmax(axis=1, keepdims=True)
-    return {"class": winner} | _margin_fields(all_sums[-1], head.reject_below)
+    return {"class": winner} | _margin_fields(all_sums[-1], head)
 
 
 def _classify_beside_values(
@@ -119,7 +121,7 @@ class Decider:
         winner = scores.argmax(axis=1, keepdims=True)
         votes = all_sums[-1].argmax(axis=1, keepdims=True) if len(all_sums) > 1 else None
         fields = {"class": self._classes[winner] if votes is None else votes, "component": winner}
-        fields |= _margin_fields(by_class, self._head.reject_below)
+        fields |= _margin_fields(by_class, self._head)
         if self._head.features:
             fields["features"] = np.packbits(all_activations[0], axis=1, bitorder="little")
         return fields

@@ -159,6 +159,7 @@ class DecisionHead(_Head):
     any other class, and a margin under `reject_below` sets the reject flag. With one layer the
     class is the winner's. With more, it is the last layer's unit with the greatest sum. Every tie
     goes to the earlier unit. With `features`, the result also carries the first layer's codes.
+    Without `margin`, it has neither that nor the flag.
     """
 
     kind: Literal["decision"] = "decision"
@@ -166,6 +167,7 @@ class DecisionHead(_Head):
     classes: tuple[int, ...]
     reject_below: int = Field(ge=0)
     features: bool = False
+    margin: bool = optional(True)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -182,18 +184,25 @@ class DecisionHead(_Head):
 
     @property
     def fixed_parts(self) -> dict[str, object]:
-        return {"the components' classes": self.classes, "the features": self.features}
+        own = {"the components' classes": self.classes, "the features": self.features}
+        return own | ({} if self.margin else {"the margin": False})
 
 
 class ClassHead(_Head):
     """The class is the last layer's unit with the greatest sum, and a tie goes to the earlier.
 
     The margin is its lead over the next, and a margin under `reject_below` sets the reject flag.
+    Without `margin`, the result has neither.
     """
 
     kind: Literal["class"] = "class"
     labels: tuple[str, ...] = Field(min_length=2)
     reject_below: int = Field(default=0, ge=0)
+    margin: bool = optional(True)
+
+    @property
+    def fixed_parts(self) -> dict[str, object]:
+        return {} if self.margin else {"the margin": False}
 
     @property
     def size(self) -> int:

@@ -44,7 +44,8 @@ class FloatLayer(Connected):
     has the shape of the weights. With a `mask`, only the weights that it marks get a gradient.
 
     A unit's weights are doubled `channel_shifts` times before they are rounded, and halved after.
-    The outputs are clipped to any `span`, which a quantised file states for each tensor.
+    The outputs are clipped to any `span`, which a quantised file states for each tensor. With
+    `bits`, its codes have so many, whatever the other layers' have.
     """
 
     weights: StoredFloats
@@ -56,6 +57,7 @@ class FloatLayer(Connected):
     residual_gain: float = optional(1.0)
     channel_shifts: StoredIntegers | None = optional(None)
     span: tuple[float, float] | None = optional(None)
+    bits: int | None = optional(None)
 
     @classmethod
     def plain(
@@ -168,12 +170,11 @@ class FloatLayer(Connected):
         inputs: Floats,
         codebook: Codebook | None = None,
         bits: int | None = None,
-        steps: Floats | None = None,
         *,
         residual: Floats | None = None,
         training: bool = False,
     ) -> Forward:
-        """Weights are rounded to `codebook`, and outputs to `bits` or to each unit's own step."""
+        """Weights are rounded to `codebook`, and with `bits` the outputs are too."""
         weights, batch = self.rounded_weights(codebook) if codebook else self.weights, None
         if training and self.norm:
             sums, batch = self.norm.forward(products(terms(inputs, self), weights))
@@ -181,12 +182,11 @@ class FloatLayer(Connected):
             sums = self._added(sums, residual)
         else:
             sums = self.sums(inputs, weights, residual=residual)
+        bits = bits and (self.bits or bits)
         outputs, slopes = activate(self.activation, sums, bits) if self.activation else (sums, None)
         if self.span:
             free, outputs = outputs, outputs.clip(*self.span)
             slopes = (free == outputs) * (True if slopes is None else slopes)
-        if steps is not None:
-            outputs = np.rint(outputs / steps) * steps
         return Forward(inputs, weights, outputs, slopes, batch, sums)
 
     def backward(self, forward: Forward, gradient: Floats, *, to_inputs: bool) -> Backward:

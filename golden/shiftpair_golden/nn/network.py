@@ -24,11 +24,10 @@ from shiftpair_golden.nn.layers import Backward, FloatLayer, Forward
 
 @dataclass(frozen=True)
 class Precision:
-    """The quantisers in the forward pass. `steps` are those of each layer's units."""
+    """The quantisers in the forward pass."""
 
     codebooks: Sequence[Codebook] | None = None
     hidden_bits: int | None = None
-    steps: Sequence[Floats] | None = None
 
 
 FLOAT = Precision()
@@ -117,9 +116,10 @@ class Network(Frozen):
 
     def steps(self, hidden_bits: int) -> list[float]:
         """What one count is worth in the input, and in each hidden tensor."""
-        hidden = [layer.activation for layer in self.layers[:-1]]
-        require(all(hidden), "a hidden layer with no activation has no codes")
-        return [self.input_scale, *(code_step(each, hidden_bits) for each in hidden if each)]
+        hidden = [(layer.activation, layer.bits or hidden_bits) for layer in self.layers[:-1]]
+        steps = [code_step(activation, bits) for activation, bits in hidden if activation]
+        require(len(steps) == len(hidden), "a hidden layer with no activation has no codes")
+        return [self.input_scale, *steps]
 
     def tails(self, hidden_bits: int) -> list[Self]:
         """Item n is what is left after n layers. It takes the codes of the last of those.
@@ -216,7 +216,6 @@ class Network(Frozen):
                 else tensors[-1],
                 precision.codebooks[number] if precision.codebooks else None,
                 precision.hidden_bits,
-                precision.steps[number] if precision.steps else None,
                 residual=None if layer.residual is None else tensors[layer.residual],
                 training=training,
             )

@@ -35,7 +35,7 @@ class Adam:
     """
 
     epochs: int
-    rates: Sequence[float]
+    rates: Sequence[float | Floats]
     batch: int = 256
     weight_decay: float = 0
     decays: tuple[float, float] = (0.9, 0.995)

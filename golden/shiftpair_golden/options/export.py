@@ -36,6 +36,10 @@ class ExportOptions(Options):
         False, "", "Go on with a model that fails its checks, such as against the constant answer."
     )
 
+    def for_area(self) -> Self:
+        """With the defaults of a model that was trained for area."""
+        return self
+
 
 class OrdinalExport(ExportOptions):
     variance: bool | None = option(
@@ -54,9 +58,18 @@ class ClassExport(ExportOptions):
         None, "PERCENT", "Of two classes: the share of normal samples to alarm on.", gt=0, lt=100
     )
     alarm: str | None = option(None, "CLASS", "The class that is an alarm.", "a much rarer one")
+    margin: bool = option(
+        True, "", "Give a class's margin and the reject flag.", "on, but off with --area"
+    )
+
+    def for_area(self) -> Self:
+        """A margin takes more logic than the class itself, so it must be asked for."""
+        return self.with_defaults(margin=bool(self.stated.get("reject_pct")))
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if not self.margin and self.stated.get("reject_pct"):
+            raise InputError("--reject-pct needs --margin")
         if self.false_alarm_pct:
             self.refuse("a decision that --false-alarm-pct sets", "priors")
         else:

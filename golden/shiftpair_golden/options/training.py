@@ -71,7 +71,23 @@ class TrainOptions(WeightOptions):
         return False
 
 
-class MixtureOptions(TrainOptions):
+class AreaOptions(TrainOptions):
+    area: float = option(0, "X", "Trade error for size; 0.01 to 1 is usual.", "off", ge=0, le=1000)
+    terms: int = option(2, "N", "With --area: the most terms of a weight, 1 or 2.", ge=1, le=2)
+
+    @model_validator(mode="after")
+    def _check_area(self) -> Self:
+        if self.area:
+            self.refuse(
+                "training for area, which rounds each weight by itself", "weight_bits", "like"
+            )
+            require(self.preset == "default", f"--preset {self.preset} does not apply with --area")
+        else:
+            require("terms" not in self.model_fields_set, "--terms needs an --area above 0")
+        return self
+
+
+class MixtureOptions(AreaOptions):
     components: int | None = option(None, "N", "Its size, over all classes.", _CHOSEN)
 
 
@@ -93,7 +109,7 @@ class NetworkOptions(TrainOptions, CodeOptions):
     )
 
 
-class ClassifierOptions(NetworkOptions):
+class ClassifierOptions(AreaOptions, NetworkOptions):
     input_bits: int = option(8, "N", "Of an input's code: 2 to 16.", ge=2, le=16)
     layers: Annotated[str, BeforeValidator(tidy_layers)] | None = option(
         None,
@@ -108,6 +124,9 @@ class ClassifierOptions(NetworkOptions):
         if self.layers:
             self.refuse("a network that --layers states", "hidden")
             require(self.preset != "paper", "--layers does not apply to the paper's network")
+        if self.area:
+            self.refuse("training for area, whose layers are dense. Give --hidden", "layers")
+            require(self.activation == "relu", "sigmoids do not apply to training for area")
         if self._has_windows:
             require(self.activation == "relu", "sigmoids apply only to plain dense layers")
         return self
@@ -121,7 +140,7 @@ class ClassifierOptions(NetworkOptions):
     @property
     def convolves(self) -> bool:
         usual = self.hidden is None and self.activation == "relu" and self.preset != "paper"
-        return self._has_windows if self.layers else usual
+        return self._has_windows if self.layers else usual and not self.area
 
 
 class ThermometricOptions(NetworkOptions):
@@ -138,22 +157,9 @@ class OrdinalOptions(ThermometricOptions, ClassifierOptions):
     spacing: Literal["equal", "quantile"] | None = option(
         None, "NAME", "Cut a real target into 'equal' or 'quantile' steps."
     )
-    area: float = option(0, "X", "Trade error for size; 0.01 to 1 is usual.", "off", ge=0, le=1000)
-    terms: int = option(2, "N", "With --area: the most terms of a weight, 1 or 2.", ge=1, le=2)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not self.area:
-            require("terms" not in self.model_fields_set, "--terms needs an --area above 0")
-            return self
-        what = "training for area, whose units are ReLUs and whose outputs are 0 or 1"
-        self.refuse(what, "output_levels", "weight_bits")
-        self.refuse("training for area, whose layers are dense. Give --hidden", "layers")
-        relu = self.activation == "relu" and self.preset == "default"
-        require(self.preset != "large", f"--preset large does not apply to {what}")
-        require(relu, f"sigmoids do not apply to {what}")
+        if self.area:
+            self.refuse("training for area, whose outputs are 0 or 1", "output_levels")
         return self
-
-    @property
-    def convolves(self) -> bool:
-        return super().convolves and not self.area

@@ -6,7 +6,7 @@ from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.errors import choose
 from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_golden.options.training import OrdinalOptions
-from shiftpair_golden.ordinal.area import recipe as for_area
+from shiftpair_golden.ordinal import for_area
 from shiftpair_golden.ordinal.targets import quantity_for
 from shiftpair_golden.progress import Progress
 from shiftpair_golden.tasks.ordinal import OrdinalObjective, thermometric_head

@@ -26,7 +26,7 @@ def quantity_for(target: Column, values: Floats, spacing: str | None = None) -> 
         places = np.array(given, float)
         require((np.diff(places) > 0).all(), f"the levels of {name!r} must rise: {given}")
         own = np.isin(distinct, places).all() and exact_quantity(name, places)
-        return own or _cut_at(name, places)
+        return own or cut_at(name, places)
     few = len(distinct) <= min(_MAX_OWN_LEVELS, len(values) / 2)
     suited = not spacing and (given == len(distinct) or (few and not given))
     if suited and (own := exact_quantity(name, distinct)):
@@ -34,8 +34,8 @@ def quantity_for(target: Column, values: Floats, spacing: str | None = None) -> 
     count = given if isinstance(given, int) else np.clip(len(values) // 50, *_CUT_LEVELS)
     shares = np.linspace(0, 1, count)
     if spacing == "equal" or not (spacing or is_heavy_tailed(values)):
-        return _cut_at(name, np.quantile(distinct[[0, -1]], shares))
-    return _cut_at(
+        return cut_at(name, np.quantile(distinct[[0, -1]], shares))
+    return cut_at(
         name,
         np.unique(
             np.quantile(capped_repeats(values), shares if spacing else cosine_quantiles(count))
@@ -67,7 +67,7 @@ def labels_for(numbers: Sequence[float] | Floats) -> tuple[str, ...]:
     return tuple(np.format_float_positional(number + 0.0, trim="-") for number in numbers)
 
 
-def _cut_at(name: str, places: Floats) -> Quantity:
+def cut_at(name: str, places: Floats) -> Quantity:
     """The grid is fine enough to give the shortest step a few counts."""
     span = 4 * np.ptp(places) / np.diff(places).min()
     return quantity_near(name, places, int(np.clip(span, _USUAL_SPAN, _MAX_SPAN - 1)))

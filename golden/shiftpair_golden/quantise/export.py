@@ -45,7 +45,7 @@ def integer_layers(
         elif isinstance(layer.activation, Curve):
             activation = _sampled(layer.activation, hidden_bits, unit)
         elif layer.activation:
-            activation, lift = _table(layer.activation, hidden_bits, unit)
+            activation, lift = _table(layer.activation, layer.bits or hidden_bits, unit)
             bias = bias + lift
         layers.append(
             Layer(

@@ -39,8 +39,8 @@ class _Classes[Deciding: (ClassHead, DecisionHead)](Task[Deciding]):
         classes, counts = np.unique(truth, return_counts=True)
         return np.full((1, 1), classes[counts.argmax()])
 
-    def doubt(self, fields: Fields) -> Array:
-        return -fields["margin"]
+    def doubt(self, fields: Fields) -> Array | None:
+        return -fields["margin"] if self.head.margin else None
 
     def labelled(self, target: int, answers: Array) -> tuple[tuple[str, ...], Integers]:
         return self.head.labels, answers[:, target]
@@ -52,7 +52,7 @@ class _Classes[Deciding: (ClassHead, DecisionHead)](Task[Deciding]):
 
     def scores(self, fields: Fields, truth: Array) -> Scores:
         """Figures by class are of the classes that the samples have."""
-        right, rejected = fields["class"] == truth, fields["reject"] != 0
+        right, rejected = fields["class"] == truth, fields.get("reject", 0 * truth) != 0
         members = {label: truth == n for n, label in enumerate(self.head.labels) if n in truth}
 
         def by_class(marked: Array, among: Array | bool = True) -> dict[str, float | None]:
@@ -80,10 +80,16 @@ class _Classes[Deciding: (ClassHead, DecisionHead)](Task[Deciding]):
         return [0] if 0 in failed and (1 in failed or not balanced) else []
 
     def _with_reject_limit(
-        self, model: IntegerModel, calibration: Calibration, offsets: Floats | None, pct: float
+        self,
+        model: IntegerModel,
+        calibration: Calibration,
+        offsets: Floats | None,
+        options: ClassExport,
     ) -> IntegerModel:
-        """The core rejects the margins that the lowest `pct` of held-out samples have."""
-        if not pct:
+        """The core rejects the margins that the lowest `reject_pct` of held-out samples have."""
+        if not options.margin:
+            return model.with_head(self.head.model_copy(update={"margin": False}))
+        if not (pct := options.reject_pct):
             return model
         if calibration.held_out is None:
             margins: Array = evaluate(model, calibration.samples())["margin"]
@@ -108,7 +114,7 @@ class Classes(_Classes[ClassHead]):
         if offsets is not None:
             layers = (*layers[:-1], _raised(layers[-1], offsets / calibration.unit))
         model = IntegerModel(input=form, layers=layers, head=self.head, input_shape=shape)
-        return self._with_reject_limit(model, calibration, offsets, options.reject_pct)
+        return self._with_reject_limit(model, calibration, offsets, options)
 
     def float_answers(self, sums: Floats) -> Array:
         return np.asarray(sums.argmax(axis=1, keepdims=True))
@@ -137,7 +143,7 @@ class Components(_Classes[DecisionHead]):
         model = IntegerModel(
             input=form, layers=(*layers[:-1], last), head=self.head, input_shape=shape
         )
-        return self._with_reject_limit(model, calibration, offsets, options.reject_pct)
+        return self._with_reject_limit(model, calibration, offsets, options)
 
     def float_answers(self, sums: Floats) -> Array:
         classes: Array = np.take(self.head.classes, sums.argmax(axis=1, keepdims=True))

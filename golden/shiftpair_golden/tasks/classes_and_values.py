@@ -4,6 +4,7 @@ import numpy as np
 
 from shiftpair_golden.arrays import Array, Fields, Floats, Integers
 from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.errors import require
 from shiftpair_golden.model.connections import TensorShape
 from shiftpair_golden.model.heads import ClassValueHead
 from shiftpair_golden.model.input_format import InputFormat
@@ -35,6 +36,7 @@ class ClassesAndValues(Task[ClassValueHead]):
         shape: TensorShape | None = None,
     ) -> IntegerModel:
         """Each task exports its own units of the last layer."""
+        require(options.margin, "a class with values beside it always has its margin")
         *hidden, last = layers
         count = len(self.head.labels)
 
@@ -47,7 +49,7 @@ class ClassesAndValues(Task[ClassValueHead]):
             form, with_units(slice(count, None)), calibration, ExportOptions(), shape
         )
         head = ClassValueHead.model_validate(
-            dict(deciding.head) | dict(valued.head) | {"kind": self.head.kind}
+            deciding.head.model_dump() | dict(valued.head) | {"kind": self.head.kind}
         )
         last = last.model_copy(update={"bias": np.r_[deciding.layers[-1].bias, last.bias[count:]]})
         return IntegerModel(input=form, layers=(*hidden, last), head=head, input_shape=shape)
@@ -78,7 +80,7 @@ class ClassesAndValues(Task[ClassValueHead]):
     def constant(self, truth: Array) -> Array:
         return np.hstack([self._classes.constant(truth[:, :1]), super().constant(truth[:, 1:])])
 
-    def doubt(self, fields: Fields) -> Array:
+    def doubt(self, fields: Fields) -> Array | None:
         return self._classes.doubt(fields)
 
     def labelled(self, target: int, answers: Array) -> tuple[tuple[str, ...], Integers]:

@@ -3,18 +3,25 @@
 from bisect import bisect
 from dataclasses import replace
 
+import numpy as np
+
 from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.errors import choose
 from shiftpair_golden.model.heads import ClassHead
+from shiftpair_golden.nn.losses import cross_entropy
 from shiftpair_golden.options.training import ClassifierOptions
 from shiftpair_golden.progress import Progress
 from shiftpair_golden.tasks.classes import ClassObjective, balancing_weights, class_labels
+from shiftpair_golden.training.area.networks import AreaTrainer, Start
+from shiftpair_golden.training.area.packed import Criterion
 from shiftpair_golden.training.recipe import WIDTHS, Preset, train_network
 from shiftpair_golden.training.sizing import Room
 from shiftpair_golden.training.trained import TrainedNetwork
 
 _MAX_FEW_INPUTS = 128
 _WIDER_FROM, _WIDEST_FROM = (1_000, 3_000), 40_000  # samples
+_AREA_STARTS = [Start((96, 48), 0.1), Start((96,), 0.1), Start((32,), 0.2)]
+_AREA_STEPS = 2_000, 16_000
 _USUAL = Preset(
     widths=WIDTHS[:-1],
     noise=0.1,
@@ -48,4 +55,24 @@ def train(
     preset = choose("preset", options.preset, dict.fromkeys(["default", "large"], _default(data)))
     head = ClassHead(labels=class_labels(data, like.label_names if like else None))
     objective = ClassObjective(head.labels, data)
+    if options.area:
+        return _for_area(data, head, objective, options, progress)
     return train_network(data, head, objective, options, preset, progress, like, room)
+
+
+def _for_area(
+    data: Dataset,
+    head: ClassHead,
+    objective: ClassObjective,
+    options: ClassifierOptions,
+    progress: Progress,
+) -> TrainedNetwork:
+    trainer = AreaTrainer(data, options, lambda rows: rows.classes_in(head.labels))
+    train, validation = trainer.fold
+    steps = int(np.clip(len(train), *_AREA_STEPS))
+    starts = _AREA_STARTS[:1] if data.values.shape[1] > _MAX_FEW_INPUTS else _AREA_STARTS
+    loss, bias = Criterion(cross_entropy), objective.first_bias(train)
+    best = trainer.best(starts, loss, bias, steps, progress)
+    scores = best.model.passes(trainer.encoded(best.input_bits).validation.inputs)[-1].outputs
+    held_out = objective.held_out(scores, validation)
+    return trainer.finished(best.model.network.layers, best, head=head, held_out=held_out)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
+from pydantic import model_validator
 
 from shiftpair_golden.archive import Archive, StoredArray, optional
 from shiftpair_golden.arrays import Array, Floats, Integers
@@ -35,6 +36,8 @@ TruthFrom = Literal["labelled", "unlabelled", "made up"]
 
 
 class Trained(Archive, ABC):
+    for_area: bool = optional(False)
+
     @abstractmethod
     def export(self, options: Any, /) -> IntegerModel: ...
 
@@ -46,10 +49,6 @@ class Trained(Archive, ABC):
     @abstractmethod
     def is_coarse(self) -> bool:
         """Whether it was trained for fewer bits than the default, which trades error for size."""
-
-    @property
-    def is_for_area(self) -> bool:
-        return False
 
     @property
     def truth_from(self) -> TruthFrom:
@@ -70,7 +69,7 @@ class Trained(Archive, ABC):
 
     def completed(self, options: ExportOptions) -> ExportOptions:
         """`options`, with the defaults that follow from the training data."""
-        return options
+        return options.for_area() if self.for_area else options
 
     def may_be_balanced(self, options: ExportOptions) -> bool:
         """Whether the decision may weigh classes otherwise than by their shares of the data."""
@@ -103,10 +102,13 @@ class TrainedNetwork(Trained):
     def label_names(self) -> tuple[str, ...]:
         return getattr(self.head, "labels", ())
 
-    @property
-    def is_for_area(self) -> bool:
-        """Only such a model's outputs are all 0 or 1, so only its mean has no fraction."""
-        return getattr(self.head, "fraction_bits", None) == 0
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, stored: Any) -> Any:
+        """Up to release 0.5.0, only a mean with no fraction showed that it was trained for area."""
+        if isinstance(head := isinstance(stored, dict) and stored.get("head"), dict):
+            stored.setdefault("for_area", head.get("fraction_bits") == 0)
+        return stored
 
     @property
     def is_coarse(self) -> bool:
@@ -117,6 +119,7 @@ class TrainedNetwork(Trained):
 
     def completed(self, options: ExportOptions) -> ExportOptions:
         """An imported network keeps its own decision."""
+        options = super().completed(options)
         return with_usual_priors(options, self.held_out) if self.original is None else options
 
     def may_be_balanced(self, options: ExportOptions) -> bool:

@@ -15,7 +15,10 @@ from shiftpair_hw.framing import Flag, InputFrame
 from shiftpair_hw.frontend.items import items
 from shiftpair_hw.frontend.ramps import ramped
 from shiftpair_hw.logic import counter, extremes, lookup, named, shape_for, step
-from shiftpair_hw.pipeline import Pipeline, Staged, reduce_tree
+from shiftpair_hw.pipeline import operations
+from shiftpair_hw.pipeline.operations import Staged, after, at, choice, constant
+from shiftpair_hw.pipeline.parts import reduce_tree
+from shiftpair_hw.pipeline.signals import Signals
 
 
 class StepTable:
@@ -36,15 +39,15 @@ class StepTable:
         words = [layout.const(row).as_bits() for row in rows]
         self.contents = Contents(words, unsigned(layout.size), loadable)
 
-    def read(self, m: Module, load: Any, name: str, address: Value) -> dict[str, Staged]:
+    def read(
+        self, m: Module, signals: Signals, load: Any, name: str, address: Value
+    ) -> dict[str, Staged]:
         """The fields at `address`, a cycle later."""
-        found = {field: Staged.constant(low) for field, (low, _) in self._ranges.items()}
+        found = {field: constant(low) for field, (low, _) in self._ranges.items()}
         if self._layout.size:
             word = self._layout(self.contents.stored(m, load, name, address, latency=1))
             for field, _ in self._layout:
-                found[field] = Staged(
-                    named(m, word[field], f"step_{field}"), 1, *self._ranges[field]
-                )
+                found[field] = signals.given(word[field], f"step_{field}", 1, self._ranges[field])
         return found
 
 
@@ -62,17 +65,14 @@ class _Scaler(wiring.Component):
         super().__init__(ports)
         self._form, self._module = form, Module()
         self._advance = named(self._module, self.o.ready | ~self.o.valid, "advance")
-        self._pipe = Pipeline(self._module, self._advance)
+        self._signals = Signals(self._module, self._advance)
 
     def elaborate(self, platform: Any) -> Module:
         return self._module
 
-    def _given(self, value: Value, name: str) -> Staged:
-        return Staged(named(self._module, value, name), 0, *extremes(value.shape()))
-
     def _raw(self, slot: Value, name: str) -> Staged:
         sent = self._form.sent
-        return self._given(
+        return self._signals.given(
             slot[: sent.bits].as_signed() if sent.signed else slot[: sent.bits], name
         )
 
@@ -90,7 +90,7 @@ class Scaler(_Scaler):
         self.contents = tables["limits"].contents
         ports = {"i": In(items(sent.slot_bits)), "o": Out(items(frame.slot_bits))}
         super().__init__(form, ports | self.contents.ports)
-        m, pipe, i, o = self._module, self._pipe, self.i, self.o
+        m, signals, i, o = self._module, self._signals, self.i, self.o
 
         position = counter(len(steps), "position")
         ends = [int(each.ends_column) for each in steps]
@@ -100,25 +100,24 @@ class Scaler(_Scaler):
             m.d.sync += step(position, len(steps))
             m.d.sync += ends_column.eq(lookup([*ends[1:], ends[0]], position))
         # A memory has no enable, so a stall reads the same word again.
-        before = pipe.after(self._given(position, "step")).value
+        (before,) = signals.of(after(signals.given(position, "step")))
         address = named(m, Mux(self._advance, position, before), "address")
         fields: dict[str, Staged] = {}
         for name, table in tables.items():
-            fields |= table.read(m, loadable and self.load, name, address)
+            fields |= table.read(m, signals, loadable and self.load, name, address)
 
-        value = pipe.after(self._raw(i.payload.data, "value"))
-        found = ramped(pipe, "ramp", value, fields, form.codes)
+        value = after(self._raw(i.payload.data, "value"))
+        found = ramped("ramp", value, fields, form.codes)
         stage = max(each.stage for each in found)
-        applies, code, outside, ends_input, last, status = (
-            pipe.at(each, stage).value
-            for each in (
-                *found,
-                fields["ends_input"],
-                self._given(i.payload.last & ends_column, "last"),
-                self._given(i.payload.status, "status"),
-            )
+        alongside = (
+            fields["ends_input"],
+            signals.given(i.payload.last & ends_column, "last"),
+            signals.given(i.payload.status, "status"),
         )
-        valid = pipe.at(self._given(i.valid, "valid"), stage, reset=True).value
+        applies, code, outside, ends_input, last, status = signals.of(
+            *(at(each, stage) for each in (*found, *alongside))
+        )
+        (valid,) = signals.of(at(signals.given(i.valid, "valid"), stage), reset=True)
         begun = Signal()
         saturated = Signal()
         with m.If(self._advance):
@@ -140,36 +139,39 @@ class WideScaler(_Scaler):
 
     def __init__(self, sent: InputFrame, frame: InputFrame, form: InputFormat) -> None:
         super().__init__(form, {"i": In(items(sent.bus_bits)), "o": Out(items(frame.bus_bits))})
-        m, pipe, i, o = self._module, self._pipe, self.i, self.o
+        m, signals, i, o = self._module, self._signals, self.i, self.o
         slots = (i.payload.data.word_select(n, sent.slot_bits) for n in range(len(form.columns)))
         values = (self._raw(slot, f"value{n}") for n, slot in enumerate(slots))
-        value, code = None, Staged.constant(0)
+        value, code = None, constant(0)
         codes: list[Staged] = []
         marks: list[Staged] = []
         for number, each in enumerate(steps_of(form)):
             value, name = value or next(values), f"step{number}"
-            fields = {field: Staged.constant(int(n)) for field, n in each._asdict().items()}
-            applies, own, outside = ramped(pipe, name, value, fields, form.codes)
+            fields = {field: constant(int(n)) for field, n in each._asdict().items()}
+            applies, own, outside = ramped(name, value, fields, form.codes)
             if not applies.low:
                 ends = min(own.low, code.low), max(own.high, code.high)
-                own = pipe.step(f"{name}_so_far", *ends, Mux, applies, own, code)
+                own = operations.step(f"{name}_so_far", *ends, choice, applies, own, code)
             code, marks = own, marks + [outside] * outside.high
             if each.ends_input:
-                code, codes = Staged.constant(0), [*codes, code]
+                code, codes = constant(0), [*codes, code]
             value = None if each.ends_column else value
 
         numbers = iter(range(len(marks)))
         saturated = reduce_tree(
-            [Staged.constant(0), *marks],
-            lambda a, b: pipe.step(f"outside{next(numbers)}", 0, 1, lambda x, y: x | y, a, b),
+            [constant(0), *marks],
+            lambda a, b: operations.step(f"outside{next(numbers)}", 0, 1, lambda x, y: x | y, a, b),
         )
         stage = max(each.stage for each in (saturated, *codes))
-        status = pipe.at(self._given(i.payload.status, "status"), stage).value
+        given = signals.given(i.payload.status, "status")
+        status, is_saturated, *inputs = signals.of(
+            *(at(n, stage) for n in (given, saturated, *codes))
+        )
         packed = [Signal(Shape(form.bits), name=f"input{n}") for n in range(form.size)]
-        m.d.comb += [own.eq(pipe.at(c, stage).value) for own, c in zip(packed, codes, strict=True)]
+        m.d.comb += [own.eq(each) for own, each in zip(packed, inputs, strict=True)]
         m.d.comb += [i.ready.eq(self._advance), o.payload.last.eq(1)]
-        flag = Mux(pipe.at(saturated, stage).value, Flag.SATURATED, 0)
-        valid = pipe.at(self._given(i.valid, "valid"), stage, reset=True).value
+        flag = Mux(is_saturated, Flag.SATURATED, 0)
+        (valid,) = signals.of(at(signals.given(i.valid, "valid"), stage), reset=True)
         spare = [0] * (frame.slot_bits - form.bits)
         with m.If(self._advance):
             m.d.sync += [

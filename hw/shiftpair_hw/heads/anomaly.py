@@ -1,7 +1,6 @@
 # amaranth: UnusedElaboratable=no
 """The head that scores a sample by the least of its sums, and raises the alarm."""
 
-from itertools import count
 from typing import Any
 
 from amaranth import Module, Mux, Shape, Signal, signed
@@ -12,7 +11,8 @@ from shiftpair_hw.blocks.contents import Contents
 from shiftpair_hw.framing import Section
 from shiftpair_hw.heads.head import ByLayer, HeadUnit, Output, Records, Tap
 from shiftpair_hw.logic import counter, delayed, exceeds, named, step
-from shiftpair_hw.pipeline import Pipeline, Staged, reduce_tree
+from shiftpair_hw.pipeline.operations import after, less, wire
+from shiftpair_hw.pipeline.parts import extreme
 
 _MEANINGS = {
     "score": "How odd the sample is: the least of the last layer's sums.",
@@ -43,19 +43,9 @@ class AnomalyUnit(HeadUnit):
         return cls(head, sum_shape=sum_shape, loadable=loadable)
 
     @staticmethod
-    def unrolled(pipe: Pipeline, head: AnomalyHead, sums: ByLayer, codes: ByLayer) -> Records:
-        numbers = count()
-
-        def lesser(a: Staged, b: Staged) -> Staged:
-            name, low, high = f"least{next(numbers)}", min(a.low, b.low), min(a.high, b.high)
-            return pipe.step(name, low, high, lambda x, y: Mux(x < y, x, y), a, b)
-
-        score, limit = (
-            reduce_tree([pipe.after(each) for each in sums[-1]], lesser),
-            head.alarm_above,
-        )
-        ends = int(score.low > limit), int(score.high > limit)
-        alarm = pipe.wire("alarm", *ends, lambda value: value > limit, score)
+    def unrolled(head: AnomalyHead, sums: ByLayer, codes: ByLayer) -> Records:
+        score = extreme("least", [after(each) for each in sums[-1]], min)
+        alarm = wire("alarm", 0, 1, lambda value: less(head.alarm_above, value), score)
         return {"o": [{"score": score, "alarm": alarm}]}
 
     def cost_features(self) -> dict[str, float]:

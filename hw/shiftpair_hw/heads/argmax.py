@@ -1,16 +1,14 @@
 """The search for the greatest score, which the deciding heads share."""
 
 from collections.abc import Sequence
-from itertools import count
 from typing import Any
 
-from amaranth import Const, Module, Mux, Shape, Signal, unsigned
+from amaranth import Module, Mux, Shape, Signal, unsigned
 
+from shiftpair_golden.model.heads import ClassHead, DecisionHead
 from shiftpair_hw.blocks.contents import Contents
 from shiftpair_hw.blocks.store import Store
-from shiftpair_hw.heads.head import Record
 from shiftpair_hw.logic import counter, delayed, exceeds, extremes, named, shape_for, step
-from shiftpair_hw.pipeline import Pipeline, Staged, greatest, reduce_tree
 
 MEANINGS = {
     "class": "The index of the class, into `result.labels`. A tie goes to the earlier unit.",
@@ -21,8 +19,15 @@ MEANINGS = {
 }
 
 
-def margin_limit(reject_below: int, sum_shape: Shape, loadable: bool) -> Contents:
-    return Contents.limits([reject_below], unsigned(sum_shape.width + 1), loadable)
+def margin_shapes(head: ClassHead | DecisionHead, sum_shape: Shape) -> dict[str, int]:
+    return {"margin": sum_shape.width, "reject": 1} if head.margin else {}
+
+
+def margin_limit(
+    head: ClassHead | DecisionHead, sum_shape: Shape, loadable: bool
+) -> Contents | None:
+    shape = unsigned(sum_shape.width + 1)
+    return Contents.limits([head.reject_below], shape, loadable) if head.margin else None
 
 
 class ArgMax:
@@ -81,47 +86,3 @@ class ArgMax:
         self.margin = delayed(m, (best - rival)[: shape.width], "lead")
         self.unit, self.label = delayed(m, leader, "component"), delayed(m, winner, "label")
         self.done = delayed(m, valid & last, "done", 2, reset=True)
-
-
-def unrolled_argmax(
-    pipe: Pipeline, name: str, scores: Sequence[Staged], classes: Sequence[int]
-) -> tuple[Staged, Staged]:
-    """The unit with the greatest score, and its lead over the best unit of any other class.
-
-    Each score carries its unit's number below it, inverted, so a tie goes to the earlier unit.
-    """
-    bits, numbers = shape_for([len(scores) - 1]).width, count()
-
-    def keyed(unit: int) -> Staged:
-        score, rank = scores[unit], (1 << bits) - 1 - unit
-        low, high = ((end << bits) + rank for end in (score.low, score.high))
-        return pipe.step(
-            f"{name}_key{unit}", low, high, lambda v: v.shift_left(bits) | Const(rank, bits), score
-        )
-
-    def combine(left: list[Staged], right: list[Staged]) -> list[Staged]:
-        """Each side is its best and, above the leaves, its second best."""
-        label, (a, b) = f"{name}_round{next(numbers)}", (left[0], right[0])
-        low, high = min(a.low, b.low), min(a.high, b.high)
-        loser = pipe.step(f"{label}_loser", low, high, lambda x, y: Mux(x > y, y, x), a, b)
-        second = greatest(pipe, f"{label}_second", [*left[1:], *right[1:], loser])
-        return [greatest(pipe, f"{label}_best", [a, b]), second]
-
-    by_class = [
-        [keyed(unit) for unit, own in enumerate(classes) if own == label]
-        for label in sorted(set(classes))
-    ]
-    bests = [[greatest(pipe, f"{name}_class{n}_best", keys)] for n, keys in enumerate(by_class)]
-    best, second = reduce_tree(bests, combine)
-    max_margin = (best.high >> bits) - (second.low >> bits)
-    return (
-        pipe.wire(f"{name}_winner", 0, len(scores) - 1, lambda v: ~v & (1 << bits) - 1, best),
-        pipe.step(
-            f"{name}_margin", 0, max_margin, lambda x, y: (x >> bits) - (y >> bits), best, second
-        ),
-    )
-
-
-def margin_fields(pipe: Pipeline, margin: Staged, reject_below: int) -> Record:
-    reject = pipe.wire("reject", 0, 1, lambda value: value < reject_below, margin)
-    return {"margin": margin, "reject": reject}

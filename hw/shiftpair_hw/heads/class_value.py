@@ -12,7 +12,6 @@ from shiftpair_hw.framing import Section
 from shiftpair_hw.heads.head import ByLayer, HeadUnit, Records
 from shiftpair_hw.heads.plain import ClassUnit, ValueUnit
 from shiftpair_hw.logic import counter, named, step
-from shiftpair_hw.pipeline import Pipeline
 
 
 class ClassValueUnit(HeadUnit):
@@ -41,10 +40,10 @@ class ClassValueUnit(HeadUnit):
         return cls(head, sum_shape=sum_shape, loadable=loadable)
 
     @staticmethod
-    def unrolled(pipe: Pipeline, head: ClassValueHead, sums: ByLayer, codes: ByLayer) -> Records:
+    def unrolled(head: ClassValueHead, sums: ByLayer, codes: ByLayer) -> Records:
         scores, rest = sums[-1][: len(head.labels)], sums[-1][len(head.labels) :]
-        values = ValueUnit.unrolled(pipe, head.value_head, [rest], codes)["o"]
-        return ClassUnit.unrolled(pipe, head.class_head, [scores], codes) | {"values": values}
+        values = ValueUnit.unrolled(head.value_head, [rest], codes)["o"]
+        return ClassUnit.unrolled(head.class_head, [scores], codes) | {"values": values}
 
     def cost_features(self) -> dict[str, float]:
         return self._classes.cost_features()

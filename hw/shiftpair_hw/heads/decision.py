@@ -8,11 +8,23 @@ from amaranth.lib import data
 
 from shiftpair_golden.model.heads import DecisionHead
 from shiftpair_hw.framing import Section, ceil_div
-from shiftpair_hw.heads.argmax import MEANINGS, margin_fields, margin_limit, unrolled_argmax
+from shiftpair_hw.heads.argmax import MEANINGS, margin_limit, margin_shapes
+from shiftpair_hw.heads.argmax_unrolled import first_greatest, unrolled_argmax
 from shiftpair_hw.heads.head import ByLayer, HeadUnit, Output, Records, Tap
 from shiftpair_hw.heads.tournament import search, search_latency
 from shiftpair_hw.logic import counter, delayed, exceeds, named, shape_for, step
-from shiftpair_hw.pipeline import Pipeline, looked_up
+from shiftpair_hw.pipeline.operations import (
+    Term,
+    joined,
+    wire,
+)
+from shiftpair_hw.pipeline.parts import (
+    looked_up,
+)
+
+
+def _byte(*flags: Term) -> Term:
+    return joined(*((flag, 1) for flag in flags))
 
 
 class DecisionUnit(HeadUnit):
@@ -47,14 +59,14 @@ class DecisionUnit(HeadUnit):
             taps["bits"] = Tap(0, "codes", 1)
             ends = [*range(bus_bits - 1, components - 1, bus_bits), components - 1]
             outputs["features"] = Output(sections["features"], "bits", ends, latency=1)
-        limit = margin_limit(head.reject_below, sum_shape, loadable)
+        limit = margin_limit(head, sum_shape, loadable)
         super().__init__(taps, outputs, range(units), limit, width=width)
 
     @staticmethod
     def sections(head: DecisionHead, sum_shape: Shape, bus_bits: int) -> dict[str, Section]:
         components = len(head.classes)
         fields = {"class": shape_for(head.classes), "component": shape_for([components - 1])}
-        fields |= {"margin": sum_shape.width, "reject": 1}
+        fields |= margin_shapes(head, sum_shape)
         found = {"o": Section(data.StructLayout(fields), 1, MEANINGS)}
         if head.features:
             beat = data.StructLayout({"features": bus_bits})
@@ -67,18 +79,18 @@ class DecisionUnit(HeadUnit):
         return cls(head, voting=layers > 1, **options)
 
     @staticmethod
-    def unrolled(pipe: Pipeline, head: DecisionHead, sums: ByLayer, codes: ByLayer) -> Records:
-        component, margin = unrolled_argmax(pipe, "scores", sums[0], head.classes)
+    def unrolled(head: DecisionHead, sums: ByLayer, codes: ByLayer) -> Records:
+        component, doubts = unrolled_argmax(sums[0], head.classes, head)
         if len(sums) > 1:
-            label, _ = unrolled_argmax(pipe, "votes", sums[-1], range(len(head.labels)))
+            label = first_greatest("votes", sums[-1])
         else:
-            label = looked_up(pipe, "label", head.classes, component)
+            label = looked_up("label", head.classes, component)
         record = {"class": label, "component": component}
-        found = {"o": [record | margin_fields(pipe, margin, head.reject_below)]}
+        found = {"o": [record | doubts]}
         if head.features:
             found["features"] = [
-                {"features": pipe.wire(f"features{at // 8}", 0, 255, Cat, *codes[0][at : at + 8])}
-                for at in range(0, len(codes[0]), 8)
+                {"features": wire(f"features{n // 8}", 0, 255, _byte, *codes[0][n : n + 8])}
+                for n in range(0, len(codes[0]), 8)
             ]
         return found
 
@@ -88,14 +100,15 @@ class DecisionUnit(HeadUnit):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         found, result = search(m, self.scores, self._head.classes), self.o.payload
-        (limit,) = self.contents.read_all(m, self)
-        label, done = found.label, found.done
-        with m.If(done):
-            m.d.sync += [
-                result.component.eq(found.unit),
+        label, done, fields = found.label, found.done, [result.component.eq(found.unit)]
+        if self._head.margin:
+            (limit,) = self.contents.read_all(m, self)
+            fields += [
                 result.margin.eq(found.margin),
                 result.reject.eq(exceeds(limit, found.margin)),
             ]
+        with m.If(done):
+            m.d.sync += fields
         if "votes" in self.taps:
             label, done = self._vote(m)
         m.d.sync += [result["class"].eq(label), self.o.valid.eq(done)]

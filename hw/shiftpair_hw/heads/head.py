@@ -1,6 +1,5 @@
 """What the cores need to know about a head."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -14,7 +13,8 @@ from shiftpair_hw.blocks.contents import Contents
 from shiftpair_hw.core import Memory
 from shiftpair_hw.framing import Section
 from shiftpair_hw.logic import flow, group
-from shiftpair_hw.pipeline import Feed, Pipeline, Staged
+from shiftpair_hw.pipeline.operations import Staged
+from shiftpair_hw.pipeline.parts import Feed
 
 Record = dict[str, Staged]
 Records = dict[str, list[Record]]
@@ -52,8 +52,6 @@ class HeadUnit(wiring.Component):
     `interval` cycles apart. A -1 in the order is an idle slot, whose value is ignored. `contents`
     are the limits of its reject flag or its alarm.
     """
-
-    max_unrolled_outputs = math.inf
 
     def __init__(
         self,
@@ -93,11 +91,11 @@ class HeadUnit(wiring.Component):
         raise NotImplementedError
 
     @staticmethod
-    def unrolled(pipe: Pipeline, head: Any, sums: ByLayer, codes: ByLayer) -> Records:
+    def unrolled(head: Any, sums: ByLayer, codes: ByLayer) -> Records:
         raise NotImplementedError
 
     @staticmethod
-    def fused(pipe: Pipeline, head: Any, last: Layer, feeds: Sequence[Feed]) -> Records | None:
+    def fused(head: Any, last: Layer, feeds: Sequence[Feed]) -> Records | None:
         """The last layer and the head unrolled as one, where that is cheaper."""
         return None
 

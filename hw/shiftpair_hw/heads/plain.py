@@ -8,11 +8,11 @@ from amaranth.lib import data
 
 from shiftpair_golden.model.heads import ClassHead, ValueHead
 from shiftpair_hw.framing import Section
-from shiftpair_hw.heads.argmax import MEANINGS, margin_fields, margin_limit, unrolled_argmax
+from shiftpair_hw.heads.argmax import MEANINGS, margin_limit, margin_shapes
+from shiftpair_hw.heads.argmax_unrolled import unrolled_argmax
 from shiftpair_hw.heads.head import ByLayer, HeadUnit, Output, Records, Tap
 from shiftpair_hw.heads.tournament import search, search_latency
 from shiftpair_hw.logic import delayed, exceeds, shape_for
-from shiftpair_hw.pipeline import Pipeline
 
 
 class ClassUnit(HeadUnit):
@@ -27,13 +27,13 @@ class ClassUnit(HeadUnit):
             taps={"i": Tap(-1, "sums", sum_shape)},
             outputs={"o": Output(section, "i", [(head.size - 1) // width], self.latency)},
             order=self._units,
-            contents=margin_limit(head.reject_below, sum_shape, loadable),
+            contents=margin_limit(head, sum_shape, loadable),
             width=width,
         )
 
     @staticmethod
     def sections(head: ClassHead, sum_shape: Shape, bus_bits: int = 8) -> dict[str, Section]:
-        fields = {"class": shape_for([head.size - 1]), "margin": sum_shape.width, "reject": 1}
+        fields = {"class": shape_for([head.size - 1])} | margin_shapes(head, sum_shape)
         meanings = MEANINGS | {"margin": "That class's lead over the next best."}
         return {"o": Section(data.StructLayout(fields), 1, meanings)}
 
@@ -44,9 +44,9 @@ class ClassUnit(HeadUnit):
         return cls(head, sum_shape=sum_shape, loadable=loadable, width=width)
 
     @staticmethod
-    def unrolled(pipe: Pipeline, head: ClassHead, sums: ByLayer, codes: ByLayer) -> Records:
-        winner, margin = unrolled_argmax(pipe, "scores", sums[-1], range(head.size))
-        return {"o": [{"class": winner} | margin_fields(pipe, margin, head.reject_below)]}
+    def unrolled(head: ClassHead, sums: ByLayer, codes: ByLayer) -> Records:
+        winner, doubts = unrolled_argmax(sums[-1], range(head.size), head)
+        return {"o": [{"class": winner} | doubts]}
 
     def cost_features(self) -> dict[str, float]:
         return {"argmax bits": self.width * self.taps["i"].shape.width}
@@ -54,12 +54,13 @@ class ClassUnit(HeadUnit):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         found, result = search(m, self.i, self._units), self.o.payload
-        m.d.sync += [
-            result["class"].eq(found.label),
-            result.margin.eq(found.margin),
-            result.reject.eq(exceeds(self.contents.read_all(m, self)[0], found.margin)),
-            self.o.valid.eq(found.done),
-        ]
+        m.d.sync += [result["class"].eq(found.label), self.o.valid.eq(found.done)]
+        if self.contents.words:
+            (limit,) = self.contents.read_all(m, self)
+            m.d.sync += [
+                result.margin.eq(found.margin),
+                result.reject.eq(exceeds(limit, found.margin)),
+            ]
         return m
 
 
@@ -86,7 +87,7 @@ class ValueUnit(HeadUnit):
         return cls(head, sum_shape=sum_shape)
 
     @staticmethod
-    def unrolled(pipe: Pipeline, head: ValueHead, sums: ByLayer, codes: ByLayer) -> Records:
+    def unrolled(head: ValueHead, sums: ByLayer, codes: ByLayer) -> Records:
         return {"o": [{"value": each} for each in sums[-1]]}
 
     def elaborate(self, platform: Any) -> Module:

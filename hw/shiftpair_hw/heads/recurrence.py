@@ -32,16 +32,11 @@ def decoder_interval(head: ThermometricHead) -> int:
     return 1 if bits <= _MAX_BITS_IN_A_CYCLE else 2
 
 
-def by_fraction(value: Value, code: Value, bits: int) -> Value:
-    """`value * code >> bits` for a code of 0 .. 2^bits.
-
-    With one bit, that is the paper's set to zero, pass or shift left, and then the drop of a bit.
-    """
-    return total(_copies(value, code[: bits + 1])).shift_right(bits)
-
-
 def _copies(value: Value, factor: Value) -> list[Value]:
-    """The terms of a product. The factor's top bit is set only alone, so it needs no adder."""
+    """The terms of a product. The factor's top bit is set only alone, so it needs no adder.
+
+    With one bit, that is the paper's set to zero, pass or shift left.
+    """
     *low, high, whole = shifted_copies(value, factor)
     return [*low, high | whole]
 

@@ -45,7 +45,6 @@ class ThermometricDecoder(HeadUnit):
     has `variance` and `reject`.
     """
 
-    max_unrolled_outputs = 256
     unrolled = staticmethod(unrolled_decoder)
     fused = staticmethod(staircase_tables)
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from shiftpair_hw.netlist.layout import declared, number, sliced
 from shiftpair_hw.netlist.logic import Node, Word, value_of
 from shiftpair_hw.netlist.nets import SOURCES, Named, Nets, Piece, plain
 
@@ -20,22 +21,6 @@ class Text(NamedTuple):
 
     def inside(self, op: str = "") -> str:
         return f"({self.text})" if self.op and not (self.op == op in _CHAINED) else self.text
-
-
-def declared(width: int, signed: bool = False) -> str:
-    return f"{'signed ' * signed}{f'[{width - 1}:0] ' * (width > 1 or signed)}"
-
-
-def sliced(name: str, low: int, high: int, width: int) -> str:
-    if high - low == width:
-        return name
-    return f"{name}[{low}]" if high - low == 1 else f"{name}[{high - 1}:{low}]"
-
-
-def number(value: int, width: int) -> str:
-    if width == 1:
-        return f"1'b{value}"
-    return f"{width}'d{value}" if value < 1 << 12 else f"{width}'h{value:x}"
 
 
 class Expressions:

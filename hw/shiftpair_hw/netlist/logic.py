@@ -112,6 +112,10 @@ class Logic:
     def choose(self, condition: int, then: Word, otherwise: Word) -> Word:
         if condition < 2:
             return then if condition else otherwise
+        differing = [n for n, bit in enumerate(then) if bit != otherwise[n]]
+        if len(then) > 1 and len(differing) == 1:
+            (n,) = differing
+            return (*then[:n], *self.choose(condition, (then[n],), (otherwise[n],)), *then[n + 1 :])
         if len(then) == 1 and min(then + otherwise) < 2:
             fixed, other = sorted((then, otherwise))
             when = (condition,) if (fixed == then) == bool(fixed[0]) else self.invert((condition,))

@@ -8,6 +8,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from shiftpair_hw.netlist.circuit import Circuit, Memory, Port, Register
+from shiftpair_hw.netlist.layout import unread_runs
 from shiftpair_hw.netlist.logic import ARITHMETIC, BITWISE, Branch, Node, Statements, Word
 
 KEPT = "probe_"
@@ -210,9 +211,11 @@ class Nets:
 
     def unread(self, owner: Node | Named, low: int, high: int) -> Iterator[tuple[int, int]]:
         """The runs of bits between those two that nothing reads."""
-        read = {bit for use in self.uses.get(owner, ()) for bit in range(use.low, use.high)}
-        marks = "".join("r" if bit in read else "-" for bit in range(low, high))
-        return ((low + run.start(), low + run.end()) for run in re.finditer("-+", marks))
+        read = 0
+        for use in self.uses.get(owner, ()):
+            read |= (1 << use.high) - (1 << use.low)
+        runs = unread_runs((read & (1 << high) - 1) >> low, high - low)
+        return ((low + start, low + stop) for start, stop in runs)
 
 
 def _rank(each: Named) -> tuple[int, ...]:

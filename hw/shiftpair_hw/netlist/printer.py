@@ -5,19 +5,25 @@ simulators, which leaves X in a design that is right.
 """
 
 import re
-import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from shiftpair_hw.netlist.circuit import Circuit, Instance, Memory, Port, Register
-from shiftpair_hw.netlist.expressions import Expressions, declared, number, sliced
+from shiftpair_hw.netlist.expressions import Expressions
+from shiftpair_hw.netlist.layout import (
+    WIDTH,
+    declared,
+    module_text,
+    number,
+    sliced,
+    unused,
+    wrapped,
+)
 from shiftpair_hw.netlist.logic import Node, Statements, Store
 from shiftpair_hw.netlist.nets import SOURCES, Named, Nets, plain
 
 BLANK = "starts_blank"
 """Marks a memory whose zeros are to be left out: a RAM that cannot be filled is then inferred."""
-_WIDTH = 100
-_WAIVER = "// verilator lint_{} DECLFILENAME"
 
 
 class Printer:
@@ -45,19 +51,15 @@ class Printer:
         sections = [
             texts.tables,
             [*self._sources(), *map(_memory, memories)],
-            list(_wrapped(texts.wires)),
+            list(wrapped(texts.wires)),
             instances[:-1],
             clocked[:-1],
             list(self._unused()),
             list(self._for_proofs()),
             [line for each in memories for line in self._contents(each)],
         ]
-        body = "\n\n".join("\n".join(lines) for lines in sections if lines)
-        name = f"module {plain(self._circuit.module.name)}("
-        # A core is one file, so only its top module can have that file's name.
-        opening = name if is_top else f"{_WAIVER.format('off')}\n{name}  {_WAIVER.format('on')}"
-        ports = textwrap.indent("\n".join(self._port_lines()), "  ")
-        return f"{opening}\n{ports}\n);\n{textwrap.indent(body, '  ')}\nendmodule\n"
+        name = plain(self._circuit.module.name)
+        return module_text(name, self._port_lines(), sections, is_top=is_top)
 
     def _port_lines(self) -> Iterator[str]:
         clocked = {self._nets.sources.get(node) for node in self._live if _is_clocked(node)}
@@ -87,7 +89,7 @@ class Printer:
     def _instance(self, instance: Instance) -> Iterator[str]:
         cell, name = instance.cell, plain(instance.cell.name)
         given = ", ".join(f".{key}({_parameter(value)})" for key, value in cell.parameters.items())
-        yield from _wrapped(
+        yield from wrapped(
             [f"{_marks(cell.attributes)}{plain(cell.kind)} {f'#({given}) ' * bool(given)}{name} ("]
         )
         for count, (port, wired) in enumerate(instance.ports.items(), 1):
@@ -95,7 +97,7 @@ class Printer:
                 text = self._texts.name_of(wired, name)
             else:
                 text = self._texts.word(wired, f"{name}_{plain(port)}").text
-            yield from _wrapped([f"  .{plain(port)}({text}){',' * (count < len(instance.ports))}"])
+            yield from wrapped([f"  .{plain(port)}({text}){',' * (count < len(instance.ports))}"])
         yield from (");", "")
 
     def _registers(self, nodes: list[Node]) -> Iterator[str]:
@@ -110,7 +112,7 @@ class Printer:
 
     def _always(self, clock: int, lines: list[str]) -> Iterator[str]:
         yield f"always @(posedge {self._texts.word((clock,), 'clock').text}) begin"
-        yield from _wrapped(f"  {line}" for line in lines)
+        yield from wrapped(f"  {line}" for line in lines)
         yield from ("end", "")
 
     def _statements(self, nodes: list[Node], bodies: list[Statements]) -> Iterator[str]:
@@ -157,16 +159,15 @@ class Printer:
                 low, high = nets.spans.get(owner) or (0, len(owner.bits))  # type: ignore[union-attr]
                 runs = nets.unread(owner, low, high)
                 found += [sliced(name, a - low, b - low, high - low) for a, b in runs]
-        if found:
-            yield "// Read by nothing: spare bits, those that only make a carry, and probes."
-            yield from _wrapped([f"wire unused = &{{1'b0, {', '.join(found)}}};"])
+        return wrapped(unused(found))
 
     def _for_proofs(self) -> Iterator[str]:
         nets, lines = self._nets, []
         shown = {nets.sources.get(node) for node in self._texts.names if isinstance(node, Node)}
+        of_ports = tuple(f"{each.name}_" for each in self._ports)
         for each in nets.named:
             if (
-                each.is_field
+                (each.is_field and not each.name.startswith(of_ports))
                 or re.fullmatch(r"(clk|rst)_\d+", each.name)
                 or each in nets.spans
                 or each in shown
@@ -180,7 +181,7 @@ class Printer:
                 value = self._texts.word(each.word, each.name, each).text
                 lines.append(f"wire {declared(len(each.word), each.signed)}{each.name} = {value};")
         if lines:
-            yield from ("`ifdef FORMAL  // Other names, which only proofs use.", *_wrapped(lines))
+            yield from ("`ifdef FORMAL  // Other names, which only proofs use.", *wrapped(lines))
             yield "`endif"
 
     def _contents(self, memory: Memory) -> Iterator[str]:
@@ -229,23 +230,8 @@ def _parameter(text: str) -> str:
 
 def _initially(statements: list[str]) -> Iterator[str]:
     if statements:
-        count = max(1, (_WIDTH - 4) // (1 + max(map(len, statements))))
+        count = max(1, (WIDTH - 4) // (1 + max(map(len, statements))))
         yield "initial begin"
         for start in range(0, len(statements), count):
             yield f"  {' '.join(statements[start : start + count])}"
         yield "end"
-
-
-def _wrapped(lines: Iterable[str]) -> Iterator[str]:
-    for line in lines:
-        if len(line) <= _WIDTH - 2:
-            yield line
-        else:
-            margin = " " * (4 + len(line) - len(line.lstrip()))
-            yield from textwrap.wrap(
-                line,
-                _WIDTH - 2,
-                subsequent_indent=margin,
-                break_long_words=False,
-                break_on_hyphens=False,
-            )

@@ -40,7 +40,7 @@ def module_comment(name: str, component: wiring.Component | None) -> str:
         what = getattr(component, "summary", None) or inspect.getdoc(component)
         text = f"{what}\n\nProtocol: {_protocol(component)}"
         text += f"\n\nLatency: {delay}." * bool(cycles is not None or hasattr(component, "delay"))
-    paragraphs = f"{name.replace('.', '_')}: {text}".split("\n\n")
+    paragraphs = f"{name.replace('.', '_')}: {text}".replace("±", "+/-").split("\n\n")
     lines = (textwrap.wrap(each, 97, break_on_hyphens=False) for each in paragraphs)
     return "//\n".join("".join(f"// {line}\n" for line in each) for each in lines)
 

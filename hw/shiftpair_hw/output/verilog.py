@@ -15,6 +15,7 @@ from amaranth.lib import wiring
 
 from shiftpair_golden.errors import require
 from shiftpair_hw.netlist.circuit import Circuit
+from shiftpair_hw.netlist.layout import AS_VERILOG
 from shiftpair_hw.netlist.nets import keywords
 from shiftpair_hw.netlist.printer import Printer
 from shiftpair_hw.netlist.rtlil import modules_in
@@ -43,9 +44,11 @@ def to_verilog(top: wiring.Component, name: str) -> str:
         f"{name!r} is a Verilog keyword: choose another name, such as {name}_core",
     )
     converted: dict[str, _Converted] = {}
-    _add_module(top, Fragment.get(top, None), name, name, converted)
+    _add_module(top, Fragment.get(top, AS_VERILOG), name, name, converted)
     texts = []
-    for own in reversed(converted.values()):
+    for own_name, own in reversed(converted.items()):
+        if write := getattr(own.component, "verilog_module", None):
+            texts.append((True, module_comment(own_name, own.component) + write(own_name)))
         for count, module in enumerate(modules_in(own.rtlil)):
             is_top = module.name == name
             printer = Printer(Circuit(module), own.ports, PORT_MEANINGS if is_top else {})
@@ -64,6 +67,9 @@ def _add_module(
     converted: dict[str, _Converted],
 ) -> str:
     """Add the RTLIL of a component and its children. Returns the name that the module got."""
+    if hasattr(component, "verilog_module"):
+        converted[name] = _Converted(component, "", [])
+        return name
     for position, (child, instance, source) in enumerate(fragment.subfragments):
         block = child.origins[0] if child.origins else None
         # A memory is a component too, but its ports are not in its signature.
@@ -73,6 +79,8 @@ def _add_module(
         module = _add_module(block, child, f"{prefix}__{stem}", prefix, converted)
         connections = {"i_clk": ClockSignal(), "i_rst": ResetSignal()}
         connections = {} if "clk" in block.signature.members else connections
+        if hasattr(block, "verilog_module"):
+            del connections["i_rst"]
         for port, is_input, signal in ports_of(block):
             signal.name = f"{instance}_{port}"
             connections[f"{'i' if is_input else 'o'}_{port}"] = signal

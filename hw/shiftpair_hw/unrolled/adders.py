@@ -5,20 +5,29 @@ bias. So nothing is subtracted or sign-extended, and an adder costs one LUT for 
 its operands overlap or a carry runs.
 """
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
-
-from amaranth import Cat, Const, Value, signed
+from typing import NamedTuple
 
 from shiftpair_golden.model.integer_model import Layer
-from shiftpair_hw.pipeline import Feed, Pipeline, Staged
+from shiftpair_hw.pipeline import operations
+from shiftpair_hw.pipeline.operations import (
+    Staged,
+    bits,
+    constant,
+    joined,
+    step,
+    wire,
+)
+from shiftpair_hw.pipeline.parts import (
+    Feed,
+)
 from shiftpair_hw.unrolled.sharing import Term, share, terms_of
 
+_ALL_BITS = 64
 
-@dataclass(frozen=True)
-class _Part:
+
+class _Part(NamedTuple):
     """`bits << shift`, which equals `constant` plus each input times its entry in `weights`."""
 
     bits: Staged
@@ -27,17 +36,19 @@ class _Part:
     constant: int
 
     def shifted(self, by: int) -> _Part:
+        if not by:
+            return self
         weights = {row: weight << by for row, weight in self.weights.items()}
         return _Part(self.bits, self.shift + by, weights, self.constant << by)
 
 
-def layer_sums(pipe: Pipeline, name: str, layer: Layer, feeds: Sequence[Feed]) -> list[Staged]:
+def layer_sums(name: str, layer: Layer, feeds: Sequence[Feed]) -> list[Staged]:
     """Each unit's sum, as a wire: its bias is added in the cycle of whatever reads it."""
     fixed = [feed.ends[0] * feed.bits.is_constant for feed in feeds]
     biases = (layer.bias + fixed @ layer.weights).tolist()
     weights = layer.weights * [[not feed.bits.is_constant] for feed in feeds]
     pairs, units = share(terms_of(weights), 2 * len(feeds))
-    ends = [feed.ends for feed in feeds]
+    spans = [feed.bits.high - feed.bits.low for feed in feeds]
 
     @cache
     def source(number: int) -> _Part:
@@ -47,22 +58,28 @@ def layer_sums(pipe: Pipeline, name: str, layer: Layer, feeds: Sequence[Feed]) -
         row, sign = number // 2, -1 if number % 2 else 1
         feed = feeds[row]
         if feed.sign != sign:
-            feed = feed.complement(pipe, f"{name}_not_input{row}")
+            feed = feed.complement(f"{name}_not_input{row}")
         return _Part(feed.bits, 0, {row: sign}, -sign * feed.offset)
 
+    @cache
     def part(term: Term) -> _Part:
         return source(term.source).shifted(term.shift)
 
-    def add(label: str, *two: _Part) -> _Part:
-        lower, upper = sorted(two, key=lambda each: each.shift)
-        total = Counter(lower.weights)
-        total.update(upper.weights)
-        constant = lower.constant + upper.constant
-        reach = [sorted(weight * end for end in ends[row]) for row, weight in total.items()]
-        low, high = (constant + sum(side) >> lower.shift for side in zip(*reach, strict=True))
+    def add(label: str, one: _Part, other: _Part) -> _Part:
+        lower, upper = (one, other) if one.shift <= other.shift else (other, one)
+        total, constant = one.weights | other.weights, one.constant + other.constant
+        low = (one.bits.low << one.shift) + (other.bits.low << other.shift)
+        high = (one.bits.high << one.shift) + (other.bits.high << other.shift)
+        for row in one.weights.keys() & other.weights.keys():
+            a, b = one.weights[row], other.weights[row]
+            total[row] = a + b
+            # What cancels never reaches either end.
+            cancelled = (abs(a) + abs(b) - abs(a + b)) // 2 * spans[row]
+            low, high = low + cancelled, high - cancelled
+        low, high = low >> lower.shift, high >> lower.shift
         gap = upper.shift - lower.shift
-        bits = pipe.step(label, low, high, lambda a, b: _added(a, b, gap), lower.bits, upper.bits)
-        return _Part(bits, lower.shift, total, constant)
+        added = step(label, low, high, lambda a, b: _added(a, b, gap), lower.bits, upper.bits)
+        return _Part(added, lower.shift, total, constant)
 
     def tree(unit: int, parts: list[_Part]) -> _Part:
         """In each cycle, the parts that are ready pair up with those nearest in size."""
@@ -80,31 +97,28 @@ def layer_sums(pipe: Pipeline, name: str, layer: Layer, feeds: Sequence[Feed]) -
     def biased(unit: int, whole: _Part) -> Staged:
         offset = biases[unit] - whole.constant
         low, high = (offset + (end << whole.shift) for end in (whole.bits.low, whole.bits.high))
-        return pipe.wire(
+        return wire(
             f"{name}_sum{unit}", low, high, lambda v: _plus(v, whole.shift, offset), whole.bits
         )
 
-    nothing = _Part(Staged.constant(0), 0, {}, 0)
+    nothing = _Part(constant(0), 0, {}, 0)
     return [
         biased(unit, tree(unit, [part(term) for term in terms] or [nothing]))
         for unit, terms in enumerate(units)
     ]
 
 
-def _added(lower: Value, upper: Value, gap: int) -> Value:
+def _added(lower: Staged, upper: Staged, gap: int) -> operations.Term:
     """`lower + (upper << gap)`. The bits below the gap need no adder."""
-    if gap >= len(lower):
-        return Cat(lower, Const(0, gap - len(lower)), upper)
-    return Cat(lower[:gap], lower[gap:] + upper)
+    if not gap:
+        return lower + upper
+    above = upper if gap >= lower.width else (lower >> gap) + upper
+    return joined((lower, gap), (above, _ALL_BITS))
 
 
-def _plus(bits: Value, shift: int, offset: int) -> Value:
-    """`(bits << shift) + offset`, with no adder below the lowest bit in which they overlap."""
+def _plus(given: Staged, shift: int, offset: int) -> operations.Term:
+    """`(given << shift) + offset`, with no adder below the lowest bit in which they overlap."""
     upper = offset >> shift
-    gap = (upper & -upper).bit_length() - 1
-    kept = bits if not upper else bits[:gap]
-    rest = upper >> len(kept)
-    high = Const(rest, signed(rest.bit_length() + 1))
-    if len(kept) < len(bits):
-        high += bits[len(kept) :]
-    return Cat(Const(offset % (1 << shift), shift), kept, high).as_signed()
+    kept = min(given.width, (upper & -upper).bit_length() - 1) if upper else given.width
+    above = bits(given, kept, _ALL_BITS) + (upper >> kept)
+    return joined((offset, shift), (given, kept), (above, _ALL_BITS))

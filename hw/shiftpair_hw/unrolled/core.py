@@ -1,5 +1,7 @@
+# amaranth: UnusedElaboratable=no
 """The unrolled network between two streams."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,18 +9,31 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
 from shiftpair_golden.errors import require
-from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.core import Core
 from shiftpair_hw.framing import STATUS, InputFrame, ResultFrame, Status, Timing, beats, ceil_div
 from shiftpair_hw.heads import HEADS
-from shiftpair_hw.logic import named
-from shiftpair_hw.pipeline import Feed, Pipeline, Staged
+from shiftpair_hw.logic import named, pack
+from shiftpair_hw.pipeline.datapath import Datapath
+from shiftpair_hw.pipeline.operations import (
+    Staged,
+    after,
+    bits,
+    joined,
+    wire,
+)
+from shiftpair_hw.pipeline.parts import (
+    Feed,
+)
 from shiftpair_hw.unrolled.network import results
 from shiftpair_hw.widths import sum_shapes
 
 MAX_WEIGHTS = 8_000
 MAX_BEAT_BITS = 8_192
+_DATAPATH = """The layers and the head. Each input counts up from its lowest code.
+
+A register's name ends with its stage. A negative term is the complement of its input, and the
+constant that this leaves is part of the unit's bias, so no adder subtracts."""
 
 
 class UnrolledCore(Core):
@@ -48,7 +63,6 @@ class UnrolledCore(Core):
         weights = sum(int(np.count_nonzero(layer.weights)) for layer in model.layers)
         for count, limit, what in (
             (weights, MAX_WEIGHTS, "non-zero weights"),
-            (model.layers[-1].units, kind.max_unrolled_outputs, f"{model.head.kind} outputs"),
             (width, MAX_BEAT_BITS, "bits in a beat, which is a whole sample or result"),
         ):
             require(
@@ -61,53 +75,65 @@ class UnrolledCore(Core):
         self.what = f"A {model.shape} network, unrolled into adders, with no multiplier."
         super().__init__({"i": In(beats(width)), "o": Out(beats(width))})
 
-        # The latency is known only once the adder trees are built.
-        self._module = m = Module()
-        advance = Signal(init=1)
-        pipe = Pipeline(m, advance)
-        feeds, valid, status = self._receive(m, form, advance)
-        records = results(pipe, model, feeds) | {"status": [{"status": status}]}
-        stage = max(v.stage for each in records.values() for r in each for v in r.values())
-        fields = []
-        for name, section in self.result.sections.items():
-            for number, record in enumerate(records[name]):
-                for field, size in section.field_bytes.items():
-                    fields.append(Signal(8 * size, name=f"result_{field}{number}"))
-                    m.d.comb += fields[-1].eq(pipe.at(record[field], stage).value)
-        self._send(m, advance, pipe.at(valid, stage, reset=True).value, Cat(fields))
-        self.timing = Timing(latency=stage + 2, interval=1)
+        self._form, self._datapath = model.input, self._arithmetic(model)
+        self.timing = Timing(latency=self._datapath.latency + 2, interval=1)
+
+    def _arithmetic(self, model: IntegerModel) -> Datapath:
+        form, slot = model.input, self.sample.slot_bits
+        sample = Staged("sample", 0, (1 << (form.size - 1) * slot + form.bits) - 1)
+        status, top = Staged("status", 0, max(Status)), len(form.codes) - 1
+        inputs = (
+            wire(f"input{n}", 0, top, partial(bits, low=n * slot, width=form.bits), sample)
+            for n in range(form.size)
+        )
+        records = results(model, [Feed(each, 1, form.codes[0]) for each in inputs])
+        records |= {"status": [{"status": after(status)}]}
+        fields = [
+            (record[field], 8 * size)
+            for name, section in self.result.sections.items()
+            for record in records[name]
+            for field, size in section.field_bytes.items()
+        ]
+        values, sizes = zip(*fields, strict=True)
+        result = wire(
+            "result",
+            0,
+            (1 << sum(sizes)) - 1,
+            lambda *own: joined(*zip(own, sizes, strict=True)),
+            *values,
+        )
+        return Datapath(_DATAPATH, [sample, status], result)
 
     def structure(self) -> dict[str, Any]:
         return {"unrolled": True, "weight_rows": 0, "weight_row_bits": 0}
 
     def elaborate(self, platform: Any) -> Module:
-        return self._module
-
-    def _receive(
-        self, m: Module, form: InputFormat, advance: Signal
-    ) -> tuple[list[Feed], Staged, Staged]:
-        """A frame's first beat is held until its last has come."""
-        i, slot = self.i, self.sample.slot_bits
-        inside = Signal()
-        arrived = Signal()
-        status = Signal(STATUS.record.size, reset_less=True)
-        held = [Signal(form.bits, name=f"input{n}", reset_less=True) for n in range(form.size)]
-        m.d.comb += i.ready.eq(advance)
+        m = Module()
+        m.submodules.datapath = datapath = self._datapath
+        advance = Signal(init=1)
+        in_stage = Signal(datapath.latency + 1)
+        m.d.comb += [datapath.advance.eq(advance), self.i.ready.eq(advance)]
         with m.If(advance):
-            m.d.sync += [
-                arrived.eq(i.valid & i.payload.last),
-                status.eq(Mux(inside, Status.LONG, Status.OK)),
-            ]
+            m.d.sync += in_stage.eq(Cat(self.i.valid & self.i.payload.last, in_stage))
+        self._receive(m, advance)
+        self._send(m, advance, in_stage[-1], datapath.result)
+        return m
+
+    def _receive(self, m: Module, advance: Signal) -> None:
+        """A frame's first beat is held until its last has come."""
+        i, form, datapath = self.i, self._form, self._datapath
+        inside = Signal()
+        status = Signal.like(datapath.status, name="status", reset_less=True)
+        held = Signal.like(datapath.sample, name="held", reset_less=True)
+        # With its sign bit inverted, a signed code counts up from the lowest.
+        signs = pack([-form.codes[0]] * form.size, self.sample.slot_bits)
+        m.d.comb += [datapath.sample.eq(held), datapath.status.eq(status)]
+        with m.If(advance):
+            m.d.sync += status.eq(Mux(inside, Status.LONG, Status.OK))
             with m.If(i.valid):
                 m.d.sync += inside.eq(~i.payload.last)
             with m.If(~inside):
-                # With its sign bit inverted, a signed code counts up from the lowest.
-                m.d.sync += [
-                    each.eq(i.payload.data[n * slot : n * slot + form.bits] ^ -form.codes[0])
-                    for n, each in enumerate(held)
-                ]
-        feeds = [Feed(Staged(each, 0, 0, len(form.codes) - 1), 1, form.codes[0]) for each in held]
-        return feeds, Staged(arrived, 0, 0, 1), Staged(status, 0, 0, max(Status))
+                m.d.sync += held.eq(i.payload.data[: len(held)] ^ signs)
 
     def _send(self, m: Module, advance: Signal, valid: Value, result: Value) -> None:
         """A skid buffer: `spare` catches the result that is on its way when the sink stalls."""

@@ -2,6 +2,7 @@
 
 import heapq
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import combinations
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from shiftpair_golden.arrays import Integers
 from shiftpair_hw.framing import ceil_div
 
 _TERMS_PER_GROUP = 32  # terms that may pair up; the work grows with the square of this
+_SOURCE_BITS = 16
+_SOURCE = (1 << _SOURCE_BITS) - 1
 
 
 class Term(NamedTuple):
@@ -45,48 +48,59 @@ def terms_of(weights: Integers) -> list[list[Term]]:
 def share(units: list[list[Term]], sources: int) -> tuple[list[Pair], list[list[Term]]]:
     """The shared pairs, of which the n-th is source `sources + n`, and each unit's terms then."""
     groups = ceil_div(max(map(len, units)), _TERMS_PER_GROUP)
-    pairs: list[Pair] = []
-    left: list[list[Term]] = [[] for _ in units]
-    for group in range(groups):
-        near = [{t for t in terms if t.source * groups // sources == group} for terms in units]
-        pairs += _take_common_pairs(near, sources + len(pairs))
-        for kept, terms in zip(left, near, strict=True):
-            kept += sorted(terms)
-    return pairs, left
-
-
-def _take_common_pairs(units: list[set[Term]], first_source: int) -> list[Pair]:
-    """Greedy: the pair that occurs most becomes a source, until none occurs twice."""
-    places: dict[Pair, list[tuple[int, Term, Term]]] = defaultdict(list)
-    queue: list[tuple[int, int, Pair]] = []
-
-    def note(unit: int, one: Term, other: Term) -> None:
-        low, high = sorted((one, other))
-        pair = Term(0, low.source), Term(high.shift - low.shift, high.source)
-        places[pair].append((unit, low, high))
-        if len(places[pair]) > 1:
-            heapq.heappush(queue, (-len(places[pair]), pair[1].shift, pair))
-
+    near: list[list[set[int]]] = [[set() for _ in units] for _ in range(groups)]
     for unit, terms in enumerate(units):
-        for one, other in combinations(sorted(terms), 2):
-            note(unit, one, other)
-    taken: list[Pair] = []
+        for shift, source in terms:
+            near[source * groups // sources][unit].add(shift << _SOURCE_BITS | source)
+    pairs: list[int] = []
+    for group in near:
+        pairs += _take_common_pairs(group, sources + len(pairs))
+    left = [[_term(each) for own in near for each in sorted(own[n])] for n in range(len(units))]
+    return [(_term(each & _SOURCE), _term(each >> _SOURCE_BITS)) for each in pairs], left
+
+
+def _term(packed: int) -> Term:
+    return Term(packed >> _SOURCE_BITS, packed & _SOURCE)
+
+
+def _take_common_pairs(units: list[set[int]], first_source: int) -> list[int]:
+    """Greedy: the pair that occurs most becomes a source, until none occurs twice.
+
+    For speed, a term is one number, with its shift above its source. A pair is the higher term,
+    less the lower one's shift, above the lower one's source.
+    """
+    places: dict[int, list[tuple[set[int], int, int]]] = defaultdict(list)
+    queue: list[tuple[int, int]] = []
+
+    def note(found: Iterable[tuple[set[int], int, int]]) -> None:
+        recurring = set()
+        for place in found:
+            _, low, high = place
+            own = places[pair := high - (low & ~_SOURCE) << _SOURCE_BITS | low & _SOURCE]
+            if own:
+                recurring.add(pair)
+            own.append(place)
+        for pair in recurring:
+            heapq.heappush(queue, (-len(places[pair]), pair))
+
+    note((terms, low, high) for terms in units for low, high in combinations(sorted(terms), 2))
+    taken: list[int] = []
     while queue:
-        count, distance, pair = heapq.heappop(queue)
-        if -count != len(places[pair]):
+        count, pair = heapq.heappop(queue)
+        left = [each for each in places[pair] if each[1] in each[0] and each[2] in each[0]]
+        if len(left) < -count:
+            places[pair] = left
+            if len(left) > 1:
+                heapq.heappush(queue, (-len(left), pair))
             continue
-        places[pair] = [place for place in places[pair] if units[place[0]].issuperset(place[1:])]
-        if len(places[pair]) < -count:
-            if len(places[pair]) > 1:
-                heapq.heappush(queue, (-len(places[pair]), distance, pair))
-            continue
-        for unit, low, high in places.pop(pair):
+        fresh = []
+        for terms, low, high in left:
             # Two places of one pair can overlap, as in x + 2 x + 4 x.
-            if units[unit].issuperset((low, high)):
-                units[unit] -= {low, high}
-                joined = Term(low.shift, first_source + len(taken))
-                for other in sorted(units[unit]):
-                    note(unit, joined, other)
-                units[unit].add(joined)
+            if low in terms and high in terms:
+                terms -= {low, high}
+                new = low & ~_SOURCE | first_source + len(taken)
+                fresh += [(terms, old, new) if old < new else (terms, new, old) for old in terms]
+                terms.add(new)
+        note(fresh)
         taken.append(pair)
     return taken

@@ -22,7 +22,6 @@ _SAYS = {
     "wiring": "Each value goes to the right block, and each input meets its own row of weights.",
     "frames_kept": "Each frame gives one whole result, and no queue overflows.",
 }
-_STAGES = "t:$dff c:*_at* %i c:*arrived_at* %d"  # an unrolled core's registers of data
 _SEQUENCER_LATENCY, _ROUTER_LATENCY = 3, 1
 _PATIENCE = 4  # cycles in which a core may seem idle, while a word passes its registers
 _FRAMING = {"inlet", "reader", "scanner", "inputs", "hidden", "maps", "writer"}
@@ -45,7 +44,10 @@ def _claim(top: Module, name: str, template: str, facts: dict[str, Any], **field
 def unrolled_claims(manifest: Manifest, top: Module) -> list[Claim]:
     templates = {"output_steady": "output_steady", "frames_kept": "frames_kept_unrolled"}
     facts = {"manifest": manifest}
-    return [_claim(top, *each, facts, depth=1, cut_cells=_STAGES) for each in templates.items()]
+    return [
+        _claim(top, *each, facts, depth=1, cut_wires=["dut.unrolled.datapath.result"])
+        for each in templates.items()
+    ]
 
 
 def folded_claims(spec: Spec, top: Module, map_parts: Mapping[str, Claim]) -> list[Claim]:

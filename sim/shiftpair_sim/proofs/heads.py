@@ -142,7 +142,7 @@ def _arg_max(
     groups = {name: -(-count // width) for name, count in units.items()}
     last = [name for name, tap in taps.items() if tap.values == "sums"][-1]
     fields = {"class": shape_for([len(head.labels) - 1]), **more}
-    fields |= {"margin": Shape(around.sum.width), "reject": Shape(1)}
+    fields |= {"margin": Shape(around.sum.width), "reject": Shape(1)} if head.margin else {}
     latency = _ARG_MAX_LATENCY if width == 1 else 2 * width.bit_length() + 3
     return Head(
         definition=head,
@@ -153,7 +153,7 @@ def _arg_max(
         outputs={"o": Output(last, _every(groups[last], groups[last]), latency, fields)},
         order=[*range(units[last]), *[-1] * (-units[last] % width)],
         width=width,
-        limits=Words.clamped([head.reject_below], Shape(around.sum.width + 1)),
+        limits=Words.clamped([head.reject_below] * head.margin, Shape(around.sum.width + 1)),
     )
 
 

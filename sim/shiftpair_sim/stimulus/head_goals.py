@@ -40,7 +40,7 @@ class HeadGoals:
 
 class _ClassGoals(HeadGoals):
     def limits(self, fields: Fields) -> Iterator[tuple[Array, Array | int]]:
-        for limit in (1, min(self._head.reject_below, _FAR), _FAR):
+        for limit in (1, min(self._head.reject_below, _FAR), _FAR) * ("margin" in fields):
             yield fields["margin"], limit
 
     def targets(self, most: int, rng: np.random.Generator) -> Iterator[Target]:

@@ -1,5 +1,6 @@
 """What a network costs when unrolled, in look-up tables of four inputs."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -7,8 +8,26 @@ import numpy as np
 from shiftpair_golden.arrays import Bits, Floats
 from shiftpair_golden.nn.network import Network
 
-TERM_LUTS = 7
-"""An adder, before the widths of the codes are known. A unit's bias costs about the same."""
+_PER_LUTS = 1_000
+_USUAL_TERM_LUTS = 7
+
+
+def lut_price(area: float, rows: int) -> float:
+    """The rise in the loss that one LUT is worth.
+
+    A weight must also earn more than noise would give it, by Akaike's criterion.
+    """
+    return area / _PER_LUTS + 1 / (rows * _USUAL_TERM_LUTS)
+
+
+def term_luts(bits: int) -> float:
+    """An adder for an input of so many bits."""
+    return bits + 1
+
+
+def unit_luts(bits: int) -> float:
+    """The adder of a bias, and the clamp of a code of so many bits."""
+    return 2 * bits + 4
 
 
 def live_units(network: Network) -> list[Bits]:
@@ -27,11 +46,6 @@ def live_weights(network: Network) -> list[Bits]:
     return [(weights != 0) & np.outer(*sides) for weights, sides in ends]
 
 
-def rough_luts(network: Network) -> float:
-    """Before rounding, every weight counts as one term."""
-    return TERM_LUTS * float(sum(each.sum() for each in live_weights(network)))
-
-
 def terms_in(weights: Floats) -> Floats:
     """For weights that are shift pairs: 0, 1 or 2."""
     fraction, _ = np.frexp(np.abs(weights))
@@ -39,10 +53,9 @@ def terms_in(weights: Floats) -> Floats:
     return terms
 
 
-def luts(network: Network, bits: list[Floats]) -> float:
-    """For rounded weights, where `bits` holds the width of each layer's inputs.
-
-    A unit with n terms has n adders, since one adds its bias.
-    """
+def luts(network: Network, bits: Sequence[int]) -> float:
+    """For rounded weights, where `bits` holds the width of each layer's inputs."""
     layers = zip(network.weights, live_weights(network), bits, strict=True)
-    return float(sum((terms_in(w) * live).sum(axis=1) @ (width + 1) for w, live, width in layers))
+    units = zip(live_units(network)[1:], bits[1:], strict=False)
+    adders = sum((terms_in(w) * live).sum() * term_luts(width) for w, live, width in layers)
+    return float(adders + sum(live.sum() * unit_luts(width) for live, width in units))

@@ -1,1 +1,0 @@
-"""Training for area: few units, few terms and narrow codes."""

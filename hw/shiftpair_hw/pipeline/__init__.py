@@ -1,0 +1,1 @@
+"""A pipeline as one flat list of operations, from which Verilog and Amaranth both follow."""
