@@ -24,7 +24,7 @@ from shiftpair_golden.options.training import AnomalyOptions
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_golden.tasks.anomaly import auc
 from shiftpair_golden.tasks.task import HeldOut
-from shiftpair_golden.training.area.cost import lut_price
+from shiftpair_golden.training.area.cost import Prices
 from shiftpair_golden.training.search import Space, Trial, search
 
 _EM_ROWS, _EM_STEPS, _PRIOR = 20_000, 100, 0.1
@@ -89,8 +89,8 @@ def _for_area(
         return learner.fit(Trial((size,), _PRIOR, _EM_STEPS), fold, "", silent)
 
     samples = contrasted(train, -(-_EM_ROWS // 2 // len(train))), contrasted(fresh, 1)
-    price = lut_price(options.area, len(train))
-    layer, mixture = thin_density(form, start, *samples, price, options, progress)
+    prices = Prices.of(options.area, len(train))
+    layer, mixture = thin_density(form, start, *samples, prices, options, progress)
     model = IntegerModel(input=form, layers=(layer,), head=AnomalyHead(size=layer.units))
     scores = UNIT * evaluate(model, fresh.inputs(form))["score"][:, 0]
     ordered = np.sort(scores + FENCE_COST * fences_crossed(data[fold.train], fresh))

@@ -20,8 +20,8 @@ from shiftpair_golden.nn.sigmoid import sigmoid
 from shiftpair_golden.options.training import MixtureOptions
 from shiftpair_golden.progress import Progress
 from shiftpair_golden.tasks.classes import ClassObjective
-from shiftpair_golden.training.area.cost import lut_price
-from shiftpair_golden.training.area.packed import Criterion, Packed, Samples
+from shiftpair_golden.training.area.cost import Prices
+from shiftpair_golden.training.area.packed import Packed, Plain, Samples
 from shiftpair_golden.training.area.pruning import JUDGED_ROWS
 from shiftpair_golden.training.area.recipe import MAX_ROWS, best_of, descent_for, one_layer
 
@@ -48,20 +48,20 @@ def thin_mixture(
     train, validation = (
         Samples(inputs[own] - centre, classes[own]) for own in (rows, fold.validation)
     )
-    price, few = lut_price(options.area, len(rows)), rows[:_EM_ROWS]
+    prices, few = Prices.of(options.area, len(rows), noisy=True), rows[:_EM_ROWS]
 
     def attempt(size: int, rng: np.random.Generator) -> tuple[float, Mixture, Mixture]:
         start = StructuralEm(floor=0.01, tolerance=1e-3).fit(inputs[few], classes[few], size, rng)
         (layer,) = network_of(start, centre).layers
-        loss = Criterion(MarginLoss(start.classes, margin=0, temperature=_TEMPERATURE))
+        loss = Plain(loss=MarginLoss(start.classes, margin=0, temperature=_TEMPERATURE))
         model = Packed([layer.weights], [layer.bias], loss)
         descent = descent_for(train, options.epochs, STEPS, rng)
-        merit, model, _ = one_layer(model, descent, validation, price, options)
+        merit, model, _ = one_layer(model, descent, validation, prices, options)
         weights, bias = (each.astype(float) for each in model.network.parameters)
         core = start.model_copy(update={"used": weights != 0}).with_scores(
             weights, bias - centre @ weights
         )
-        return merit + price * COMPONENT_LUTS * len(core), core, start
+        return merit + prices.lut * COMPONENT_LUTS * len(core), core, start
 
     sizes = [objective.outputs * each for each in _FOR_EACH_CLASS]
     return best_of(
@@ -74,7 +74,7 @@ def thin_density(
     start: Callable[[int], Mixture],
     train: tuple[Array, Array],
     validation: tuple[Array, Array],
-    price: float,
+    prices: Prices,
     options: MixtureOptions,
     progress: Progress,
 ) -> tuple[Layer, Mixture]:
@@ -97,10 +97,10 @@ def thin_density(
         scores = (known.inputs[:JUDGED_ROWS] @ weights + bias).min(axis=1)
         gain = _SCORE_SPREAD / (scores.std() or 1)
         model = Packed(
-            [gain * weights], [gain * (bias - np.median(scores))], Criterion(_alarm_loss)
+            [gain * weights], [gain * (bias - np.median(scores))], Plain(loss=_alarm_loss)
         )
         merit, model, _ = one_layer(
-            model, descent_for(known, None, STEPS, rng), fresh, price, options
+            model, descent_for(known, None, STEPS, rng), fresh, prices, options
         )
         weights, bias = (_FINER * each.astype(float) for each in model.network.parameters)
         weights = book.round(weights * watched[:, None])
@@ -109,7 +109,7 @@ def thin_density(
         layer = Layer(
             codebook=book, weight_codes=book.nearest(weights), bias=whole, activation=None
         )
-        return merit + price * COMPONENT_LUTS * len(mixture), layer, mixture
+        return merit + prices.lut * COMPONENT_LUTS * len(mixture), layer, mixture
 
     sizes = [options.components] if options.components else _DENSITY_SIZES
     return best_of(sizes, attempt, options.seed, progress)[1:]

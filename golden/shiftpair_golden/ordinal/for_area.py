@@ -18,7 +18,7 @@ from shiftpair_golden.training.area.networks import AreaTrainer, Start
 from shiftpair_golden.training.area.packed import Packed, Samples
 from shiftpair_golden.training.trained import TrainedNetwork
 
-_STARTS = [Start(hidden) for hidden in [(32,), (24, 12), (32,), (8,), ()]]
+_STARTS = [Start(hidden) for hidden in [(32,), (24, 12), (32,), (24, 12), (32,), (8,), ()]]
 _CERTAIN = 64.0  # the sum of an output that is on, so that even in floating point it is 1
 _CODES_A_LEVEL, _STEPS_AN_ERROR, _SCORE_BITS = 2.5, 3, (5, 8)
 _TOP = 3.875  # the score of a real target's greatest value: the top code of 5 bits
@@ -32,10 +32,10 @@ def train(
         len(each.steps) * bool(each.labels or target.levels)
         for each, target in zip(quantities, data.targets, strict=True)
     ]
-    trainer = AreaTrainer(data, options, partial(_targets, quantities, cuts))
+    trainer = AreaTrainer(data, options, partial(_targets, quantities, cuts), noisy=False)
     targets = trainer.encoded(options.input_bits).train.targets
     first_bias = np.where(cuts, 0, np.median(targets, axis=0))
-    steps = int(np.clip(len(targets) // 4, 2_000, 8_000))
+    steps = int(np.clip(len(targets) // 4, 1_000, 8_000))
     best = trainer.best(_STARTS, ScoreLoss.starting(targets, cuts), first_bias, steps, progress)
     bits = _score_bits(best.model, trainer.encoded(best.input_bits).validation, cuts)
     codes = np.arange(1 << bits) * code_step("relu", bits)

@@ -5,18 +5,30 @@ Each has a gain, which it learns, so that a rise in it is about the relative ris
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from shiftpair_golden.arrays import Array, Floats, Integers
-from shiftpair_golden.nn.losses import Measured, absolute_error
+from shiftpair_golden.nn.losses import Measured
 from shiftpair_golden.nn.sigmoid import sigmoid
 from shiftpair_golden.training.area.packed import Criterion
 
 _FAR, _MIN_GAP = 1e3, 1e-3
 _SHARPEST = 8  # the most that the deviation of gain * score may be, for each level
 _REAL_LEVELS, _SOFTNESS = 32, 0.3
+
+
+class _BySample(NamedTuple):
+    """One quantity's losses and gradients. `below` and `above` are at the true levels' cuts."""
+
+    losses: Floats
+    at_score: Floats
+    at_gain: Floats
+    levels: Integers
+    below: Floats
+    above: Floats
 
 
 @dataclass(frozen=True)
@@ -36,18 +48,33 @@ class ScoreLoss(Criterion):
             for y, n in zip(targets.T, cuts, strict=True)
         ]
         first = [ndtri(np.cumsum(each)[:-1] / each.sum()) for each in counts]
-        return cls(absolute_error, [*first, np.ones(len(cuts))])
+        return cls([*first, np.ones(len(cuts))])
 
     @property
     def cuts(self) -> Sequence[Floats]:
         return self.parameters[:-1]
 
     def __call__(self, scores: Floats, targets: Array) -> Measured:
+        found = self._by_sample(scores, targets)
+        of_cuts = (
+            np.bincount(each.levels, each.below, len(cuts) + 1)[1:]
+            + np.bincount(each.levels, each.above, len(cuts) + 1)[:-1]
+            for each, cuts in zip(found, self.cuts, strict=True)
+        )
+        total = sum(float(each.losses.sum(dtype=np.float64)) for each in found)
+        of_gains = np.array([each.at_gain.sum() for each in found])
+        return Measured(total, np.array([each.at_score for each in found]).T, (*of_cuts, of_gains))
+
+    def sample_gradients(self, scores: Floats, targets: Array) -> list[Floats]:
+        found, rows = self._by_sample(scores, targets), []
+        for each, cuts in zip(found, self.cuts, strict=True):
+            cut = np.arange(len(cuts))[:, None]
+            rows.append((each.levels == cut + 1) * each.below + (each.levels == cut) * each.above)
+        return [*rows, np.array([each.at_gain for each in found])]
+
+    def _by_sample(self, scores: Floats, targets: Array) -> list[_BySample]:
         columns = zip(scores.T, targets.T, self.cuts, np.exp(self.parameters[-1]), strict=True)
-        found = [(_odds if len(each[2]) else _laplace)(*each) for each in columns]
-        of_cuts, of_gains = zip(*(each.of_parameters for each in found), strict=True)
-        gradient = np.array([each.gradient for each in found]).T
-        return Measured(sum(each.value for each in found), gradient, (*of_cuts, np.array(of_gains)))
+        return [(_odds if len(each[2]) else _laplace)(*each) for each in columns]
 
     def constrain(self, scores: Floats | None = None) -> None:
         """Levels that can be told apart exactly would drive the gain up, and the curvature to 0."""
@@ -60,13 +87,16 @@ class ScoreLoss(Criterion):
             np.minimum(self.parameters[-1], np.log(most), out=self.parameters[-1])
 
 
-def _laplace(scores: Floats, targets: Floats, cuts: Floats, gain: Floats) -> Measured:
-    total, slopes, _ = absolute_error(gain * scores, gain * targets, _SOFTNESS)
-    at_gain = gain * (slopes @ (scores - targets)) - len(scores)
-    return Measured(total - len(scores) * float(np.log(gain)), gain * slopes, (cuts, at_gain))
+def _laplace(scores: Floats, targets: Floats, cuts: Floats, gain: Floats) -> _BySample:
+    errors, none = gain * (scores - targets), np.zeros_like(scores)
+    sizes = np.hypot(errors, _SOFTNESS)
+    slopes = errors / sizes
+    return _BySample(
+        sizes - np.log(gain), gain * slopes, errors * slopes - 1, none.astype(int), none, none
+    )
 
 
-def _odds(scores: Floats, targets: Floats, cuts: Floats, gain: Floats) -> Measured:
+def _odds(scores: Floats, targets: Floats, cuts: Floats, gain: Floats) -> _BySample:
     levels: Integers = targets.astype(int)
     edges = np.concatenate([[-_FAR], cuts, [_FAR]], dtype=np.float32)
     over, under = (gain * (scores - side.take(levels)) for side in (edges[:-1], edges[1:]))
@@ -74,10 +104,14 @@ def _odds(scores: Floats, targets: Floats, cuts: Floats, gain: Floats) -> Measur
     too_low, too_high = sigmoid(-over.clip(-30, 30)), sigmoid(under.clip(-30, 30))
     squeeze = 1 / np.expm1(width)
     at_over, at_under = -too_low - squeeze, too_high + squeeze
-    below, above = (np.bincount(levels, each, len(cuts) + 1) for each in (at_over, at_under))
-    losses = _softplus(-over) + _softplus(under) - np.log(-np.expm1(-width))
-    of_parameters = -gain * (below[1:] + above[:-1]), over @ at_over + under @ at_under
-    return Measured(float(losses.sum(dtype=np.float64)), gain * (too_high - too_low), of_parameters)
+    return _BySample(
+        losses=_softplus(-over) + _softplus(under) - np.log(-np.expm1(-width)),
+        at_score=gain * (too_high - too_low),
+        at_gain=over * at_over + under * at_under,
+        levels=levels,
+        below=-gain * at_over,
+        above=-gain * at_under,
+    )
 
 
 def _softplus(values: Floats) -> Floats:

@@ -13,7 +13,7 @@ from shiftpair_golden.options.training import ClassifierOptions
 from shiftpair_golden.progress import Progress
 from shiftpair_golden.tasks.classes import ClassObjective, balancing_weights, class_labels
 from shiftpair_golden.training.area.networks import AreaTrainer, Start
-from shiftpair_golden.training.area.packed import Criterion
+from shiftpair_golden.training.area.packed import Plain
 from shiftpair_golden.training.recipe import WIDTHS, Preset, train_network
 from shiftpair_golden.training.sizing import Room
 from shiftpair_golden.training.trained import TrainedNetwork
@@ -67,11 +67,11 @@ def _for_area(
     options: ClassifierOptions,
     progress: Progress,
 ) -> TrainedNetwork:
-    trainer = AreaTrainer(data, options, lambda rows: rows.classes_in(head.labels))
+    trainer = AreaTrainer(data, options, lambda rows: rows.classes_in(head.labels), noisy=True)
     train, validation = trainer.fold
     steps = int(np.clip(len(train), *_AREA_STEPS))
     starts = _AREA_STARTS[:1] if data.values.shape[1] > _MAX_FEW_INPUTS else _AREA_STARTS
-    loss, bias = Criterion(cross_entropy), objective.first_bias(train)
+    loss, bias = Plain(loss=cross_entropy), objective.first_bias(train)
     best = trainer.best(starts, loss, bias, steps, progress)
     scores = best.model.passes(trainer.encoded(best.input_bits).validation.inputs)[-1].outputs
     held_out = objective.held_out(scores, validation)

@@ -24,6 +24,7 @@ from shiftpair_hw.netlist.nets import SOURCES, Named, Nets, plain
 
 BLANK = "starts_blank"
 """Marks a memory whose zeros are to be left out: a RAM that cannot be filled is then inferred."""
+_MAX_TURNS = 2048  # of a loop: some synthesis tools unroll only a few thousand
 
 
 class Printer:
@@ -191,8 +192,10 @@ class Printer:
         if "1" not in memory.contents:
             place = self._texts.fresh(f"{name}_place")
             yield f"integer {place};"
-            yield f"initial for ({place} = 0; {place} < {size}; {place} = {place} + 1)"
-            yield f"  {name}[{place}] = {width}'d0;"
+            for start in range(0, size, _MAX_TURNS):
+                stop = min(size, start + _MAX_TURNS)
+                yield f"initial for ({place} = {start}; {place} < {stop}; {place} = {place} + 1)"
+                yield f"  {name}[{place}] = {width}'d0;"
             return
         self.has_contents, digits = True, (width + 3) // 4
         words = (memory.contents[end - width : end] for end in range(size * width, 0, -width))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,15 +10,23 @@ from shiftpair_golden.arrays import Bits, Floats
 from shiftpair_golden.nn.network import Network
 
 _PER_LUTS = 1_000
-_USUAL_TERM_LUTS = 7
+USUAL_TERM_LUTS = 7
+"""An adder, before the widths of the codes are known."""
 
 
-def lut_price(area: float, rows: int) -> float:
-    """The rise in the loss that one LUT is worth.
+class Prices(NamedTuple):
+    """The rise in the loss that one `lut` is worth, and what `chance` would gain from a weight."""
 
-    A weight must also earn more than noise would give it, by Akaike's criterion.
-    """
-    return area / _PER_LUTS + 1 / (rows * _USUAL_TERM_LUTS)
+    lut: float
+    chance: float
+
+    @classmethod
+    def of(cls, area: float, rows: int, *, noisy: bool = False) -> Prices:
+        """By Schwarz's criterion or, where `noisy` inputs guard against chance too, by Akaike's."""
+        return cls(area / _PER_LUTS, (1 if noisy else float(np.log(rows)) / 2) / rows)
+
+    def weight(self, luts: float = USUAL_TERM_LUTS) -> float:
+        return self.lut * luts + self.chance
 
 
 def term_luts(bits: int) -> float:
@@ -44,6 +53,16 @@ def live_units(network: Network) -> list[Bits]:
 def live_weights(network: Network) -> list[Bits]:
     ends = zip(network.weights, pairwise(live_units(network)), strict=True)
     return [(weights != 0) & np.outer(*sides) for weights, sides in ends]
+
+
+def savings_in_terms(network: Network) -> list[Floats]:
+    """A weight's own adder, and its share of those of the unit that it reads."""
+    live = live_weights(network)
+    shares = [a.sum(axis=0) / b.sum(axis=1).clip(1) ** 2 for a, b in pairwise(live)]
+    return [
+        1.0 + 0 * live[0],
+        *(1 + share[:, None] + 0 * b for share, b in zip(shares, live[1:], strict=True)),
+    ]
 
 
 def terms_in(weights: Floats) -> Floats:

@@ -44,8 +44,9 @@ def _exponents(weights: Floats) -> tuple[Floats, Floats]:
 
 
 def _lowest(weights: Floats, most: float | None = None) -> int:
+    """With no `most`, it is half of the least term, so that a bias can lie between two sums."""
     smaller, larger = _exponents(weights)
-    lowest = smaller.min(initial=np.log2(most) if most else smaller.max(initial=0))
+    lowest = smaller.min(initial=np.log2(most)) if most else min(smaller, default=1) - 1
     return int(max(lowest, larger.max(initial=lowest) - MAX_WINDOW + 1))
 
 

@@ -18,16 +18,22 @@ from shiftpair_golden.nn.layers import FloatLayer
 from shiftpair_golden.nn.network import check_sizes
 from shiftpair_golden.options.training import ClassifierOptions
 from shiftpair_golden.progress import Progress
-from shiftpair_golden.training.area.cost import live_units, lut_price, term_luts
+from shiftpair_golden.training.area.cost import USUAL_TERM_LUTS, Prices, live_units, term_luts
+from shiftpair_golden.training.area.gradual import Gradual
 from shiftpair_golden.training.area.lowering import lowered
 from shiftpair_golden.training.area.packed import Criterion, Packed, Samples, at_least_one
-from shiftpair_golden.training.area.pruning import JUDGED_ROWS, thin
-from shiftpair_golden.training.area.recipe import Attempt, best_of, descent_for, parts_of, rounded
+from shiftpair_golden.training.area.pruning import JUDGED_ROWS, Descent, thin
+from shiftpair_golden.training.area.recipe import (
+    Attempt,
+    best_of,
+    descent_for,
+    is_small,
+    judged,
+    parts_of,
+)
+from shiftpair_golden.training.area.surgery import Surgeon
 from shiftpair_golden.training.area.widths import with_hidden_bits
 from shiftpair_golden.training.trained import MAX_CALIBRATION, TrainedNetwork
-
-_USUAL_BITS = 5  # before the widths are known
-_MENDED = 0.3  # the share of the harm of narrow inputs that training on them then undoes
 
 
 class Start(NamedTuple):
@@ -46,14 +52,19 @@ class AreaTrainer:
     """`targets` gives what the criterion takes for some rows. A LUT weighs against each target."""
 
     def __init__(
-        self, data: Dataset, options: ClassifierOptions, targets: Callable[[Dataset], Array]
+        self,
+        data: Dataset,
+        options: ClassifierOptions,
+        targets: Callable[[Dataset], Array],
+        *,
+        noisy: bool,
     ) -> None:
         if data.encoding == "raster":
             options.refuse("ink, whose pixels are single bits", "input_bits")
         self._data, self._options, self._targets = data, options, targets
         self.fold = validation_folds(data, options.seed)[0]
         self._parts = parts_of(data, self.fold)
-        self._price = lut_price(options.area * len(data.targets), len(self._parts[0]))
+        self._prices = Prices.of(options.area * len(data.targets), len(self._parts[0]), noisy=noisy)
         self.encoded = cache(self._encode)
 
     def best(
@@ -65,9 +76,8 @@ class AreaTrainer:
         progress: Progress,
     ) -> Attempt:
         """`--hidden` takes the place of each start's units."""
-        options, price = self._options, self._price
+        options, price = self._options, self._prices.lut
         finest = self.encoded(options.input_bits)
-        stated = "input_bits" in options.stated or finest.form.bits == 1
 
         def attempt(start: Start, rng: np.random.Generator) -> Attempt:
             hidden = start.hidden if options.hidden is None else options.hidden
@@ -75,15 +85,16 @@ class AreaTrainer:
             weights = [rng.normal(0, shape[0] ** -0.5, shape) for shape in pairwise(sizes)]
             model = Packed(weights, [*map(np.zeros, hidden), first_bias], criterion)
             descent = descent_for(finest.train, options.epochs, steps, rng, start.noise)
-            widths = [finest.form.bits if stated else _USUAL_BITS, *[_USUAL_BITS] * len(hidden)]
-            thin(model, descent, [price * term_luts(each) for each in widths])
-            model = model.without_dead_units()
-            narrow = finest if stated else self._narrowed(model)
-            descent = replace(descent, samples=narrow.train)
-            model = with_hidden_bits(model, descent.judged(), price, options.hidden_bits)
-            return rounded(
-                model, descent, narrow.validation, narrow.form.bits, price, options.terms
+            prices = [USUAL_TERM_LUTS if finest.form.bits > 1 else term_luts(1)]
+            thin(
+                model,
+                descent,
+                [self._prices.weight(each) for each in prices + [USUAL_TERM_LUTS] * len(hidden)],
             )
+            model = model.without_dead_units()
+            finish = self._by_surgery if is_small(model) and not start.noise else self._gradually
+            model, narrow = finish(model, descent)
+            return judged(model, narrow.validation, narrow.form.bits, price)
 
         return best_of(starts, attempt, options.seed, progress)
 
@@ -112,19 +123,43 @@ class AreaTrainer:
             **fields,
         )
 
-    def _narrowed(self, model: Packed) -> _Encoded:
-        """The inputs whose bits pay for their LUTs. `model` is scaled to take them."""
-        first, finest = model.network.layers[0].weights, self.encoded(self._options.input_bits)
-        start, offers = first.copy(), []
-        for bits in range(2, finest.form.bits + 1):
-            own = self.encoded(bits).train.part(slice(JUDGED_ROWS))
-            fine = finest.train.inputs[:JUDGED_ROWS]
-            gains = (own.inputs * fine).sum(axis=0) / np.square(own.inputs).sum(axis=0).clip(1e-9)
-            first[...] = start * gains[:, None]
-            cost = self._price * np.count_nonzero(start) * term_luts(bits)
-            offers.append(((1 - _MENDED) * model.run(own).loss + cost, bits, first.copy()))
-        _, bits, first[...] = min(offers, key=lambda offer: offer[0])
-        return self.encoded(bits)
+    def _by_surgery(self, model: Packed, descent: Descent) -> tuple[Packed, _Encoded]:
+        options, price = self._options, self._prices.weight()
+        Surgeon(model, descent.samples, price).prune()
+        model = model.without_dead_units()
+        narrow = self._narrowed(model, lambda samples: Surgeon(model, samples, price).tune(3))
+        Surgeon(model, narrow.train, self._prices.lut * USUAL_TERM_LUTS).round(options.terms)
+        model, samples = model.without_dead_units(), narrow.train.part(slice(4 * JUDGED_ROWS))
+        return with_hidden_bits(
+            model, samples, self._prices.lut, options.hidden_bits, is_rounded=True
+        ), narrow
+
+    def _gradually(self, model: Packed, descent: Descent) -> tuple[Packed, _Encoded]:
+        options, price = self._options, self._prices.lut
+        narrow = self._narrowed(model, lambda own: model.run(own.part(slice(JUDGED_ROWS))).loss)
+        descent = replace(descent, samples=narrow.train)
+        model = with_hidden_bits(
+            model, descent.judged(), price, options.hidden_bits, is_rounded=False
+        )
+        prices = [self._prices.weight(term_luts(each)) for each in (narrow.form.bits, *model.bits)]
+        Gradual(model, descent, prices, options.terms).run()
+        return model, narrow
+
+    def _narrowed(self, model: Packed, loss_on: Callable[[Samples], float]) -> _Encoded:
+        """Take bits off the inputs while that pays, and leave `model` suited to what is left."""
+        first, kept = model.network.layers[0].weights, self.encoded(self._options.input_bits)
+        each_bit, best = self._prices.lut * np.count_nonzero(first), np.inf
+        for bits in () if "input_bits" in self._options.stated else range(kept.form.bits, 1, -1):
+            before, own = model.values.copy(), self.encoded(bits)
+            coarse, fine = (each.train.inputs[:JUDGED_ROWS] for each in (own, kept))
+            first *= ((coarse * fine).sum(axis=0) / np.square(coarse).sum(axis=0).clip(1e-9))[
+                :, None
+            ]
+            if (found := loss_on(own.train) + each_bit * bits) > best:
+                model.values[...] = before
+                break
+            kept, best = own, found
+        return kept
 
     def _encode(self, bits: int) -> _Encoded:
         form = scaled_format(self._data, bits, lopsided=True)

@@ -13,6 +13,7 @@ from shiftpair_golden.nn.layers import Backward, FloatLayer, Forward
 from shiftpair_golden.nn.losses import Loss, Measured
 from shiftpair_golden.nn.network import Network, Precision
 from shiftpair_golden.training.area.cost import live_units, live_weights
+from shiftpair_golden.training.area.curvature import outer_mean
 
 
 class Samples(NamedTuple):
@@ -27,16 +28,27 @@ class Samples(NamedTuple):
 
 @dataclass(frozen=True)
 class Criterion:
-    """A loss. One with `parameters` of its own overrides these methods."""
+    """A loss, with any `parameters` of its own."""
 
-    loss: Loss
     parameters: Sequence[Floats] = ()
 
     def __call__(self, scores: Floats, targets: Array) -> Measured:
-        return self.loss(scores, targets)
+        raise NotImplementedError
+
+    def sample_gradients(self, scores: Floats, targets: Array) -> list[Floats]:
+        """(entries, samples) at each of the parameters."""
+        return []
 
     def constrain(self, scores: Floats | None = None) -> None:
         """Put the parameters back within their bounds, some of which follow from the `scores`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plain(Criterion):
+    loss: Loss
+
+    def __call__(self, scores: Floats, targets: Array) -> Measured:
+        return self.loss(scores, targets)
 
 
 class Packed:
@@ -101,6 +113,16 @@ class Packed:
     def run(self, samples: Samples) -> Run:
         passes = self.passes(samples.inputs)
         return Run(self.network, passes, self.criterion(passes[-1].outputs, samples.targets))
+
+    def curvature(self, samples: Samples, free: Bits) -> Floats:
+        """The mean outer product of the samples' gradients. Weights not `free` are left out."""
+        run, of_weights = self.run(samples), []
+        at_sums = [np.ascontiguousarray(each.at_sums.T) for each in run.backward]
+        for marked, forward, of_units in zip(self.split(free), run.forward, at_sums, strict=False):
+            sources, units = np.nonzero(marked)
+            of_weights.append(np.ascontiguousarray(forward.inputs.T)[sources] * of_units[units])
+        of_own = self.criterion.sample_gradients(run.forward[-1].outputs, samples.targets)
+        return outer_mean(np.concatenate([*of_weights, *at_sums, *of_own], dtype=np.float32))
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,14 @@ from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.data.splitting import Fold
 from shiftpair_golden.options.training import AreaOptions
 from shiftpair_golden.progress import Progress
-from shiftpair_golden.training.area.cost import luts, term_luts
+from shiftpair_golden.training.area.cost import Prices, luts, term_luts
+from shiftpair_golden.training.area.gradual import Gradual
 from shiftpair_golden.training.area.packed import Packed, Samples
 from shiftpair_golden.training.area.pruning import Descent, thin
-from shiftpair_golden.training.area.surgery import Surgeon
 from shiftpair_golden.training.search import batch_for, steps_in
 
 MAX_ROWS = 50_000
+_SMALL = 400
 
 
 class Attempt(NamedTuple):
@@ -38,22 +39,25 @@ def descent_for(
     return Descent(samples, steps_in(epochs, rows, batch) if epochs else steps, batch, rng, noise)
 
 
-def rounded(
-    model: Packed, descent: Descent, validation: Samples, bits: int, price: float, terms: int
-) -> Attempt:
-    """For a `model` that is thin already, and inputs of so many `bits`."""
-    widths = [bits, *model.bits]
-    Surgeon(model, descent, [price * term_luts(each) for each in widths], terms).operate()
+def is_small(model: Packed) -> bool:
+    return np.count_nonzero(model.weights) <= _SMALL
+
+
+def judged(model: Packed, validation: Samples, bits: int, price: float) -> Attempt:
+    """For a `model` that is rounded, and inputs of so many `bits`."""
     model = model.without_dead_units()
-    return Attempt(model.run(validation).loss + price * luts(model.network, widths), model, bits)
+    cost = price * luts(model.network, [bits, *model.bits])
+    return Attempt(model.run(validation).loss + cost, model, bits)
 
 
 def one_layer(
-    model: Packed, descent: Descent, validation: Samples, price: float, options: AreaOptions
+    model: Packed, descent: Descent, validation: Samples, prices: Prices, options: AreaOptions
 ) -> Attempt:
     """For a mixture's scores, whose inputs are single bits."""
-    thin(model, descent, [price * term_luts(1)])
-    return rounded(model, descent, validation, 1, price, options.terms)
+    each = [prices.weight(term_luts(1))]
+    thin(model, descent, each)
+    Gradual(model, descent, each, options.terms).run()
+    return judged(model, validation, 1, prices.lut)
 
 
 def best_of[Start, Found: tuple[float, *tuple[object, ...]]](

@@ -1,146 +1,113 @@
-"""Weights are removed and then rounded, a few at a time, while training goes on with the rest.
+"""For a small network: all parameters make up for each weight that is removed or rounded.
 
-At each turn a unit's other weights make up for the change, as in Hassibi and Stork's optimal brain
-surgeon (1993). With the unit's inverse curvature C, moving weight i by d raises the loss by
-`d^2 / (2 C_ii)`, if the others move by `d C_i / C_ii`.
+That finds far smaller models than training does, and its work grows with the cube of the weights.
 """
-
-from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import pairwise
 
 import numpy as np
 
-from shiftpair_golden.arrays import Floats, Integers
-from shiftpair_golden.training.area.cost import live_weights
-from shiftpair_golden.training.area.packed import Packed, Run, flat
-from shiftpair_golden.training.area.pruning import Descent, SmoothCost
+from shiftpair_golden.arrays import Bits, Floats
+from shiftpair_golden.training.area.cost import live_weights, savings_in_terms
+from shiftpair_golden.training.area.curvature import Block, damped
+from shiftpair_golden.training.area.packed import Packed, Samples, flat
 
-_DAMPING = 3e-3
-_RATE = 1e-2  # of the size of a unit's weights
-_REMOVALS = np.linspace(0.1, 0.3, 8)  # when they take place, as shares of the run
-_ROUNDINGS = np.linspace(0.35, 0.8, 24)
-
-
-class _Unit:
-    """The inverse curvature of its weights at `places` of `values`, and lastly of its bias."""
-
-    def __init__(self, values: Floats, places: Integers, gradients: Floats) -> None:
-        self._values, self.places = values, places
-        curvature = np.asarray(gradients @ gradients.T, float) / gradients.shape[1]
-        own = curvature.diagonal()
-        self._inverse = np.linalg.inv(
-            curvature + np.diag(_DAMPING * (own + 0.01 * own.mean()) + 1e-8)
-        )
-
-    def rises(self, at: Integers | int, wanted: Floats | float) -> Floats:
-        change = self._values[self.places[at]] - wanted
-        rises: Floats = np.square(change) / (2 * self._inverse.diagonal()[at].clip(1e-12))
-        return rises
-
-    def move(self, at: int, value: float) -> None:
-        inverse = self._inverse
-        column = inverse[:, at] / inverse[at, at]
-        self._values[self.places] += (value - self._values[self.places[at]]) * column
-        self._values[self.places[at]] = value
-        inverse -= np.outer(column, inverse[at])
-        inverse[at], inverse[:, at] = 0, 0
+_CURVATURE_ROWS, _DAMPING = 6_000, 1e-4
+_MAX_REFUSALS = 12
+_ROUNDS = 48
 
 
 class Surgeon:
-    """Works on `model` in place. A layer's price is the rise in the loss that one term is worth."""
+    """Works on `model` in place. `price` is the rise in the loss that one term is worth."""
 
-    def __init__(
-        self, model: Packed, descent: Descent, layer_prices: Sequence[float], max_terms: int
-    ) -> None:
-        self._model, self._descent, self._max_terms = model, descent, max_terms
-        self._prices = model.by_layer(layer_prices)
-        self._free = np.ones(len(model.values), bool)
-        self._free[: len(model.weights)] = model.weights != 0
-        self._settled = model.values.copy()
-        self._removals, self._roundings = list(_REMOVALS), list(_ROUNDINGS)
+    def __init__(self, model: Packed, samples: Samples, price: float) -> None:
+        self.model, self._samples, self._price = model, samples, price
+        self._few = samples.part(slice(_CURVATURE_ROWS))
+        self._rounded = np.zeros(len(model.values), bool)
+        self._is_weight = np.arange(len(model.values)) < len(model.weights)
 
-    def operate(self) -> None:
-        model, free = self._model, self._free
-        cost, rates = SmoothCost(model, self._prices), np.full_like(model.values, _RATE)
-        for own, weights in zip(model.split(rates), model.network.weights, strict=False):
-            own *= np.sqrt(np.square(weights).sum(axis=0) / (weights != 0).sum(axis=0).clip(1))
+    @property
+    def _cost(self) -> float:
+        return self._price * sum(int(each.sum()) for each in live_weights(self.model.network))
 
-        def gradient(done: float, run: Run) -> Floats:
-            found = run.gradient()
-            if self._removals:
-                pull = cost.pull(run) * self._prices
-                found[: len(pull)] += len(run.measured.gradient) * pull
-            found *= free
-            return found
+    @property
+    def _free(self) -> Bits:
+        zeros: Bits = self._is_weight & (self.model.values == 0)
+        return ~self._rounded & ~zeros
 
-        self._descent.run(model, rates, self._until, gradient)
-        self._until(1)
+    def tune(self, steps: int) -> float:
+        """Damped Newton steps on all that is not rounded or 0. Returns the loss."""
+        model, free, damping = self.model, self._free, _DAMPING * 10
+        model.criterion.constrain(model.passes(self._few.inputs)[-1].outputs)
+        run, curvature = model.run(self._samples), model.curvature(self._few, free)
+        for _ in range(steps):
+            start, gradient = model.values.copy(), run.gradient()[free] / len(self._samples.inputs)
+            change = np.linalg.solve(damped(curvature, damping), gradient)
+            model.values[free] -= change / max(1, np.abs(change).max())
+            model.criterion.constrain(model.passes(self._few.inputs)[-1].outputs)
+            if (tried := model.run(self._samples)).loss < run.loss:
+                run = tried
+            else:
+                model.values[...], damping = start, damping * 10
+        return run.loss
 
-    def _until(self, done: float) -> None:
-        """Take the turns that are due. Momentum must not move what they have settled."""
-        model = self._model
-        np.copyto(model.values, self._settled, where=~self._free)
-        for turns, turn in ((self._removals, self._remove), (self._roundings, self._round)):
-            while turns and turns[0] <= done:
-                turn(model.run(self._descent.judged()))
-                model.clear_dead_units()
-                self._free[: len(model.weights)] &= model.weights != 0
-                self._settled = model.values.copy()
-                turns.pop(0)
+    def prune(self) -> None:
+        """Remove weights, and with them units, for as long as that is seen to pay."""
+        model, refused = self.model, np.zeros(len(self.model.values), bool)
+        self.tune(6)
+        best, refusals = self.tune(6) + self._cost, 0
+        count = max(1, int(self._free[self._is_weight].sum()) // 16)
+        while refusals < _MAX_REFUSALS:
+            start = model.values.copy()
+            if not (removed := self._remove(count, refused)):
+                break
+            model.clear_dead_units()
+            if (found := self.tune(3) + self._cost) < best:
+                best = found
+                continue
+            model.values[...] = start
+            if len(removed) == 1:
+                refused[removed], refusals = True, refusals + 1
+            count = max(1, len(removed) // 2)
 
-    def _units(self, run: Run) -> Iterator[_Unit]:
-        model, depth = self._model, len(run.forward)
-        places, free = model.split(np.arange(len(model.values))), model.split(self._free)
-        for n, (forward, back) in enumerate(zip(run.forward, run.backward, strict=True)):
-            inputs = np.vstack([forward.inputs.T, np.ones(len(forward.inputs), np.float32)])
-            inputs = np.ascontiguousarray(inputs)
-            for unit in np.flatnonzero(free[n].any(axis=0)):
-                rows = np.flatnonzero(free[n][:, unit])
-                own = np.append(places[n][rows, unit], places[depth + n][unit])
-                yield _Unit(model.values, own, inputs[[*rows, -1]] * back.at_sums[:, unit])
-
-    def _remove(self, run: Run) -> None:
-        """A weight saves its own adder, and its share of those of the unit that it reads."""
-        live = live_weights(self._model.network)
-        shares = [np.zeros(live[0].shape)] + [
-            (before.sum(axis=0) / after.sum(axis=1).clip(1) ** 2)[:, None] + 0 * after
-            for before, after in pairwise(live)
-        ]
-        savings = self._prices * (1 + flat(shares))
-        for unit in self._units(run):
-            left = np.arange(len(unit.places) - 1)
-            for _ in range(1 + len(left) // 8):
-                ratios = unit.rises(left, 0) / savings[unit.places[left]]
-                if ratios.min() >= 1:
-                    break
-                unit.move(int(left[ratios.argmin()]), 0)
-                left = np.delete(left, ratios.argmin())
-
-    def _round(self, run: Run) -> None:
+    def round(self, max_terms: int) -> None:
         """The weights that matter most go first, while most others are free to make up."""
-        weights = self._model.weights
-        waiting = np.flatnonzero(self._free[: len(weights)])
-        worth = run.weight_curvatures() * np.square(weights)
-        count = -(-len(waiting) // len(self._roundings))
-        due = set(waiting[np.argsort(-worth[waiting], kind="stable")[:count]].tolist())
-        for unit in self._units(run):
-            own = [at for at, place in enumerate(unit.places.tolist()) if place in due]
-            for at in sorted(own, key=lambda at: -worth[unit.places[at]]):
-                place = unit.places[at]
-                choices, terms = _pairs_near(float(weights[place]), self._max_terms)
-                best = np.argmin(unit.rises(at, choices) + self._prices[place] * terms)
-                unit.move(at, choices[best])
-                self._free[place] = False
+        model = self.model
+        count = -(-int(self._free[self._is_weight].sum()) // _ROUNDS)
+        while (waiting := (free := self._free) & self._is_weight).any():
+            curvature = damped(model.curvature(self._few, free), _DAMPING)
+            block = Block(model.values, np.flatnonzero(free), curvature)
+            worth = model.run(self._few).weight_curvatures() * np.square(model.weights)
+            for at in np.argsort(-worth[np.flatnonzero(waiting)], kind="stable")[:count]:
+                block.round(at, self._price, max_terms, may_vanish=False)
+                self._rounded[block.places[at]] = True
+            self.tune(3)
+        self.tune(4)
 
+    def _remove(self, count: int, refused: Bits) -> list[int]:
+        """The most promising weights of one layer. The other layers hold still.
 
-def _pairs_near(value: float, max_terms: int) -> tuple[Floats, Floats]:
-    """0 and the shift pairs in the octave of `value`, and the terms of each."""
-    sizes, terms = _octave(max_terms)
-    return np.copysign(np.ldexp(sizes, np.frexp(value)[1] - 1), value), terms
+        Otherwise the linear picture would shrink a unit to nothing and enlarge its outputs.
+        """
+        model, free = self.model, self._free
+        curvature, places = model.curvature(self._few, free), np.flatnonzero(free)
+        sizes = [weights.size for weights in model.network.weights]
+        layer_of = np.searchsorted(np.cumsum(sizes), places, side="right")
+        savings, blocks = np.ones_like(model.values), []
+        savings[self._is_weight] = flat(savings_in_terms(model.network))
+        for layer in range(len(sizes)):
+            moving = (layer_of == layer) | ~self._is_weight[places]
+            own = damped(curvature[np.ix_(moving, moving)], _DAMPING)
+            blocks.append(Block(model.values, places[moving], own))
 
+        def ratios(block: Block) -> Floats:
+            own = block.places
+            allowed = self._is_weight[own] & ~refused[own] & (model.values[own] != 0)
+            return np.where(
+                allowed, block.rises(slice(None), 0) / (self._price * savings[own]), np.inf
+            )
 
-@cache
-def _octave(max_terms: int) -> tuple[Floats, Floats]:
-    pairs = [1.125, 1.25, 1.5, 1.75, 1.875] if max_terms > 1 else []
-    return np.array([0, 1, 2, *pairs], float), np.array([0, 1, 1, *[2] * len(pairs)], float)
+        block, removed = min(blocks, key=lambda each: ratios(each).min()), list[int]()
+        # The estimate is too high where other layers could help, so a lone weight gets a try.
+        while len(removed) < count and (found := ratios(block)).min() < (1 if removed else 4):
+            removed.append(int(block.places[found.argmin()]))
+            block.move(int(found.argmin()), 0)
+        return removed
