@@ -34,7 +34,10 @@ def core(tmp_path_factory):
 )
 def test_pins_and_clocks_are_those_of_amaranth_boards(name, platform):
     board, known = board_named(name), {(r.name, r.number): r for r in platform.resources}
-    clock, flash = known[platform.default_clk, 0], known["spi_flash_1x", 0]
+    clock, flash = (
+        known[platform.default_clk, 0],
+        known.get(("spi_flash_1x", 0)) or known["spi_flash", 0],
+    )
     pins = {"clk": clock.ios[0].names[0], "led": known["led", 0].ios[0].names[0]}
     pins |= {each.name: each.ios[0].names[0] for each in known["uart", 0].ios[:2]}
     ours = {"cs": "flash_cs_n", "copi": "flash_mosi", "cipo": "flash_miso"}

@@ -11,7 +11,9 @@ from tests.support.front_ends import fronted_designs
 from tests.support.map_designs import MAP_DESIGNS
 
 # A net that the generator did not name is called after what it serves, and its operation.
-UNNAMED = r"\w+_(sum|difference|choice|entry|shifted|match|less|when|bits)(_?\d+)?"
+UNNAMED = (
+    r"(?!layer\d+_sum|probe_)\w+_(sum|difference|choice|entry|shifted|match|less|when|bits)(_?\d+)?"
+)
 
 
 def on(bus, design):

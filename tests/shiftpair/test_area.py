@@ -3,14 +3,17 @@
 import numpy as np
 import pytest
 
-from shiftpair import OrdinalRegressor
+import shiftpair
+from shiftpair import AnomalyDetector, Classifier, MixtureClassifier, OrdinalRegressor
 from shiftpair_golden.errors import InputError
-from shiftpair_golden.ordinal.area.cost import terms_in
-from shiftpair_golden.ordinal.area.packed import Packed, Samples
-from shiftpair_golden.ordinal.area.proportional_odds import ProportionalOdds
+from shiftpair_golden.ordinal.score_losses import ScoreLoss
+from shiftpair_golden.training.area.cost import terms_in
+from shiftpair_golden.training.area.packed import Packed, Samples
+from shiftpair_sim.proofs.prove import prove
 from shiftpair_sim.runs import run_cocotb
 from shiftpair_sim.stimulus.scenarios import REAL
 from tests.support.files import dut_in
+from tests.support.models import random_decision_model
 
 X = np.random.default_rng(0).random((900, 6))
 Y = np.rint(8 * np.abs(X[:, 0] - 0.5) + 3 * X[:, 1])
@@ -33,14 +36,15 @@ def packed(rng):
         [rng.normal(0, 0.5, (3, 4)), rng.normal(0, 0.5, (4, 2))],
         [np.ones(4), np.ones(2)],
     )
-    head = ProportionalOdds([np.array([-1, 0, 1]), np.array([0.3])], np.array([0.2, -0.4]))
-    samples = Samples(rng.normal(size=(40, 3)), rng.integers([4, 2], size=(40, 2)))
+    head = ScoreLoss([np.array([-1, 0, 1]), np.array([]), np.array([0.2, -0.4])])
+    targets = np.stack([rng.integers(4, size=40), rng.random(40)], axis=1)
+    samples = Samples(rng.normal(size=(40, 3)), targets)
     return Packed(weights, biases, head), samples
 
 
 def test_the_gradient_is_that_of_the_loss(packed):
     model, samples = packed
-    start, found, rises = model.values.copy(), model.run(samples).gradient(), []
+    start, found, rises = model.values.copy(), model.run(samples).gradient() / 40, []
     for nudge in np.eye(len(start)) * 1e-3:
         for side in (1, -1):
             model.values[...] = start + side * nudge
@@ -114,3 +118,60 @@ def test_what_cannot_take_effect_is_refused(options, message):
 def test_narrow_hidden_codes_leave_the_score_its_levels():
     error = np.abs(fitted(hidden_bits=2).predict(X[TEST]) - Y[TEST]).mean()
     assert error < 0.7 * np.abs(Y - np.median(Y)).mean()
+
+
+def test_a_real_target_loses_little_to_its_levels():
+    y = 30 * X[:, 0] + 5 * X[:, 1]
+    assert np.abs(fitted(y, area=0.01).predict(X[TEST]) - y[TEST]).mean() < 0.25
+    assert len(fitted(y, levels=5).model_.head.quantities[0].levels) == 5
+
+
+CLASSES = np.digitize(X[:, 0] - X[:, 1], [-0.3, 0.3])
+
+
+@pytest.mark.parametrize(
+    ("kind", "size"), [(Classifier, {"hidden": [8]}), (MixtureClassifier, {"components": 6})]
+)
+def test_classes_for_area_have_no_margin_unless_it_is_asked_for(tmp_path, kind, size):
+    found = kind(area=0.2, epochs=40, **size).fit(X[TRAIN], CLASSES[TRAIN])
+    model = found.model_
+    assert (found.predict(X[TEST]) != CLASSES[TEST]).mean() < 0.2
+    assert np.count_nonzero(model.layers[0].weights) < model.layers[0].weights.size * 0.8
+    with pytest.raises(InputError, match="no reject flag"):
+        found.rejects(X[TEST])
+    cores = {"unrolled": {"unrolled": True}, "folded": {"lanes": 2, "loadable": True}}
+    duts = [dut_in(tmp_path / name, model, name=name, **own) for name, own in cores.items()]
+    assert run_cocotb(duts, [REAL]).passed
+    assert not any(f.name == "margin" for dut in duts for f in dut.manifest.result.fields)
+
+    found.save(tmp_path / "p", X[TEST], CLASSES[TEST])
+    assert "rejected_pct" not in shiftpair.export(tmp_path / "p")["test"]
+    shiftpair.verilog(tmp_path / "p", unrolled=True)
+    shiftpair.report(tmp_path / "p")
+    assert shiftpair.export(tmp_path / "p", reject_pct=30)["test"]["rejected_pct"] > 2
+    with pytest.raises(InputError, match="--reject-pct needs --margin"):
+        shiftpair.export(tmp_path / "p", margin=False)
+
+
+@pytest.mark.full_size
+@pytest.mark.parametrize("drain", [1, 2])
+def test_a_folded_head_with_no_margin_is_proved(tmp_path, drain):
+    model = random_decision_model(components=6)
+    model = model.with_head(model.head.model_copy(update={"margin": False}))
+    dut = dut_in(tmp_path, model, lanes=4, drain=drain, loadable=drain == 1)
+    assert [each.failure for each in prove(dut, only=["decoder"]) if each.name == "decoder"] == [
+        None
+    ]
+
+
+@pytest.mark.full_size
+def test_an_anomaly_model_for_area_keeps_its_fences_and_its_rate(rng):
+    def rows(count):
+        return rng.normal(size=(count, 1)) + 0.1 * rng.normal(size=(count, 3))
+
+    found = AnomalyDetector(area=0.1, components=6, false_alarm_pct=5).fit(rows(2_000))
+    (layer,), fresh = found.model_.layers, rows(1_000)
+    assert np.count_nonzero(layer.weights) < layer.weights.size / 4
+    assert 0.02 < (found.predict(fresh) < 0).mean() < 0.09
+    assert (found.predict(fresh * [1, -1, 1]) < 0).mean() > 0.6
+    assert (found.predict(np.add(fresh, [0, 0, 50])) < 0).all()

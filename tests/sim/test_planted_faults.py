@@ -131,7 +131,9 @@ SLOW = {
     "a stalled beat is dropped": Fault(
         "output_steady", "o.valid.eq(i.valid | ~i.ready)", "o.valid.eq(i.valid)"
     ),
-    "aresetn is active high": Fault("output_steady", "~self.aresetn", "self.aresetn", "mixture"),
+    "aresetn is active high": Fault(
+        "output_steady", "reset = ~self.aresetn", "reset = self.aresetn", "mixture"
+    ),
     "the skid buffer loses a result": Fault(
         "frames_kept", "Mux(advance, result, spare)", "result", "unrolled"
     ),

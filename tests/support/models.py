@@ -250,7 +250,7 @@ def _head(kind, sums, rng):
     units = sums.shape[1]
     if kind == "class and values":
         scores, values = np.hsplit(sums, [rng.integers(2, units)])
-        parts = dict(_head("class", scores, rng)) | dict(_head("value", values, rng))
+        parts = _head("class", scores, rng).model_dump() | dict(_head("value", values, rng))
         return ClassValueHead(**parts | {"kind": kind})
     if kind == "class":
         lead = int(np.median(np.diff(np.sort(sums, axis=1)[:, -2:])))

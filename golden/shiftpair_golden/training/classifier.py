@@ -20,8 +20,7 @@ from shiftpair_golden.training.trained import TrainedNetwork
 
 _MAX_FEW_INPUTS = 128
 _WIDER_FROM, _WIDEST_FROM = (1_000, 3_000), 40_000  # samples
-_AREA_STARTS = [Start((96, 48), 0.1), Start((96,), 0.1), Start((32,), 0.2)]
-_AREA_STEPS = 2_000, 16_000
+_AREA_STARTS, _AREA_STEPS = [Start((128, 96), 0.1), Start((96,), 0.2)], (2_000, 32_000)
 _USUAL = Preset(
     widths=WIDTHS[:-1],
     noise=0.1,
@@ -69,8 +68,9 @@ def _for_area(
 ) -> TrainedNetwork:
     trainer = AreaTrainer(data, options, lambda rows: rows.classes_in(head.labels), noisy=True)
     train, validation = trainer.fold
-    steps = int(np.clip(len(train), *_AREA_STEPS))
-    starts = _AREA_STARTS[:1] if data.values.shape[1] > _MAX_FEW_INPUTS else _AREA_STARTS
+    steps, starts = int(np.clip(2 * len(train), *_AREA_STEPS)), _AREA_STARTS
+    if data.values.shape[1] > _MAX_FEW_INPUTS:
+        steps, starts = min(steps, _AREA_STEPS[1] // 2), starts[:1]
     loss, bias = Plain(loss=cross_entropy), objective.first_bias(train)
     best = trainer.best(starts, loss, bias, steps, progress)
     scores = best.model.passes(trainer.encoded(best.input_bits).validation.inputs)[-1].outputs

@@ -51,6 +51,7 @@ class NonZeroList(wiring.Component):
     banks = 2
     write_latency = 1
     read_latency = 2
+    delay = f"`write_latency` is {write_latency} cycle, and `read_latency` {read_latency}"
 
     def __init__(self, *, size: int, shape: Shape) -> None:
         self._size, self._shape = size, shape

@@ -106,7 +106,7 @@ class FoldedCore(Core):
         self.large_weight_bits = min(large_weight_bits, plan.row_bits)
         self.large_maps = large_maps and plan.maps is not None
         self.map_spill = map_spill * self.large_maps
-        self.flags, self.takes_one_at_a_time = ("loaded",) * loadable, plan.maps is not None
+        self.flags, self.takes_one_at_a_time = ("loaded",) * bool(loadable), plan.maps is not None
         self._limits = loaded_limits(model.input) if loadable else None
         self.router = Router(plan)
         self.bias = _bias_adder(plan)

@@ -51,7 +51,13 @@ def ramped(name: str, value: Staged, fields: Mapping[str, Staged], codes: range)
         product = step(
             f"{name}_product", 0, most, lambda p, *x: p + term(*x, 2), product, run, gain
         )
-    upper = wire(f"{name}_upper", 0, most >> shift.low, lambda p: p >> shift.low, product)
+    upper = wire(
+        f"{name}_upper",
+        0,
+        most << max(0, -shift.low) >> max(0, shift.low),
+        lambda p: p >> shift.low,
+        product,
+    )
     further = plus(f"{name}_shift", shift, -shift.low)
     rise = step(f"{name}_rise", 0, len(codes) - 1, rshift, upper, further)
     return Ramped(applies, wire(f"{name}_code", codes[0], codes[-1], add, base, rise), outside)

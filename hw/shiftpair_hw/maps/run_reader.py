@@ -92,14 +92,15 @@ class RunReader(wiring.Component):
         window = giving & ~given.residual & ready
 
         if maps.list_size:
-            found = [mask[n] & self.read.data[n].any() for n in slots]
+            found = [named(m, mask[n] & self.read.data[n].any(), f"counts{n}") for n in slots]
+            found = self._by_way(m, "counts", found, asked.index)
             nonzero = Signal(maps.word, reset_less=True)
             with m.If(ready):
-                m.d.sync += nonzero.eq(Cat(self._by_way(found, asked.index)))
+                m.d.sync += nonzero.eq(Cat(found))
             chunk, way_bits = self.chunks.payload, maps.ways.bit_length() - 1
             m.d.comb += [
                 self.chunks.valid.eq(giving & ~given.residual & ~self.by_taps),
-                chunk["values"].eq(Cat(self._by_way(list(values), given.index))),
+                chunk["values"].eq(Cat(self._by_way(m, "value", list(values), given.index))),
                 chunk.nonzero.eq(nonzero),
                 chunk.base.eq(given.index[way_bits:]),
                 chunk.carry.eq(Cat(given.index[:way_bits] > way for way in range(maps.ways))),
@@ -125,14 +126,15 @@ class RunReader(wiring.Component):
             ]
         return m
 
-    def _by_way(self, slots: list[Value], index: Value) -> list[Value]:
+    def _by_way(self, m: Module, name: str, slots: list[Value], index: Value) -> list[Value]:
         """Turns each row of slots so that every value lies in the way of its own index."""
         ways = self._maps.ways
         for bit in range(ways.bit_length() - 1):
-            slots = [
+            turned = [
                 Mux(index[bit], slots[n - n % ways + (n - (1 << bit)) % ways], slot)
                 for n, slot in enumerate(slots)
             ]
+            slots = [named(m, each, f"{name}{n}_turn{bit}") for n, each in enumerate(turned)]
         return slots
 
     def _from_offset(self, m: Module, slots: list[Value], offset: Value, least: int) -> list[Value]:

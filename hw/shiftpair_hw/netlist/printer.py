@@ -165,10 +165,10 @@ class Printer:
     def _for_proofs(self) -> Iterator[str]:
         nets, lines = self._nets, []
         shown = {nets.sources.get(node) for node in self._texts.names if isinstance(node, Node)}
-        of_ports = tuple(f"{each.name}_" for each in self._ports)
+        inner = tuple(f"{plain(each.cell.name)}_" for each in self._circuit.instances)
         for each in nets.named:
             if (
-                (each.is_field and not each.name.startswith(of_ports))
+                (each.is_field and each.name.startswith(inner))
                 or re.fullmatch(r"(clk|rst)_\d+", each.name)
                 or each in nets.spans
                 or each in shown

@@ -69,6 +69,7 @@ def folded_claims(spec: Spec, top: Module, map_parts: Mapping[str, Claim]) -> li
     facts = _timing(spec, store_latency, blocks.mac_latency(spec, engine["mac"]))
     tap_bits = {name: head.module.ports[f"{name}_payload"].bits for name in spec.head.taps}
     facts |= {"activations": activations, "tap_bits": tap_bits}
+    facts["waits_for_drain"] = "drained" in engine["sequencer"].nets
     if spec.has_residual:
         group_bits = engine["residual"].ports["residuals_payload"].bits
         facts["residual_group"] = group_bits // spec.manifest.map_bits
