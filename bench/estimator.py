@@ -25,6 +25,7 @@ from shiftpair_hw.output.generate import generate
 app = typer.Typer(add_completion=False)
 CACHE = Path("build/estimator")
 _COSTS, _RESOURCES = Path(str(files("shiftpair_hw.devices") / COSTS)), ("luts", "flip_flops")
+_PULL = 0.1  # the relative error in one design that a cost doubled counts as
 _BLACK_BOX = b"\n(* blackbox *) module shiftpair_core__network("
 
 
@@ -49,7 +50,8 @@ def measured(seed: int, device: Device) -> tuple[FoldedCore, dict[str, int]]:
 def fit(device: str, designs: int = 60, scaled_from: str | None = None) -> None:
     """Rewrite the costs of DEVICE's family, for the least relative error and none negative.
 
-    With `scaled_from`, another family's costs are taken, and only their scale is fitted.
+    With `scaled_from`, another family's costs are scaled, and each moves from there only as far as
+    the designs demand. That needs far fewer of them.
     """
     chosen = without_large_ram(device)
     runs = [measured(seed, chosen) for seed in range(designs)]
@@ -59,10 +61,14 @@ def fit(device: str, designs: int = 60, scaled_from: str | None = None) -> None:
     costs = json.loads(_COSTS.read_text())
     for resource in _RESOURCES:
         truth = np.array([used[resource] for _, used in runs])
-        basis = np.eye(len(names))
+        relative, ones = table / truth[:, None], np.ones(designs)
+        found = nnls(relative, ones)[0]
         if scaled_from:
-            basis = np.array([[costs[scaled_from][resource].get(name, 0)] for name in names])
-        found = basis @ nnls(table @ basis / truth[:, None], np.ones(designs))[0]
+            start = np.array([costs[scaled_from][resource].get(name, 0) for name in names])
+            start *= nnls((relative @ start)[:, None], ones)[0]
+            pulls = _PULL * np.eye(len(names))
+            factors = nnls(np.vstack([relative * start, pulls]), np.append(ones, pulls.diagonal()))
+            found = start * factors[0]
         like = costs[scaled_from or chosen.family.name][resource]
         fronts = {name: cost for name, cost in like.items() if name.startswith("front")}
         costs[chosen.family.name][resource] = _rounded(names, found) | fronts
