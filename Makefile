@@ -91,8 +91,8 @@ exporters: $(VENV)/.dev $(VENV)/.exporters ## Import random networks from PyTorc
 	$(BIN)/pytest -m regression tests/shiftpair/test_import_exporters.py
 	@$(BIN)/python -m bench.exporters
 
-peer: simulators $(VENV)/.synth ## Count unrolled Fireman cores beside HGQ2 + alkaid, on DATA=folder
-	@$(BIN)/python -m bench.unrolled_peer "$${DATA:?give DATA=folder, as docs/results.md describes}"
+peer: simulators $(VENV)/.synth $(VENV)/.bench ## Count unrolled cores beside HGQ2 + alkaid, on DATA=folder
+	@$(BIN)/python -m bench.area "$${DATA:?give DATA=folder, as docs/results.md describes}"
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile

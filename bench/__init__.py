@@ -2,7 +2,7 @@
 
 speed/            `make bench`: times and memory, beside the peers and against the targets
 accuracy/         `make accuracy`: tables, pictures and imports, beside float models
-unrolled_peer.py  `make peer`: the area of unrolled cores, beside HGQ2 + alkaid
+area/             `make peer`: the area of unrolled cores, beside HGQ2 + alkaid
 estimator.py      fits and checks the size estimate
 peers/            the peers' own environment, and the code that runs in it
 calling.py        runs a function in another Python

@@ -11,6 +11,7 @@ import pytest
 from amaranth.sim import Simulator
 from typer.main import get_command
 
+from scripts import options_page
 from shiftpair.cli.app import app
 from shiftpair_golden.model.connections import Window
 from shiftpair_hw.axi import AxiCore
@@ -64,14 +65,16 @@ def test_the_manuals_registers_are_the_cores():
     assert f"0x{IDENTITY:08X}" in text
 
 
+def test_the_page_of_options_follows_from_their_models():
+    assert options_page.PAGE.read_text() == options_page.page()
+
+
 def test_the_readme_lists_every_page_and_its_commands_are_the_manuals():
     listed = re.findall(r"(?m)^\| \[.*\]\((.*?)\)", text_of("README.md"))
     assert sorted(ROOT / name for name in listed) == PAGES[1:]
     own = commands("README.md")
     assert own
-    shown = [
-        line for page in ("models", "import", "tutorial") for line in commands(f"docs/{page}.md")
-    ]
+    shown = [line for page in ("tutorial", "import") for line in commands(f"docs/{page}.md")]
     assert own == [line for line in shown if line in own]
 
 

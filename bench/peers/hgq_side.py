@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,30 +13,52 @@ from bench.peers.regression import Examples, Run
 os.environ["KERAS_BACKEND"] = "jax"
 
 BATCH = 256
+_FIRST_BETA, _RAMP = 0.02, 0.7  # beta rises from that share of its end, over that share of the run
+
+
+class Setting(NamedTuple):
+    hidden: tuple[int, ...]
+    beta: float
+    steps: int = 25_000
+
+
+class Traced(NamedTuple):
+    """Each part's (samples, outputs) from the emulator, and each output's ends in steps."""
+
+    outputs: list[Any]
+    ends: list[tuple[int, int]]
+    cost: float
 
 
 def _trained(
-    train: Examples, hidden: Sequence[int], *, beta: float, rate: float, epochs: int
+    train: Examples, sizes: Sequence[int], *, beta: float, rate: float, epochs: int, seed: int = 0
 ) -> tuple[Any, float]:
-    """The model, and the seconds of its epochs. The first, which compiles, counts as the second."""
+    """The model, and the seconds of its epochs. The first, which compiles, counts as the second.
+
+    With several outputs, the targets are classes.
+    """
     import keras
     from hgq.config import LayerConfigScope, QuantizerConfigScope
     from hgq.layers import QDense
     from hgq.utils import trace_minmax
+    from hgq.utils.sugar import BetaScheduler
 
-    keras.utils.set_random_seed(0)
+    keras.utils.set_random_seed(seed)
     with (
         QuantizerConfigScope(place="all", default_q_type="kbi", overflow_mode="SAT_SYM"),
         QuantizerConfigScope(place="datalane", default_q_type="kif", overflow_mode="WRAP"),
         LayerConfigScope(enable_ebops=beta > 0, beta0=beta),
     ):
-        layers = [*(QDense(units, activation="relu") for units in hidden), QDense(1)]
+        layers = [*(QDense(units, activation="relu") for units in sizes[:-1]), QDense(sizes[-1])]
         model = keras.Sequential([keras.Input(train.inputs.shape[1:]), *layers])
     rates = keras.optimizers.schedules.CosineDecay(rate, epochs * (len(train.inputs) // BATCH))
-    model.compile(keras.optimizers.Adam(rates), "mae", jit_compile=True)
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True) if sizes[-1] > 1 else "mae"
+    model.compile(keras.optimizers.Adam(rates), loss, jit_compile=True)
     ends: list[float] = []
-    clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(perf_counter()))
-    model.fit(train.inputs, train.targets, BATCH, epochs, verbose=0, callbacks=[clock])
+    calls = [keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(perf_counter()))]
+    if beta:
+        calls.append(BetaScheduler(lambda n: beta * _FIRST_BETA ** max(0, 1 - n / epochs / _RAMP)))
+    model.fit(train.inputs, train.targets, BATCH, epochs, verbose=0, callbacks=calls)
     trace_minmax(model, train.inputs)
     return model, ends[-1] - ends[0] + ends[1] - ends[0]
 
@@ -47,29 +69,30 @@ def quantised_runs(
     """At each rate and length of `grid`. Area has no price, so only the error counts."""
     runs = []
     for rate, epochs in grid:
-        model, seconds = _trained(train, hidden, beta=0, rate=rate, epochs=epochs)
+        model, seconds = _trained(train, [*hidden, 1], beta=0, rate=rate, epochs=epochs)
         error = valid.absolute_error(model(valid.inputs))
         runs.append(Run((rate, BATCH, epochs), seconds, error))
     return runs
 
 
 def design_for_area(
-    train: Examples, test: Examples, hidden: Sequence[int], beta: float, folder: Path
-) -> float:
-    """Leave a traced design in `folder`, and give its error. Inputs lie in 0 .. 1."""
+    train: Examples, outputs: int, setting: Setting, seed: int, parts: Sequence[Any], folder: Path
+) -> Traced:
+    """Leave a traced design in `folder`, and run it on the inputs of each of `parts`."""
     from alkaid.converter import trace_model
     from alkaid.trace import HWConfig, trace
 
-    middle, spread = float(np.median(train.targets)), 4.0
-    scaled = Examples(2 * train.inputs - 1, (train.targets - middle) / spread)
-    # Beta weighs against an error in levels, and the loss counts in spreads.
-    model, _ = _trained(scaled, hidden, beta=beta / spread, rate=1e-2, epochs=400)
+    # Keras spends longer between epochs than in a short one.
+    copies = -(-100 * BATCH // len(train.inputs))
+    train = Examples(np.tile(train.inputs, (copies, 1)), np.tile(train.targets, (copies, 1)))
+    epochs, sizes = setting.steps * BATCH // len(train.inputs), [*setting.hidden, outputs]
+    model, _ = _trained(train, sizes, beta=setting.beta, rate=1e-2, epochs=epochs, seed=seed)
     design = trace(*trace_model(model, HWConfig(1, 1, -1), {"hard_dc": 5}), optimize=True)
     folder.mkdir(parents=True, exist_ok=True)
     design.save(folder / "design.json")
-    found = design.predict(2 * test.inputs - 1) * spread + middle
-    # Rounding to the nearest level lowers the error, and is not charged to the peer.
-    return test.absolute_error(np.rint(found).clip(train.targets.min(), train.targets.max()))
+    step = min(each.step for each in design.out_qint if each.max > each.min)
+    ends = [(round(each.min / step), round(each.max / step)) for each in design.out_qint]
+    return Traced([design.predict(inputs) for inputs in parts], ends, float(design.cost))
 
 
 def write_verilog(folder: Path, stages: int) -> None:

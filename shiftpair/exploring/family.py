@@ -15,7 +15,6 @@ from shiftpair_golden.options.training import hidden_widths
 from shiftpair_golden.training.architecture import WIDTHS, input_shape, usual_layers
 
 MAX_MEMBERS = 1_000
-_AREAS = (0.01, 0.03, 0.1, 0.3, 1.0)
 _KIND_OF_NETWORK = {"hidden", "layers", "activation", "preset", "area"}
 _NOT_FOR_AREA = ("layers", "output_levels", "weight_bits")
 
@@ -26,8 +25,8 @@ def family(trainer: Trainer, data: Dataset, options: Mapping[str, Any]) -> dict[
     An option in `FAMILY_LETTERS` may be a list, and every combination of such lists is a member.
     """
     lists = {name: _values(name, value) for name, value in options.items() if value is not None}
-    if "area" in trainer.options.model_fields.keys() - lists and _suits_area(data, lists):
-        lists["area"] = [0, *_AREAS]
+    if trainer.areas and "area" not in lists and _suits_area(data, lists):
+        lists["area"] = [0, *trainer.areas]
     count = prod(map(len, lists.values()))
     require(count <= MAX_MEMBERS, f"a family has up to {MAX_MEMBERS:,} members, not {count:,}")
     usual, members = _usual(trainer, data, lists), []

@@ -54,6 +54,7 @@ TRAINERS = {
         trained_type=TrainedNetwork,
         report="network",
         fits_devices=True,
+        areas=(0.01, 0.03, 0.1, 0.3, 1.0),
         sizes=_hidden("8", "16", "16,8", "32,16", "64,32"),
         precisions=[
             {"input_bits": 5, "hidden_bits": 3, "output_levels": 5, "weight_bits": 3},

@@ -43,6 +43,7 @@ class Trainer(Kind):
     recipe: Callable[..., Trained]
     sizes: Callable[[Dataset], list[Member]]
     precisions: Sequence[Member]
+    areas: Sequence[float] = ()
     fits_devices: bool = False
 
     def read(

@@ -58,8 +58,8 @@ class ClassExport(ExportOptions):
         None, "PERCENT", "Of two classes: the share of normal samples to alarm on.", gt=0, lt=100
     )
     alarm: str | None = option(None, "CLASS", "The class that is an alarm.", "a much rarer one")
-    margin: bool = option(
-        True, "", "Give a class's margin and the reject flag.", "on, but off with --area"
+    margin: bool | None = option(
+        None, "", "Give a class's margin and the reject flag.", "on, but off with --area"
     )
 
     def for_area(self) -> Self:
@@ -68,7 +68,7 @@ class ClassExport(ExportOptions):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not self.margin and self.stated.get("reject_pct"):
+        if self.margin is False and self.stated.get("reject_pct"):
             raise InputError("--reject-pct needs --margin")
         if self.false_alarm_pct:
             self.refuse("a decision that --false-alarm-pct sets", "priors")

@@ -10,10 +10,11 @@ from shiftpair_golden.ordinal import for_area
 from shiftpair_golden.ordinal.targets import quantity_for
 from shiftpair_golden.progress import Progress
 from shiftpair_golden.tasks.ordinal import OrdinalObjective, thermometric_head
-from shiftpair_golden.training.recipe import Preset, train_network
+from shiftpair_golden.training.recipe import Preset, is_one_run, train_network
 from shiftpair_golden.training.sizing import Room
 from shiftpair_golden.training.trained import TrainedNetwork
 
+_BRISK = Preset(relu_rate=3e-2, batch=256)
 _PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "large": {},
@@ -39,4 +40,5 @@ def train(
     if like:
         head = ThermometricHead.model_validate(like.head)
     objective = OrdinalObjective(head, data)
-    return train_network(data, head, objective, options, Preset(), progress, like, room)
+    preset = _BRISK if is_one_run(len(data), options) else Preset()
+    return train_network(data, head, objective, options, preset, progress, like, room)

@@ -87,7 +87,7 @@ class _Classes[Deciding: (ClassHead, DecisionHead)](Task[Deciding]):
         options: ClassExport,
     ) -> IntegerModel:
         """The core rejects the margins that the lowest `reject_pct` of held-out samples have."""
-        if not options.margin:
+        if options.margin is False:
             return model.with_head(self.head.model_copy(update={"margin": False}))
         if not (pct := options.reject_pct):
             return model

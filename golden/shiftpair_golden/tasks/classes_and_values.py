@@ -36,7 +36,7 @@ class ClassesAndValues(Task[ClassValueHead]):
         shape: TensorShape | None = None,
     ) -> IntegerModel:
         """Each task exports its own units of the last layer."""
-        require(options.margin, "a class with values beside it always has its margin")
+        require(options.margin is not False, "a class with values beside it always has its margin")
         *hidden, last = layers
         count = len(self.head.labels)
 

@@ -46,6 +46,7 @@ WIDTHS = ((32, 16), (64, 32), (128, 64), (256, 128))
 _SIZE_GAIN, _STEP_GAIN = 0.05, 0.005  # each width has four times the weights of the last
 _EARLY_STOPPING_ROWS = 1_000
 _NOISE_ROWS = 4_096
+_MANY_ROWS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,6 +145,11 @@ def train_network(
     )
 
 
+def is_one_run(rows: int, options: ClassifierOptions) -> bool:
+    """Whoever states the size and the epochs wants no search, and many rows need little care."""
+    return bool(options.epochs) and options.hidden is not None and rows >= _MANY_ROWS
+
+
 def takes_windows(data: Dataset, options: TrainOptions) -> bool:
     """Pictures and recordings do by default, and a table only if `--layers` says so."""
     return options.convolves and (data.encoding != "table" or "layers" in options.stated)
@@ -172,7 +178,8 @@ def _space(
     first = min(preset.first, len(sizes) - 1)
     return Space(
         start=Trial(sizes[first], min(1, 1_000 / rows), steps, preset.noise),
-        noises=preset.noises,
+        decays=not is_one_run(rows, options),
+        noises=() if is_one_run(rows, options) else preset.noises,
         smaller=sizes[:first][::-1],
         larger=sizes[first + 1 :],
         size_gain=_SIZE_GAIN,

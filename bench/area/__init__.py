@@ -1,0 +1,1 @@
+"""`make peer`: the area of unrolled cores, beside HGQ2 + alkaid."""

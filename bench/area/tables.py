@@ -1,0 +1,78 @@
+"""The tables, and what each side tries on them."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+from sklearn.datasets import load_digits
+
+from bench.peers.hgq_side import Setting
+
+Parts = tuple[pd.DataFrame, pd.DataFrame]
+
+
+class Table(NamedTuple):
+    """`read` gives the rows to train on and to test on, from the folder of data."""
+
+    kind: str
+    target: str
+    read: Callable[[Path], Parts]
+    areas: tuple[float, ...]
+    peers: tuple[Setting, ...]
+
+
+def _published(name: str) -> Callable[[Path], Parts]:
+    return lambda data: (
+        pd.read_csv(data / name / "train.csv"),
+        pd.read_csv(data / name / "test.csv"),
+    )
+
+
+def _split(rows: pd.DataFrame) -> Parts:
+    shuffled = rows.sample(frac=1, random_state=0)
+    return shuffled[len(rows) // 3 :], shuffled[: len(rows) // 3]
+
+
+def _settings(hidden: tuple[int, ...], *betas: float) -> tuple[Setting, ...]:
+    return tuple(Setting(hidden, beta) for beta in betas)
+
+
+TABLES = {
+    "fireman": Table(
+        "ordinal",
+        "response",
+        _published("fireman"),
+        (0.02, 0.1, 1),
+        _settings((32, 16), 3e-6, 1e-5),
+    ),
+    "satellite": Table(
+        "classifier",
+        "class",
+        _published("satellite"),
+        (0.003, 0.01, 0.03, 0.1),
+        _settings((32, 16), 2e-5, 5e-5) + _settings((32,), 1.5e-4),
+    ),
+    "letter": Table(
+        "classifier",
+        "class",
+        _published("letter"),
+        (0.01, 0.03, 0.1),
+        _settings((64, 32), 3e-5, 1e-4),
+    ),
+    # shiftpair's settings were not chosen on these two.
+    "wine": Table(
+        "ordinal",
+        "quality",
+        lambda data: _split(pd.read_csv(data / "wine/winequality-red.csv", sep=";")),
+        (0.03, 0.3),
+        _settings((16,), 3e-5, 1e-4),
+    ),
+    "optical-digits": Table(
+        "classifier",
+        "target",
+        lambda data: _split(load_digits(as_frame=True).frame),
+        (0.01, 0.1),
+        _settings((32,), 3e-5, 1.5e-4),
+    ),
+}
