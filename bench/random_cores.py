@@ -50,7 +50,7 @@ def random_front_end(seed: int) -> tuple[IntegerModel, dict[str, Any]]:
     """Before the least of networks: a box, or a table or a recording with ramps or thresholds."""
     rng = np.random.default_rng(seed)
     columns = tuple(Column(name=f"x{n}") for n in range(rng.integers(1, 12)))
-    window = Sliding(length=int(rng.choice([8, 32])), hop=4) if seed % 2 else None
+    window = Sliding(period=None, length=int(rng.choice([8, 32])), hop=4) if seed % 2 else None
     values = rng.standard_t(
         rng.choice([2, 30]), (500, len(columns) * (window.length if window else 1))
     )

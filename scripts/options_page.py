@@ -11,8 +11,9 @@ _OPENING = """\
 
 `python scripts/options_page.py` writes this page. In Python, each option is a keyword.
 
-`build` takes the options of `train`, `export`, `verilog`, `verify` and `update`. `import` takes those of the
-same later steps, and `explore` those of `train` and `export`. An option stands under the first command that has it.
+`build` takes the options of `train`, `export`, `verilog`, `verify` and `update`. `import` takes
+those of the same later steps, and `explore` those of `train` and `export`. An option stands under
+the first command that has it.
 """
 
 
@@ -25,9 +26,8 @@ def page() -> str:
             meaning = each.help.replace(" Repeat it to try several.", "")
             if (key := (each.name, meaning.partition(" For ")[0])) not in seen:
                 seen.add(key)
-                rows.append(
-                    f"| {names} {each.metavar or ''} | {each.show_default or ''} | {meaning} |\n"
-                )
+                default = each.show_default if isinstance(each.show_default, str) else ""
+                rows.append(f"| {names} {each.metavar or ''} | {default} | {meaning} |\n")
         if rows:
             text += f"\n## `{command}`\n\n| Option | Default | Meaning |\n|---|---|---|\n"
             text += "".join(rows).replace("  ", " ")

@@ -11,7 +11,7 @@ from shiftpair_hw.devices.catalogue import XC7
 from shiftpair_hw.devices.tools import run_tool
 from shiftpair_hw.heads.argmax_unrolled import first_greatest
 from shiftpair_hw.pipeline.datapath import Datapath
-from shiftpair_hw.pipeline.operations import Staged, wire
+from shiftpair_hw.pipeline.operations import Staged, bits, wire
 
 LUT4, LUT6 = ("synth_ice40", "SB_LUT4"), (XC7.synth, "LUT")
 
@@ -32,7 +32,7 @@ def argmax_luts(ends: Sequence[tuple[int, int]], folder: Path) -> int:
     starts = [0, *accumulate(each.width for each in shapes)]
     given = Staged("scores", 0, (1 << starts[-1]) - 1)
     scores = [
-        wire(f"score{n}", each.low, each.high, partial(Staged.__rshift__, places=start), given)
+        wire(f"score{n}", each.low, each.high, partial(bits, low=start, width=each.width), given)
         for n, (each, start) in enumerate(zip(shapes, starts, strict=False))
     ]
     best = first_greatest("best", scores)

@@ -50,7 +50,16 @@ def model_header(dut: Dut) -> str:
 def firmware(dut: Dut) -> str:
     """As the words of the RAM. With no libraries, a use of floats or of libc would not link."""
     (PROJECT / "model.h").write_text(model_header(dut))
-    build = [*GCC.split(), "-I.", "-Irtl", "-T", HERE / "link.ld", HERE / "firmware.c", "-o", "elf"]
+    build: list[Any] = [
+        *GCC.split(),
+        "-I.",
+        "-Irtl",
+        "-T",
+        HERE / "link.ld",
+        HERE / "firmware.c",
+        "-o",
+        "elf",
+    ]
     for command in (build, ["riscv64-unknown-elf-objcopy", "-O", "binary", "elf", "bin"]):
         subprocess.run(command, cwd=PROJECT, check=True)
     code = (PROJECT / "bin").read_bytes()

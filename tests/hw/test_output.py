@@ -6,8 +6,11 @@ from pathlib import Path
 import pytest
 
 from shiftpair_golden.errors import InputError
+from shiftpair_golden.model.input_format import Box
+from shiftpair_hw.frontend.boxer import Boxer
 from shiftpair_hw.options import CoreOptions
 from shiftpair_hw.output.generate import generate
+from shiftpair_hw.output.verilog import to_verilog
 from tests.support.models import random_model
 
 OPTIONS = CoreOptions(name="dut", lanes=3)
@@ -38,6 +41,10 @@ def test_yosys_finds_no_multiplier_and_no_latch(files):
     assert not yosys_accepts(
         "module m(input e, d, output reg q); always @* if (e) q = d; endmodule"
     )
+
+
+def test_yosys_reads_a_deep_memory_that_starts_at_zero():
+    assert yosys_accepts(to_verilog(Boxer(Box(rows=80, columns=80)), "boxer"))
 
 
 def test_the_verilog_is_plain_2005_and_passes_lint(files, tmp_path):

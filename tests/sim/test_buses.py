@@ -53,27 +53,19 @@ def test_every_front_end_works_behind_every_bus(tmp_path, seed):
 @pytest.mark.parametrize("flag", ["lost_write", "empty_read"])
 def test_a_flag_that_never_rises_is_found(tmp_path, flag):
     dut = behind("wishbone", tmp_path)
-    edit(dut, "c__register_file", rf"\b{flag} <= (?!1'b0;)[^;]*;", f"{flag} <= 1'h0;")
+    edit(dut, "c__registers", rf"\b{flag} <= (?!1'b0;)[^;]*;", f"{flag} <= 1'h0;")
     assert "read of status" in run_bus_in_cocotb(dut, 0).first_faulty.fault.message
 
 
 @pytest.mark.full_size
-@pytest.mark.parametrize(
-    ("bus", "module", "net"),
-    [
-        ("axi-lite", "c__axi_lite_port", "s_axi_bvalid"),
-        ("wishbone", "c__wishbone_port", "answered"),
-    ],
-)
-def test_the_rules_of_a_bus_are_proved_and_a_port_that_never_answers_is_not(
-    tmp_path, bus, module, net
-):
+@pytest.mark.parametrize(("bus", "net"), [("axi-lite", "s_axi_bvalid"), ("wishbone", "answered")])
+def test_the_rules_of_a_bus_are_proved_and_a_port_that_never_answers_is_not(tmp_path, bus, net):
     def failures():
         return {each.name: bool(each.failure) for each in prove(dut, only=["bus"])}["bus"]
 
     dut = behind(bus, tmp_path)
     assert not failures()
-    edit(dut, module, rf"\b{net} <= (?!1'b0;)[^;]*;", f"{net} <= 1'h0;")
+    edit(dut, "c__port", rf"\b{net} <= (?!1'b0;)[^;]*;", f"{net} <= 1'h0;")
     assert failures()
 
 

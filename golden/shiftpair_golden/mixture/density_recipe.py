@@ -89,7 +89,7 @@ def _for_area(
         return learner.fit(Trial((size,), _PRIOR, _EM_STEPS), fold, "", silent)
 
     samples = contrasted(train, -(-_EM_ROWS // 2 // len(train))), contrasted(fresh, 1)
-    prices = Prices.of(options.area, len(train))
+    prices = Prices.of(options.area, len(samples[0][0]), noisy=True)
     layer, mixture = thin_density(form, start, *samples, prices, options, progress)
     model = IntegerModel(input=form, layers=(layer,), head=AnomalyHead(size=layer.units))
     scores = UNIT * evaluate(model, fresh.inputs(form))["score"][:, 0]

@@ -51,6 +51,9 @@ def train(
         return like.codebook if like else best_codebook(weights, options.weight_bits)
 
     fixed = like.core.classes if like else None
+    start: Mixture | None
+    rows: Integers
+    fitted: Integers
     if options.area:
         form = data.raster_format if data.encoding == "raster" else binary_format(data)
         form, fold = with_front_end(form, data, options), validation_folds(data, options.seed)[0]

@@ -1,5 +1,6 @@
 """An ordinal model for area. Each quantity has a score, and each output compares it with a cut."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -80,7 +81,7 @@ def _with_cuts(model: Packed, bits: int) -> list[FloatLayer]:
     step, top, gains, lifts, firsts = code_step("relu", bits), (1 << bits) - 1, [], [], []
     for cuts in model.criterion.parameters[:-1]:
         if len(cuts):
-            own = np.exp2(np.ceil(np.log2(max(np.ptp(cuts), 1e-2) / max(1, top - 2))))
+            own = 2.0 ** math.ceil(math.log2(max(float(np.ptp(cuts)), 1e-2) / max(1, top - 2)))
             # The first code that is above each cut. The lowest cut moves to code 1.
             above = np.ceil(cuts / own)
         else:

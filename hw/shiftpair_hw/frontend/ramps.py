@@ -46,10 +46,12 @@ def ramped(name: str, value: Staged, fields: Mapping[str, Staged], codes: range)
     run = step(f"{name}_run", 0, length.high, held, ahead, length, below, above)
     most = length.high * gain.high
     thrice = min(most, 3 * length.high)
-    product = step(f"{name}_thrice", 0, thrice, lambda *x: term(*x, 0) + term(*x, 1), run, gain)
+    product = step(
+        f"{name}_thrice", 0, thrice, lambda r, g: term(r, g, 0) + term(r, g, 1), run, gain
+    )
     if gain.high > 3:
         product = step(
-            f"{name}_product", 0, most, lambda p, *x: p + term(*x, 2), product, run, gain
+            f"{name}_product", 0, most, lambda p, r, g: p + term(r, g, 2), product, run, gain
         )
     upper = wire(
         f"{name}_upper",

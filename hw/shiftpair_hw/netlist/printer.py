@@ -193,9 +193,9 @@ class Printer:
             place = self._texts.fresh(f"{name}_place")
             yield f"integer {place};"
             for start in range(0, size, _MAX_TURNS):
-                stop = min(size, start + _MAX_TURNS)
-                yield f"initial for ({place} = {start}; {place} < {stop}; {place} = {place} + 1)"
-                yield f"  {name}[{place}] = {width}'d0;"
+                turns, word = min(size - start, _MAX_TURNS), f"{start} + " * bool(start) + place
+                yield f"initial for ({place} = 0; {place} < {turns}; {place} = {place} + 1)"
+                yield f"  {name}[{word}] = {width}'d0;"
             return
         self.has_contents, digits = True, (width + 3) // 4
         words = (memory.contents[end - width : end] for end in range(size * width, 0, -width))

@@ -76,7 +76,7 @@ class _Writer:
         if op == "join":
             return _side_by_side(list(self._parts(own, width)))
         if op == "entry":
-            return self._entry(*own, width)
+            return self._entry(own[0], own[1], own[2], width)
         if op == "^" and isinstance(own[1], int) and ~own[1] % (1 << width) == 0:
             return f"~{self._text(own[0], width, '~')}"
         if op in _INFIX:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,7 +71,7 @@ class Packed:
         self.values: Floats = flat(arrays)
         self.weights, self.bits = self.values[: self._ends[depth - 1]], tuple(bits)
         views = self.split(self.values)
-        hidden = [{"activation": "relu", "bits": each} for each in bits]
+        hidden: list[dict[str, Any]] = [{"activation": "relu", "bits": each} for each in bits]
         hidden = hidden or [{"activation": "unclipped relu"}] * (depth - 1)
         layers = zip(views, views[depth:], [*hidden, {"activation": None}], strict=False)
         self.network = Network(layers=tuple(FloatLayer.plain(w, b, **own) for w, b, own in layers))

@@ -40,7 +40,7 @@ def descent_for(
 
 
 def is_small(model: Packed) -> bool:
-    return np.count_nonzero(model.weights) <= _SMALL
+    return int(np.count_nonzero(model.weights)) <= _SMALL
 
 
 def judged(model: Packed, validation: Samples, bits: int, price: float) -> Attempt:

@@ -48,7 +48,9 @@ class Cells:
         run_yosys("cells", script, folder)
         found = json.loads((folder / "cells.json").read_text())["modules"]["datapath"]
         nets = found["netnames"].items()
-        self.nets = {name: Net(net["bits"], bool(net.get("signed"))) for name, net in nets}
+        self.nets: dict[str, Net] = {
+            name: Net(net["bits"], bool(net.get("signed"))) for name, net in nets
+        }
         cells = _with_enables([_cell(name, **each) for name, each in found["cells"].items()])
         places = {bit: n for n, cell in enumerate(cells) for bit in cell.outputs}
         reads = {n: {places[b] for b in cell.inputs if b in places} for n, cell in enumerate(cells)}
