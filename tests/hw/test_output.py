@@ -44,7 +44,7 @@ def test_yosys_finds_no_multiplier_and_no_latch(files):
 
 
 def test_yosys_reads_a_deep_memory_that_starts_at_zero():
-    assert yosys_accepts(to_verilog(Boxer(Box(rows=80, columns=80)), "boxer"))
+    assert yosys_accepts(to_verilog(Boxer(Box(picture=(80, 80), raster=(32, 20))), "boxer"))
 
 
 def test_the_verilog_is_plain_2005_and_passes_lint(files, tmp_path):

@@ -74,7 +74,7 @@ def train(
 def _for_area(
     learner: _Learner, options: AnomalyOptions, progress: Progress, known: dict[str, Any]
 ) -> TrainedDensity:
-    """The layer learns to tell rows from made-up ones. Rows that it never saw set the limit."""
+    """Rows that the layer never saw set the limit."""
     data, form = learner.data, learner.form
     share = np.clip(_LIMIT_ROWS / len(data), *_LIMIT_SHARES)
     fold = hold_out(data, options.seed, share)

@@ -15,21 +15,21 @@ from shiftpair_golden.mixture.structural import Mixture
 from shiftpair_golden.mixture.tuning import network_of
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import Layer
-from shiftpair_golden.nn.losses import FAINT, Measured, log_sum_exp
-from shiftpair_golden.nn.sigmoid import sigmoid
+from shiftpair_golden.nn.losses import FAINT, Measured, absolute_error, log_sum_exp
 from shiftpair_golden.options.training import MixtureOptions
 from shiftpair_golden.progress import Progress
 from shiftpair_golden.tasks.classes import ClassObjective
 from shiftpair_golden.training.area.cost import Prices
 from shiftpair_golden.training.area.packed import Packed, Plain, Samples
-from shiftpair_golden.training.area.pruning import JUDGED_ROWS
 from shiftpair_golden.training.area.recipe import MAX_ROWS, best_of, descent_for, one_layer
 
 COMPONENT_LUTS = 20  # its bias, and its part in the search for the best
 STEPS = 3_000
 _EM_ROWS, _TEMPERATURE = 20_000, 0.3
-_FOR_EACH_CLASS, _DENSITY_SIZES = (1, 2, 4), (2, 8, 24)
-_SCORE_SPREAD, _FINER = 3, 2  # of log odds at the start; and the nats that one then counts as
+_FOR_EACH_CLASS, _DENSITY_SIZES = (1, 2, 4), (4, 16)
+_TEACHER_SIZE = 32
+_SCORE_SPREAD, _PLAIN = 4, 20  # the deviation of normal scores in training, and a plain anomaly's
+_FINER = 2  # the weights of the layer, for each in training
 
 
 def thin_mixture(
@@ -78,30 +78,36 @@ def thin_density(
     options: MixtureOptions,
     progress: Progress,
 ) -> tuple[Layer, Mixture]:
-    """The layer of costs, and where it began. Samples are normal inputs, and made-up ones."""
-    fences = np.concatenate(fence_inputs(form))
+    """The layer of costs, and where it began. Samples are normal inputs, and made-up ones.
+
+    It learns the scores of a full mixture. Telling the two sorts apart would be too easy.
+    """
     centre: Floats = train[0].mean(axis=0, dtype=np.float32)
-    watched = ~np.isin(np.arange(form.size), fences)
+    watched = ~np.isin(np.arange(form.size), np.concatenate(fence_inputs(form)))
+
+    def centred(mixture: Mixture) -> tuple[Floats, Floats]:
+        weights, bias = costs(mixture, form)
+        return weights * watched[:, None], bias + centre @ weights
+
+    def scores(inputs: Array) -> Floats:
+        return np.asarray(((inputs - centre) @ teacher[0] + teacher[1]).min(axis=1))
+
+    teacher = centred(start(options.components or _TEACHER_SIZE))
+    usual = scores(validation[0])
+    middle, gain = np.median(usual), _SCORE_SPREAD / max(1, float(usual.std()))
 
     def samples(normal: Array, odd: Array) -> Samples:
-        inputs = (np.concatenate([normal, odd]) - centre) * watched
-        order = np.random.default_rng(options.seed).permutation(len(inputs))
-        return Samples(inputs, np.repeat([0, 1], [len(normal), len(odd)])).part(order)
+        inputs = np.random.default_rng(options.seed).permutation(np.concatenate([normal, odd]))
+        wanted = (gain * (scores(inputs) - middle)).astype(np.float32)
+        return Samples((inputs - centre) * watched, wanted)
 
     known, fresh, book = samples(*train), samples(*validation), whole_window()
 
     def attempt(size: int, rng: np.random.Generator) -> tuple[float, Layer, Mixture]:
-        mixture = start(size)
-        weights, bias = costs(mixture, form)
-        weights, bias = weights * watched[:, None], bias + centre @ weights
-        scores = (known.inputs[:JUDGED_ROWS] @ weights + bias).min(axis=1)
-        gain = _SCORE_SPREAD / (scores.std() or 1)
-        model = Packed(
-            [gain * weights], [gain * (bias - np.median(scores))], Plain(loss=_alarm_loss)
-        )
-        merit, model, _ = one_layer(
-            model, descent_for(known, None, STEPS, rng), fresh, prices, options
-        )
+        weights, bias = centred(mixture := start(size))
+        model = Packed([gain * weights], [gain * (bias - middle)], Plain(loss=_score_error))
+        descent = descent_for(known, None, STEPS, rng)
+        merit, model, _ = one_layer(model, descent, fresh, prices, options)
         weights, bias = (_FINER * each.astype(float) for each in model.network.parameters)
         weights = book.round(weights * watched[:, None])
         weights, bias = with_fences(weights, bias - centre @ weights, form)
@@ -115,10 +121,12 @@ def thin_density(
     return best_of(sizes, attempt, options.seed, progress)[1:]
 
 
-def _alarm_loss(sums: Floats, is_odd: Array) -> Measured:
-    """Cross-entropy, where a soft minimum of the sums is the log odds of an anomaly."""
+def _score_error(sums: Floats, wanted: Floats) -> Measured:
+    """How far a soft minimum of the sums is off. Among plain anomalies that does not matter."""
     least, shares = log_sum_exp(-sums / _TEMPERATURE, FAINT)
-    odds = -_TEMPERATURE * least
-    value = np.logaddexp(0, np.where(is_odd, -odds, odds)).sum()
-    slopes = (sigmoid(odds.clip(FAINT, -FAINT)) - is_odd).astype(np.float32)
-    return Measured(float(value), shares * slopes[:, None])
+    found = -_TEMPERATURE * least
+    found = np.where(wanted > _PLAIN, found.clip(max=_PLAIN), found)
+    value, slopes, _ = absolute_error(
+        found / _SCORE_SPREAD, wanted.clip(max=_PLAIN) / _SCORE_SPREAD, 0.5
+    )
+    return Measured(value, shares * slopes[:, None] / _SCORE_SPREAD)
