@@ -2,15 +2,19 @@
 
 import numpy as np
 import pytest
+from amaranth.sim import Simulator
 
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.activations import ChannelComparators
 from shiftpair_golden.model.connections import Window
+from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.model.shift_pairs import window_codebook
 from shiftpair_hw.options import CoreOptions
 from shiftpair_hw.output.generate import generate
+from shiftpair_hw.unrolled.core import UnrolledCore
 from shiftpair_hw.unrolled.sharing import share, terms_of
+from shiftpair_sim.packing import pack_results, pack_samples
 from shiftpair_sim.proofs.prove import prove
 from shiftpair_sim.runs import COCOTB_TESTS, run_cocotb
 from shiftpair_sim.stimulus.scenarios import REAL, RESET
@@ -59,6 +63,28 @@ def test_every_activation_and_head_gives_a_sample_a_cycle_with_no_multiplier(tmp
     assert found.passed, (found.first_faulty, found.errors)
     assert [each.cycles_per_sample for each in found.results] == [1] * 2 * len(MODELS)
     assert not any(" * " in dut.sources[0].read_text() for dut in duts)
+
+
+@pytest.mark.parametrize("name", ["channels", "variance", "votes"])
+def test_the_same_core_runs_in_amaranth(tmp_path, name):
+    dut = unrolled(tmp_path, name)
+    core, inputs, got = UnrolledCore(dut.model), dut.inputs[:20], []
+
+    async def bench(ctx):
+        ctx.set(core.o.ready, 1)
+        ctx.set(core.i.valid, 1)
+        for frame in [*pack_samples(dut.manifest.sample, inputs), *[b""] * core.timing.latency]:
+            ctx.set(core.i.payload, {"data": int.from_bytes(bytes(frame), "little"), "last": 1})
+            *_, valid, beat = await ctx.tick().sample(core.o.valid, core.o.payload.data)
+            got.extend([beat] * valid)
+
+    simulator = Simulator(core)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(bench)
+    simulator.run()
+    fields = evaluate(dut.model, inputs) | {"status": 0 * inputs[:, :1]}
+    frames = pack_results(dut.manifest.result, fields)
+    assert got[:20] == [int.from_bytes(bytes(each), "little") for each in frames]
 
 
 def test_stalls_long_frames_and_resets(tmp_path):

@@ -51,6 +51,11 @@ class Algebra:
             own = [shares.pop(bit, 0) for bit in word.bits]
             values = [1 << place for place in range(len(own))]
             values[-1] *= -1 if word.signed else 1
+            low, high = form.reach(self._ends)
+            # Top bits that never change need not be read.
+            while not own[-1] and low >> len(own) - 1 == high >> len(own) - 1:
+                del own[-1], values[-1]
+            fixed = low >> len(own) << len(own) if len(own) < len(word.bits) else 0
             factors = (
                 factor
                 for factor in (own[0], -own[0])
@@ -59,7 +64,7 @@ class Algebra:
             if (factor := next(factors, None)) is None:
                 raise NotAffineError("only a part of a word is added")
             weights.update({row: factor * weight for row, weight in form.weights.items()})
-            constant += factor * form.constant
+            constant += factor * (form.constant - fixed)
         found = {row: weight for row, weight in weights.items() if weight}
         (low, high), least = Form(found, constant).reach(self._ends), -modulus // 2 * net.signed
         wraps = (low - least) // modulus * modulus
