@@ -60,7 +60,10 @@ class Clips:
         clips, count = [], 0
         for number, clip in enumerate(self.instants(request, like.columns if like else ())):
             check_size(self.name, count := count + len(clip), len(clip.columns), recording=True)
-            own = {"truth": truth[[number] * len(clip)], "group": np.full(len(clip), number)}
+            own = {
+                "truth": truth[number : number + 1].repeat(len(clip), axis=0),
+                "group": np.full(len(clip), number),
+            }
             clips.append(clip.model_copy(update=own | {"targets": targets, "files": None}))
         return Dataset.joined(clips)
 

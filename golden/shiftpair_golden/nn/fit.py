@@ -13,6 +13,8 @@ from shiftpair_golden.nn.optimisers import Optimiser
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_golden.threads import one_thread
 
+_NOISE_ROWS = 4_096
+
 
 class Batches(Protocol):
     """An array of inputs, or anything that can make the chosen rows of one."""
@@ -20,6 +22,23 @@ class Batches(Protocol):
     def __len__(self) -> int: ...
 
     def __getitem__(self, chosen: Integers, /) -> Array: ...
+
+
+class Noisy:
+    """Stands for `inputs`. Each draw adds normal noise of these `deviations`."""
+
+    def __init__(self, inputs: Array, deviations: Floats, rng: np.random.Generator) -> None:
+        self._inputs, self._rng = inputs, rng
+        # Fresh noise for each batch would take longer than the step itself.
+        self._noise = deviations * rng.standard_normal((_NOISE_ROWS, len(deviations)), np.float32)
+
+    def __len__(self) -> int:
+        return len(self._inputs)
+
+    def __getitem__(self, chosen: Integers) -> Floats:
+        noisy: Floats = self._noise[self._rng.integers(_NOISE_ROWS, size=len(chosen))]
+        noisy += self._inputs[chosen]
+        return noisy
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from shiftpair_golden.errors import require
 from shiftpair_golden.model.heads import Head
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.shift_pairs import Codebook
-from shiftpair_golden.nn.fit import EarlyStopping, fit
+from shiftpair_golden.nn.fit import EarlyStopping, Noisy, fit
 from shiftpair_golden.nn.network import Network, Precision
 from shiftpair_golden.nn.optimisers import Adam
 from shiftpair_golden.options.layers import LayerSpec, layers_text, parse_layers
@@ -45,7 +45,6 @@ _TUNING_RATE, _TUNING_STEPS = 1 / 20, 1 / 10  # as parts of the first phase's
 WIDTHS = ((32, 16), (64, 32), (128, 64), (256, 128))
 _SIZE_GAIN, _STEP_GAIN = 0.05, 0.005  # each width has four times the weights of the last
 _EARLY_STOPPING_ROWS = 1_000
-_NOISE_ROWS = 4_096
 _MANY_ROWS = 10_000
 
 
@@ -192,23 +191,6 @@ def _space(
     )
 
 
-class _Noisy:
-    """Stands for `inputs`. Each draw adds normal noise of these `deviations`."""
-
-    def __init__(self, inputs: Array, deviations: Floats, rng: np.random.Generator) -> None:
-        self._inputs, self._rng = inputs, rng
-        # Fresh noise for each batch would take longer than the step itself.
-        self._noise = deviations * rng.standard_normal((_NOISE_ROWS, len(deviations)), np.float32)
-
-    def __len__(self) -> int:
-        return len(self._inputs)
-
-    def __getitem__(self, chosen: Integers) -> Floats:
-        noisy: Floats = self._noise[self._rng.integers(_NOISE_ROWS, size=len(chosen))]
-        noisy += self._inputs[chosen]
-        return noisy
-
-
 class _Learner:
     units = "hidden units"
 
@@ -290,7 +272,7 @@ class _Learner:
         stops = self._stops_early and len(fold.validation) >= _EARLY_STOPPING_ROWS
         fit(
             network,
-            _Noisy(inputs, trial.noise * self._deviations, rng) if trial.noise else inputs,
+            Noisy(inputs, trial.noise * self._deviations, rng) if trial.noise else inputs,
             objective.targets[train],
             loss=partial(objective.loss, quantised=quantised),
             optimiser=Adam(

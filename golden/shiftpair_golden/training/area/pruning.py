@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from shiftpair_golden.arrays import Floats, Integers
+from shiftpair_golden.nn.fit import Batches, Noisy
 from shiftpair_golden.nn.optimisers import Adam
 from shiftpair_golden.training.area.packed import Packed, Run, Samples
 from shiftpair_golden.training.search import epochs_in
@@ -27,25 +29,18 @@ class Descent:
     rng: np.random.Generator
     noise: float = 0
 
-    def drawn(self, chosen: Integers, noises: Floats | None) -> Samples:
-        found = self.samples.part(chosen)
-        if noises is not None:
-            start = self.rng.integers(len(noises) - len(chosen) + 1)
-            found.inputs[...] += noises[start : start + len(chosen)]
-        return found
+    @cached_property
+    def _inputs(self) -> Batches:
+        inputs = self.samples.inputs
+        deviations = self.noise * inputs[:JUDGED_ROWS].std(axis=0)
+        return Noisy(inputs, deviations, self.rng) if self.noise else inputs
 
-    def noises(self) -> Floats | None:
-        """Fresh noise for each batch would take longer than the step itself."""
-        if not self.noise:
-            return None
-        deviations = self.noise * self.samples.inputs[:JUDGED_ROWS].std(axis=0)
-        return deviations * self.rng.standard_normal((JUDGED_ROWS, len(deviations)), np.float32)
+    def _drawn(self, chosen: Integers) -> Samples:
+        return Samples(self._inputs[chosen], self.samples.targets[chosen])
 
     def judged(self) -> Samples:
         """Some of the samples, as training sees them."""
-        return self.drawn(
-            self.rng.permutation(len(self.samples.inputs))[:JUDGED_ROWS], self.noises()
-        )
+        return self._drawn(self.rng.permutation(len(self._inputs))[:JUDGED_ROWS])
 
     def run(
         self,
@@ -55,11 +50,7 @@ class Descent:
         gradient: Callable[[float, Run], Floats],
     ) -> None:
         """`before` each step and for its `gradient`, they get the share of the run that is done."""
-        count, noises, step = (
-            min(len(self.samples.inputs), self.steps * self.batch),
-            self.noises(),
-            0,
-        )
+        count, step = min(len(self._inputs), self.steps * self.batch), 0
         epochs = epochs_in(self.steps, count, self.batch)
         total = epochs * -(-count // self.batch)
 
@@ -67,7 +58,7 @@ class Descent:
             nonlocal step
             before(step / total)
             model.criterion.constrain()
-            run = model.run(self.drawn(chosen, noises))
+            run = model.run(self._drawn(chosen))
             if step % _MEASURED_EVERY == 0:
                 model.criterion.constrain(run.forward[-1].outputs)
             step += 1
