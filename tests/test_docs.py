@@ -22,8 +22,9 @@ from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.options import CoreOptions
 from shiftpair_hw.output.generate import generate
 from shiftpair_hw.output.manifest import Manifest
+from tests.support.graph_models import Outline, graph_model
 from tests.support.manual import PAGES, ROOT, blocks, commands
-from tests.support.models import Outline, graph_model, random_decision_model, random_model
+from tests.support.models import random_decision_model, random_model
 
 COMMANDS = get_command(app).commands
 

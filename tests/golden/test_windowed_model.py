@@ -16,7 +16,8 @@ from shiftpair_golden.model.shift_pairs import window_codebook
 from shiftpair_golden.model.weight_table import weight_table
 from tests.support import reference
 from tests.support.float_graphs import values_head
-from tests.support.models import random_graph_model, random_inputs
+from tests.support.graph_models import random_graph_model
+from tests.support.models import random_inputs
 
 BYTE = Table(shift=0, first=0, entries=range(256))
 POINT = Window(kernel=(1, 1))

@@ -10,7 +10,8 @@ from shiftpair_hw.folded.core import FoldedCore
 from shiftpair_hw.folded.fitting import best_that_fits
 from shiftpair_hw.maps.placement import place_maps
 from shiftpair_hw.options import CoreOptions
-from tests.support.models import Outline, graph_model, random_graph_model, random_model
+from tests.support.graph_models import Outline, graph_model, random_graph_model
+from tests.support.models import random_model
 
 UP5K = DEVICES["up5k"]
 SAME = Window(kernel=(3, 3), padding=((1, 1), (1, 1)))

@@ -21,14 +21,8 @@ from shiftpair_hw.options import CoreOptions
 from shiftpair_hw.output.generate import generate
 from shiftpair_sim.packing import pack_results, pack_samples
 from tests.support.files import dut_in
-from tests.support.models import (
-    Outline,
-    convolution,
-    graph_model,
-    random_decision_model,
-    random_model,
-    random_plain_model,
-)
+from tests.support.graph_models import Outline, convolution, graph_model
+from tests.support.models import random_decision_model, random_model, random_plain_model
 
 WORDS = ("*/", "</script>", '"', "\\", "??/", "module", "température", "a\nb", "%s é1")
 TABLE = (

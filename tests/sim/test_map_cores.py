@@ -19,7 +19,7 @@ from shiftpair_sim.stimulus import budget
 from shiftpair_sim.stimulus.scenarios import FULL_RATE, LONE, REAL, SCENARIOS, scenario
 from shiftpair_sim.timing_checks import timing_fault
 from tests.support.files import dut_in
-from tests.support.models import Outline, convolution, graph_model, small_convolutional_model
+from tests.support.graph_models import Outline, convolution, graph_model, small_convolutional_model
 
 
 @pytest.fixture(scope="module")

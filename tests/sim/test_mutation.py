@@ -11,7 +11,8 @@ from shiftpair_sim.scoreboard import judge
 from shiftpair_sim.simulators import verilator
 from shiftpair_sim.stimulus.scenarios import REAL, scenario
 from tests.support.files import dut_in
-from tests.support.models import random_model, small_convolutional_model
+from tests.support.graph_models import small_convolutional_model
+from tests.support.models import random_model
 
 pytestmark = pytest.mark.full_size
 

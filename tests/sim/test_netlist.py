@@ -7,7 +7,8 @@ from shiftpair_sim.netlist import synthesised
 from shiftpair_sim.runs import COCOTB_TESTS, run_cocotb, run_verilator
 from shiftpair_sim.simulators import verilator
 from tests.support.files import dut_in
-from tests.support.models import random_decision_model, random_model, small_convolutional_model
+from tests.support.graph_models import small_convolutional_model
+from tests.support.models import random_decision_model, random_model
 
 CASES = {
     "up5k": ({"device": "up5k", "loadable": True}, ["SB_SPRAM256KA", "SB_RAM40_4K"], "SB_LUT4"),

@@ -9,13 +9,8 @@ from shiftpair_sim.stimulus.corners import corner_inputs
 from shiftpair_sim.stimulus.extremes import extreme_inputs
 from shiftpair_sim.stimulus.gradients import pull_back
 from shiftpair_sim.stimulus.layer_goals import borders
-from tests.support.models import (
-    Outline,
-    convolution,
-    graph_model,
-    random_inputs,
-    small_convolutional_model,
-)
+from tests.support.graph_models import Outline, convolution, graph_model, small_convolutional_model
+from tests.support.models import random_inputs
 
 ODD = Window(kernel=(3, 2), stride=(2, 1), dilation=(1, 2), padding=((2, 0), (0, 1)))
 

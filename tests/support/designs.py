@@ -25,7 +25,8 @@ from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.integer_model import IntegerModel, Layer
 from shiftpair_golden.model.shift_pairs import MAX_WINDOW, Codebook, window_codebook
 from tests.support.files import dut_in
-from tests.support.models import GRAPH_HEADS, random_chain_model, random_graph_model, random_inputs
+from tests.support.graph_models import GRAPH_HEADS, random_chain_model, random_graph_model
+from tests.support.models import random_inputs
 
 FARTHEST = (1 << SUM_BITS - 1) - 1
 HEADS = ("thermometric", "variance", "best", "votes", "class", "value")

@@ -10,7 +10,7 @@ from shiftpair_golden.nn.batch_norm import BatchNorm
 from shiftpair_golden.nn.layers import FloatLayer
 from shiftpair_golden.nn.network import Network
 from shiftpair_golden.quantise.export import integer_layers
-from tests.support.models import random_graph_model
+from tests.support.graph_models import random_graph_model
 
 TANH = Curve.of(np.tanh)
 LEAKY = Curve.of(lambda x: np.maximum(x, x / 10), [0])

@@ -16,7 +16,8 @@ from shiftpair_golden.model.input_format import (
     Thermometer,
 )
 from tests.support.designs import Design
-from tests.support.models import random_graph_model, random_model
+from tests.support.graph_models import random_graph_model
+from tests.support.models import random_model
 
 KINDS = ("table", "windows", "box")
 STYLES = ("folded", "loadable", "unrolled", "maps")

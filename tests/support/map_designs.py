@@ -2,7 +2,7 @@
 
 from shiftpair_golden.model.connections import Window
 from tests.support.designs import Design
-from tests.support.models import Outline, graph_model
+from tests.support.graph_models import Outline, graph_model
 
 _SAME = Window(kernel=(3, 3), padding=((1, 1), (1, 1)))
 _UNEVEN = Window(kernel=(2, 2), stride=(2, 1), dilation=(1, 2), padding=((0, 1), (3, 1)))

@@ -3,13 +3,8 @@
 from shiftpair_golden.model.connections import Window
 from shiftpair_golden.model.integer_model import IntegerModel
 from tests.support.designs import Design
-from tests.support.models import (
-    Outline,
-    graph_model,
-    random_decision_model,
-    random_model,
-    random_plain_model,
-)
+from tests.support.graph_models import Outline, graph_model
+from tests.support.models import random_decision_model, random_model, random_plain_model
 
 _SMALL = {"inputs": 5, "bits": 2, "hidden": [3], "sizes": [2, 1]}
 _OPTIONS = {"name": "dut", "lanes": 2, "bus_bits": 8}
