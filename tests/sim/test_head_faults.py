@@ -29,12 +29,12 @@ FAULTS = {
     "half a product loses a term": (
         "paced", "head_decoder0_step", "terms[: len(terms) // 2],", "terms[1 : len(terms) // 2],"
     ),
-    "a certain code counts as 0": ("digits", "decoder_step", "return [*low, high | whole]", "return [*low, high]"),
+    "a certain code counts as 0": ("digits", "decoder_step", "whole]\ndef", "0]\ndef"),
     "the lowest digit is lost": ("digits", "decoder", "Mux(odd, bracket, 0)", "0"),
     "a long product runs into the next": (
         "digits", "decoder", "fresh.eq(step.ends)", "fresh.eq(0)"
     ),
-    "an idle slot is decoded": ("bank", "decoder", "valid & busy", "valid & (busy | group.any())"),
+    "an idle slot is decoded": ("bank", "decoder", "self.i.valid & busy", "self.i.valid"),
     "a limit goes to every slot": ("bank", "decoder", "(address[:bits] == slot) & ", ""),
     "records leave in the wrong turn": (
         "bank", "results_in_order", "[*later, first]", "[first, *later]"

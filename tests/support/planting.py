@@ -17,6 +17,8 @@ _PACKAGE = Path(shiftpair_hw.__file__).parent
 _GENERATE = """
 import pathlib, pickle, sys
 from tests.support.files import dut_in
+from shiftpair_hw.netlist import nets
+nets.KEPT = ""  # logic that a fault leaves unread stays, so that a proof meets the fault itself
 model, options = pickle.load(sys.stdin.buffer)
 dut_in(pathlib.Path.cwd(), model, samples=1, **options)
 """
