@@ -135,7 +135,7 @@ class Printer:
         name = plain(memory.declared.name)
 
         def word(port: Port) -> str:
-            return f"{name}[{self._texts.word(port.address, f'{name}_address').text}]"
+            return f"{name}[{self._texts.word(port.address or (0,), f'{name}_address').text}]"
 
         def when(port: Port) -> str:
             return f"if ({self._texts.word((port.enable,), name).text}) " * (port.enable != 1)
