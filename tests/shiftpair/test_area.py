@@ -150,7 +150,7 @@ def test_classes_for_area_have_no_margin_unless_it_is_asked_for(tmp_path, kind, 
     shiftpair.report(tmp_path / "p")
     assert shiftpair.export(tmp_path / "p", reject_pct=30)["test"]["rejected_pct"] > 2
     with pytest.raises(InputError, match="--reject-pct needs --margin"):
-        shiftpair.export(tmp_path / "p", margin=False)
+        shiftpair.export(tmp_path / "p", margin=False, reject_pct=30)
 
 
 @pytest.mark.full_size
