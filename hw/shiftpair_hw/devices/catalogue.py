@@ -105,7 +105,7 @@ ECP5 = Family(
     bitstream="bit",
     synth="synth_ecp5 -nowidelut",
     ram_shapes=((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1)),
-    min_bits_per_block=(2048, 2048),
+    min_bits_per_block=(2048, 1024),
     cells={
         "LUT4": ("luts", 1),
         "CCU2C": ("luts", 2),
@@ -144,7 +144,7 @@ XC7 = Family(
     pin_line="set_property -dict {{PACKAGE_PIN {site} IOSTANDARD LVCMOS33}} [get_ports {port}]",
     synth="synth_xilinx -family xc7 -flatten -nowidelut -noiopad",
     ram_shapes=ECP5.ram_shapes,
-    min_bits_per_block=(8256, 4096),
+    min_bits_per_block=(8256, 3000),
     cells={
         "LUT": ("luts", 1),
         "SRL": ("luts", 1),
