@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Boards' files and PLLs."""
 
 import re

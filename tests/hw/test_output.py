@@ -37,7 +37,7 @@ def yosys_accepts(verilog):
 
 def test_yosys_finds_no_multiplier_and_no_latch(files):
     assert yosys_accepts(files["dut.v"])
-    assert not yosys_accepts(files["dut.v"].replace("total + ", "total * ", 1))
+    assert not yosys_accepts(files["dut.v"].replace("} + {", "} * {"))
     assert not yosys_accepts(
         "module m(input e, d, output reg q); always @* if (e) q = d; endmodule"
     )

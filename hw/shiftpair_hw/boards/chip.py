@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """A design on a board: its vendor's cells, its constraints, its bitstream and its flash image."""
 
 from collections.abc import Mapping
