@@ -30,7 +30,8 @@ from shiftpair_sim.simulators.tools import (
 )
 from shiftpair_sim.stimulus.scenario import Scenario
 
-_VERILATOR_FLAGS = ["--cc", "--exe", "-O3", *NO_LINT_FLAGS]
+# Written out word by word, the wide rows of a large ROM would be most of the C++.
+_VERILATOR_FLAGS = ["--cc", "--exe", "-O3", "--expand-limit", "4", *NO_LINT_FLAGS]
 # Verilator's makefiles refuse a CURDIR with spaces, though only relative paths are used here.
 _MAKE_FLAGS = ["OPT_FAST=-O1", "OPT_GLOBAL=-O0", "CURDIR=."]
 _CANNOT_WRITE = 255  # the driver's status
