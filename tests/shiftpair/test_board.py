@@ -102,7 +102,7 @@ def test_a_board_gets_a_faster_clock_and_a_flash_image(
     cli, home, tmp_path, board, crystal_mhz, cell
 ):
     project = shutil.copytree(home / "a", tmp_path / "a")
-    shiftpair.verilog(project, device=board_named(board).device, lanes=1)
+    shiftpair.verilog(project, device=board_named(board).device, lanes=1, loadable=True)
     found = cli("board", project, "--board", board, "--clock", 36, "--json")
     assert found["fmax_mhz"] >= found["clock_mhz"] > crystal_mhz
     assert cell in (project / "board/shiftpair_core_board.v").read_text()
