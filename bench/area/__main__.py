@@ -96,9 +96,9 @@ def peer(
     python.call(hgq_side.write_verilog, best, stages)
     luts = min(luts_in(path, "peer") for path in sorted(best.glob("*/src")))
     luts += 0 if is_ordinal else argmax_luts(runs[best].ends, folder / "argmax")
-    return shown(
-        Design(f"peer, beta {setting.beta:g}: hidden {setting.hidden}", found, stages, luts)
-    )
+    rising = f" from {setting.start * setting.beta:g}" * (setting.start != 1)
+    name = f"peer, beta {setting.beta:g}{rising}: hidden {setting.hidden}"
+    return shown(Design(name, found, stages, luts))
 
 
 def verdict(theirs: Design, own: list[Design]) -> str:

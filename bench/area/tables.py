@@ -44,14 +44,14 @@ TABLES = {
         "response",
         _published("fireman"),
         (0.02, 0.1, 1),
-        _settings((32, 16), 3e-6, 1e-5),
+        (Setting((32, 16), 2e-5, 0.02), *_settings((32, 16), 1e-5)),
     ),
     "satellite": Table(
         "classifier",
         "class",
         _published("satellite"),
         (0.003, 0.01, 0.03, 0.1),
-        _settings((32, 16), 2e-5, 5e-5) + _settings((32,), 1.5e-4),
+        (Setting((32, 16), 3e-5, 0.02), *_settings((32, 16), 3e-5), *_settings((32,), 1e-4)),
     ),
     "letter": Table(
         "classifier",

@@ -13,12 +13,15 @@ from bench.peers.regression import Examples, Run
 os.environ["KERAS_BACKEND"] = "jax"
 
 BATCH = 256
-_FIRST_BETA, _RAMP = 0.02, 0.7  # beta rises from that share of its end, over that share of the run
+_RAMP = 0.7  # of a run
 
 
 class Setting(NamedTuple):
+    """`beta` is the price of area at the end. It rises from `start` times that."""
+
     hidden: tuple[int, ...]
     beta: float
+    start: float = 1
     steps: int = 25_000
 
 
@@ -31,7 +34,7 @@ class Traced(NamedTuple):
 
 
 def _trained(
-    train: Examples, sizes: Sequence[int], *, beta: float, rate: float, epochs: int, seed: int = 0
+    train: Examples, setting: Setting, outputs: int, *, rate: float, epochs: int, seed: int = 0
 ) -> tuple[Any, float]:
     """The model, and the seconds of its epochs. The first, which compiles, counts as the second.
 
@@ -44,20 +47,21 @@ def _trained(
     from hgq.utils.sugar import BetaScheduler
 
     keras.utils.set_random_seed(seed)
+    hidden, beta, start, _ = setting
     with (
         QuantizerConfigScope(place="all", default_q_type="kbi", overflow_mode="SAT_SYM"),
         QuantizerConfigScope(place="datalane", default_q_type="kif", overflow_mode="WRAP"),
         LayerConfigScope(enable_ebops=beta > 0, beta0=beta),
     ):
-        layers = [*(QDense(units, activation="relu") for units in sizes[:-1]), QDense(sizes[-1])]
+        layers = [*(QDense(units, activation="relu") for units in hidden), QDense(outputs)]
         model = keras.Sequential([keras.Input(train.inputs.shape[1:]), *layers])
     rates = keras.optimizers.schedules.CosineDecay(rate, epochs * (len(train.inputs) // BATCH))
-    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True) if sizes[-1] > 1 else "mae"
-    model.compile(keras.optimizers.Adam(rates), loss, jit_compile=True)
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True) if outputs > 1 else "mae"
+    model.compile(keras.optimizers.Adam(rates), loss, jit_compile=True, steps_per_execution=100)
     ends: list[float] = []
     calls = [keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(perf_counter()))]
     if beta:
-        calls.append(BetaScheduler(lambda n: beta * _FIRST_BETA ** max(0, 1 - n / epochs / _RAMP)))
+        calls.append(BetaScheduler(lambda n: beta * start ** max(0, 1 - n / epochs / _RAMP)))
     model.fit(train.inputs, train.targets, BATCH, epochs, verbose=0, callbacks=calls)
     trace_minmax(model, train.inputs)
     return model, ends[-1] - ends[0] + ends[1] - ends[0]
@@ -69,7 +73,7 @@ def quantised_runs(
     """At each rate and length of `grid`. Area has no price, so only the error counts."""
     runs = []
     for rate, epochs in grid:
-        model, seconds = _trained(train, [*hidden, 1], beta=0, rate=rate, epochs=epochs)
+        model, seconds = _trained(train, Setting(tuple(hidden), 0), 1, rate=rate, epochs=epochs)
         error = valid.absolute_error(model(valid.inputs))
         runs.append(Run((rate, BATCH, epochs), seconds, error))
     return runs
@@ -85,8 +89,8 @@ def design_for_area(
     # Keras spends longer between epochs than in a short one.
     copies = -(-100 * BATCH // len(train.inputs))
     train = Examples(np.tile(train.inputs, (copies, 1)), np.tile(train.targets, (copies, 1)))
-    epochs, sizes = setting.steps * BATCH // len(train.inputs), [*setting.hidden, outputs]
-    model, _ = _trained(train, sizes, beta=setting.beta, rate=1e-2, epochs=epochs, seed=seed)
+    epochs = setting.steps * BATCH // len(train.inputs)
+    model, _ = _trained(train, setting, outputs, rate=1e-2, epochs=epochs, seed=seed)
     design = trace(*trace_model(model, HWConfig(1, 1, -1), {"hard_dc": 5}), optimize=True)
     folder.mkdir(parents=True, exist_ok=True)
     design.save(folder / "design.json")
