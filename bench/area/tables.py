@@ -50,7 +50,7 @@ TABLES = {
         "classifier",
         "class",
         _published("satellite"),
-        (0.003, 0.01, 0.03, 0.1),
+        (0.005, 0.015, 0.05, 0.15),
         (Setting((32, 16), 3e-5, 0.02), *_settings((32, 16), 3e-5), *_settings((32,), 1e-4)),
     ),
     "letter": Table(

@@ -8,6 +8,7 @@ import numpy as np
 
 from shiftpair_golden.arrays import Floats
 from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.data.splitting import validation_folds
 from shiftpair_golden.model.heads import Quantity, ThermometricHead
 from shiftpair_golden.nn.activations import code_step
 from shiftpair_golden.nn.layers import FloatLayer
@@ -17,6 +18,7 @@ from shiftpair_golden.ordinal.targets import cut_at
 from shiftpair_golden.progress import Progress
 from shiftpair_golden.training.area.networks import AreaTrainer, Start
 from shiftpair_golden.training.area.packed import Packed, Samples
+from shiftpair_golden.training.area.recipe import parts_of
 from shiftpair_golden.training.trained import TrainedNetwork
 
 _STARTS = [Start(hidden) for hidden in [(32,), (24, 12), (32,), (24, 12), (32,), (8,), ()]]
@@ -33,7 +35,8 @@ def train(
         len(each.steps) * bool(each.labels or target.levels)
         for each, target in zip(quantities, data.targets, strict=True)
     ]
-    trainer = AreaTrainer(data, options, partial(_targets, quantities, cuts), noisy=False)
+    parts = parts_of(data, validation_folds(data, options.seed)[0])
+    trainer = AreaTrainer(data, parts, options, partial(_targets, quantities, cuts), noisy=False)
     targets = trainer.encoded(options.input_bits).train.targets
     first_bias = np.where(cuts, 0, np.median(targets, axis=0))
     steps = int(np.clip(len(targets) // 4, 1_000, 8_000))

@@ -6,14 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.data.splitting import validation_folds
 from shiftpair_golden.errors import choose
 from shiftpair_golden.model.heads import ClassHead
 from shiftpair_golden.nn.losses import cross_entropy
 from shiftpair_golden.options.training import ClassifierOptions
 from shiftpair_golden.progress import Progress
 from shiftpair_golden.tasks.classes import ClassObjective, balancing_weights, class_labels
+from shiftpair_golden.training.area.distillation import taught_rows
 from shiftpair_golden.training.area.networks import AreaTrainer, Start
 from shiftpair_golden.training.area.packed import Plain
+from shiftpair_golden.training.area.pruning import JUDGED_ROWS
+from shiftpair_golden.training.area.recipe import MAX_ROWS, parts_of
 from shiftpair_golden.training.recipe import WIDTHS, Preset, train_network
 from shiftpair_golden.training.sizing import Room
 from shiftpair_golden.training.trained import TrainedNetwork
@@ -21,6 +25,7 @@ from shiftpair_golden.training.trained import TrainedNetwork
 _MAX_FEW_INPUTS = 128
 _WIDER_FROM, _WIDEST_FROM = (1_000, 3_000), 40_000  # samples
 _AREA_STARTS, _AREA_STEPS = [Start((128, 96), 0.1), Start((96,), 0.2)], (2_000, 32_000)
+_TAUGHT_BELOW, _COPIES, _TAUGHT_STARTS = 10_000, 16, [Start((128, 96), 0.02)]
 _USUAL = Preset(
     widths=WIDTHS[:-1],
     noise=0.1,
@@ -66,13 +71,31 @@ def _for_area(
     options: ClassifierOptions,
     progress: Progress,
 ) -> TrainedNetwork:
-    trainer = AreaTrainer(data, options, lambda rows: rows.classes_in(head.labels), noisy=True)
-    train, validation = trainer.fold
-    steps, starts = int(np.clip(2 * len(train), *_AREA_STEPS)), _AREA_STARTS
-    if data.values.shape[1] > _MAX_FEW_INPUTS:
-        steps, starts = min(steps, _AREA_STEPS[1] // 2), starts[:1]
-    loss, bias = Plain(loss=cross_entropy), objective.first_bias(train)
+    fold, starts, max_steps = validation_folds(data, options.seed)[0], _AREA_STARTS, _AREA_STEPS[1]
+    train, validation = parts = parts_of(data, fold)
+    if data.encoding == "table" and len(train) < _TAUGHT_BELOW and not options.epochs:
+        parts, starts = _taught(train, validation, head, options.seed, progress), _TAUGHT_STARTS
+        max_steps //= 2
+    elif data.values.shape[1] > _MAX_FEW_INPUTS:
+        starts, max_steps = starts[:1], max_steps // 2
+    steps = int(np.clip(2 * len(parts[0]), _AREA_STEPS[0], max_steps))
+    trainer = AreaTrainer(
+        data, parts, options, lambda rows: rows.classes_in(head.labels), noisy=True
+    )
+    loss, bias = Plain(loss=cross_entropy), objective.first_bias(fold.train)
     best = trainer.best(starts, loss, bias, steps, progress)
-    scores = best.model.passes(trainer.encoded(best.input_bits).validation.inputs)[-1].outputs
-    held_out = objective.held_out(scores, validation)
+    held_out = objective.held_out(trainer.scores(best, validation), fold.validation)
     return trainer.finished(best.model.network.layers, best, head=head, held_out=held_out)
+
+
+def _taught(
+    train: Dataset, validation: Dataset, head: ClassHead, seed: int, progress: Progress
+) -> tuple[Dataset, Dataset]:
+    """Made-up rows in place of each part. The teacher never sees the validation rows."""
+    plain, rng = ClassifierOptions(seed=seed, front_end=False), np.random.default_rng(seed)
+    objective = ClassObjective(head.labels, train)
+    teacher = train_network(train, head, objective, plain, _default(train), progress)
+    return (
+        taught_rows(teacher, train, min(_COPIES * len(train), MAX_ROWS), rng),
+        taught_rows(teacher, validation, JUDGED_ROWS, rng),
+    )

@@ -12,7 +12,6 @@ from shiftpair_golden.arrays import Array, Floats
 from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.data.formats import scaled_format
 from shiftpair_golden.data.raw import with_front_end
-from shiftpair_golden.data.splitting import validation_folds
 from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.nn.layers import FloatLayer
 from shiftpair_golden.nn.network import check_sizes
@@ -29,7 +28,6 @@ from shiftpair_golden.training.area.recipe import (
     descent_for,
     is_small,
     judged,
-    parts_of,
 )
 from shiftpair_golden.training.area.surgery import Surgeon
 from shiftpair_golden.training.area.widths import with_hidden_bits
@@ -49,11 +47,15 @@ class _Encoded(NamedTuple):
 
 
 class AreaTrainer:
-    """`targets` gives what the criterion takes for some rows. A LUT weighs against each target."""
+    """`targets` gives what the criterion takes for some rows. A LUT weighs against each target.
+
+    `parts` are rows to train on and to validate on. The inputs' scales follow from all the `data`.
+    """
 
     def __init__(
         self,
         data: Dataset,
+        parts: tuple[Dataset, Dataset],
         options: ClassifierOptions,
         targets: Callable[[Dataset], Array],
         *,
@@ -61,9 +63,7 @@ class AreaTrainer:
     ) -> None:
         if data.encoding == "raster":
             options.refuse("ink, whose pixels are single bits", "input_bits")
-        self._data, self._options, self._targets = data, options, targets
-        self.fold = validation_folds(data, options.seed)[0]
-        self._parts = parts_of(data, self.fold)
+        self._data, self._parts, self._options, self._targets = data, parts, options, targets
         self._prices = Prices.of(options.area * len(data.targets), len(self._parts[0]), noisy=noisy)
         self.encoded = cache(self._encode)
 
@@ -97,6 +97,10 @@ class AreaTrainer:
             return judged(model, narrow.validation, narrow.form.bits, price)
 
         return best_of(starts, attempt, options.seed, progress)
+
+    def scores(self, attempt: Attempt, rows: Dataset) -> Floats:
+        form, centre, *_ = self.encoded(attempt.input_bits)
+        return attempt.model.passes(rows.inputs(form) * np.float32(form.unit) - centre)[-1].outputs
 
     def finished(
         self, layers: Sequence[FloatLayer], attempt: Attempt, **fields: Any
