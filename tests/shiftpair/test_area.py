@@ -1,6 +1,7 @@
 """Training for area, from its gradients to a verified unrolled core."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import shiftpair
@@ -175,3 +176,14 @@ def test_an_anomaly_model_for_area_keeps_its_fences_and_its_rate(rng):
     assert 0.02 < (found.predict(fresh) < 0).mean() < 0.09
     assert (found.predict(fresh * [1, -1, 1]) < 0).mean() > 0.6
     assert (found.predict(np.add(fresh, [0, 0, 50])) < 0).all()
+
+
+@pytest.mark.full_size
+def test_a_taught_classifier_learns_from_few_rows_of_skewed_columns_and_words(rng):
+    table = pd.DataFrame({"load": rng.lognormal(0, 2, 900), "side": rng.choice(["a", "b"], 900)})
+    truth = np.where((table.load > 1) ^ (table.side == "a"), "worn", "sound")
+    truth[table.load > 30] = "cut"
+    found = Classifier(area=0.05, hidden=[12]).fit(table[:200], truth[:200])
+    right = found.predict(table[200:]) == truth[200:]
+    assert right.mean() > 0.88
+    assert right[truth[200:] == "cut"].mean() > 0.5
