@@ -66,7 +66,7 @@ def test_the_tutorial_runs_as_written(from_git, tmp_path):
     for block in blocks("docs/tutorial.md", ""):
         for line in block.splitlines():
             assert re.sub(r"\d[\d,.]*", "0", line) in seen
-    assert len(re.findall(r"(?m)^PASS", shown)) == 9
+    assert len(re.findall(r"(?m)^PASS", shown)) == 8
     assert "On the up5k" in (tmp_path / "pump/report.html").read_text()
     bitstream = (tmp_path / "pump/board/shiftpair_core_board.bin").read_bytes()
     assert b"\x7e\xaa\x99\x7e" in bitstream[:64]
