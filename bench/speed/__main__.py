@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from bench.peers.environment import PeerPython
-from bench.speed import commands, convolutions, em_step, integer_models, steps, training
+from bench.speed import commands, convolutions, em_step, features, integer_models, steps, training
 from bench.speed.findings import BY_PART, Findings, Table, targets_table
 from bench.speed.setting import FIGURES, Bench
 from bench.timing import timed
@@ -26,6 +26,7 @@ PARTS: dict[str, Callable[[Bench], Findings]] = {
     "verify": commands.verify,
     "help": commands.start_up,
     "steps": steps.every_step,
+    "features": features.every_feature,
     "predict": steps.long_predictions,
 }
 

@@ -58,7 +58,7 @@ def costa(bench: Bench) -> Findings:
         ],
     )
     verdicts = [
-        Verdict.faster("Exact evaluation of Costa's network", "alkaid", ratios[0], least=20),
+        Verdict.faster("Exact evaluation of Costa's network", "alkaid", ratios[0], least=40),
         Verdict.faster("Costa's network to Verilog, folded", "alkaid", ratios[1], least=10),
     ]
     return Findings(tables=[table], verdicts=verdicts)

@@ -127,14 +127,17 @@ def quantised(bench: Bench) -> Findings:
     task = (*_table(), (32, 16))
     theirs = bench.peers.call(hgq_side.quantised_runs, *task, _HGQ_RATES_AND_EPOCHS)
     trainer = cache(partial(_quantised, *task))
+    races = {slack: Race.of(theirs, [trainer], slack) for slack in (_SLACK, 1)}
+    work = "Quantised training to the peer's error, at worst"
+    verdict = Verdict.faster(work, "HGQ2", min(race.ratio for race in races.values()), least=2)
     table = Table(
         method=f"The mean absolute error of quantised models on Friedman's first function, with "
         f"{_TRAINING_ROWS:,} rows and 32 and 16 hidden units. HGQ2 gets its quickest of "
         f"{len(_HGQ_RATES_AND_EPOCHS)} runs, every core, any number of bits, and no charge for "
-        "compiling. Ours is a whole `OrdinalRegressor.fit` on one thread, with its search and its "
+        "compiling. Ours is a whole `OrdinalRegressor.fit` on one thread, with its "
         f"export. Its one setting is the epochs, and a dash means that {_EPOCHS_TRIED[-1]} were "
         "not enough.",
         columns={"Quantised, beside HGQ2": "{:g} times its least error", **_COLUMNS},
-        rows=[[slack, *Race.of(theirs, [trainer], slack).cells()] for slack in (_SLACK, 1)],
+        rows=[[slack, *race.cells()] for slack, race in races.items()],
     )
-    return Findings(tables=[table])
+    return Findings(tables=[table], verdicts=[verdict])
