@@ -7,7 +7,7 @@ import numpy as np
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_hw.output.manifest import Manifest
 from shiftpair_sim.bus.plain_bench import program_lines
-from shiftpair_sim.bus.runs import programs_for
+from shiftpair_sim.bus.program import programs_for
 from shiftpair_sim.dut import Dut
 from shiftpair_sim.packing import pack_results
 from shiftpair_sim.stimulus.budget import icarus_frames

@@ -129,6 +129,14 @@ def test_the_papers_recipe_with_the_vogl_rule(cli, images, tmp_path):
     assert "no verification holds" in cli("report", tmp_path)
 
 
+def test_export_and_verilog_load_no_library_that_they_do_not_need():
+    code = (
+        "import sys, shiftpair.steps.export, shiftpair.steps.verilog, shiftpair.hand_over.files\n"
+    )
+    code += "print({'scipy', 'pandas', 'cocotb'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
 def test_help_loads_no_heavy_library():
     code = "import sys, shiftpair.cli.app; print({'numpy', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from shiftpair_golden.arrays import Array, Floats, Integers
 from shiftpair_golden.nn.losses import Measured
@@ -47,6 +46,8 @@ class ScoreLoss(Criterion):
             np.bincount(y.astype(int), minlength=n + 1)[: n + 1] + 1
             for y, n in zip(targets.T, cuts, strict=True)
         ]
+        from scipy.special import ndtri  # slow to import, and every command loads this file
+
         first = [ndtri(np.cumsum(each)[:-1] / each.sum()) for each in counts]
         return cls([*first, np.ones(len(cuts))])
 

@@ -6,7 +6,6 @@ Units that share inputs are a group. Weights are (groups, inputs, their units), 
 """
 
 import numpy as np
-from scipy.linalg import toeplitz
 
 from shiftpair_golden.arrays import Floats
 from shiftpair_golden.model.shift_pairs import Codebook
@@ -27,7 +26,7 @@ def grouped(layer: FloatLayer, table: Floats) -> Floats:
 def usual_moments(layer: FloatLayer) -> Floats:
     """In place of a covariance, with no data: neighbours are alike, and inputs share a mean."""
     kernel = layer.window.kernel if layer.window and not layer.pools else (1, 1)
-    rows, columns = (toeplitz(_NEIGHBOURS ** np.arange(size)) for size in kernel)
+    rows, columns = (_NEIGHBOURS ** abs(at - at[:, None]) for at in map(np.arange, kernel))
     taps = np.kron(rows, columns)
     moments: Floats = np.kron(taps, np.eye(layer.inputs // len(taps)))[None] + _SQUARED_MEAN
     return moments

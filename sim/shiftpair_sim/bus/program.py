@@ -14,6 +14,7 @@ from shiftpair_sim.stimulus.scenarios import REAL, scenario, scenarios_for
 
 _ANY = 0xFFFF_FFFF
 _RANDOM_ACCESSES = 200
+_FRAMES = {"verilator": (5_000_000, 200), "icarus": (8_000, 8)}  # the cycles, and the most
 
 
 class Verb(IntEnum):
@@ -133,3 +134,10 @@ def patience(dut: Dut) -> int:
 def access_cycles(dut: Dut) -> int:
     assert dut.manifest.bus
     return 340 if dut.manifest.bus.name == "spi" else 4
+
+
+def programs_for(dut: Dut, simulator: str, seed: int) -> dict[str, list[Access]]:
+    (cycles, most), core = _FRAMES[simulator], dut.manifest
+    words = (core.sample.frame_bytes + core.result.frame_bytes) // 4
+    frames = min(most, max(2, cycles // (patience(dut) + 2 * words * access_cycles(dut))))
+    return {name: program(name, dut, seed, frames) for name in PROGRAMS}

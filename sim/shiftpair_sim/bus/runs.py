@@ -8,7 +8,7 @@ from pathlib import Path
 
 from shiftpair_golden.machine import scratch_folder
 from shiftpair_sim.bus.plain_bench import bench_text, program_lines
-from shiftpair_sim.bus.program import PROGRAMS, Access, Verb, access_cycles, patience, program
+from shiftpair_sim.bus.program import Access, Verb, access_cycles, programs_for
 from shiftpair_sim.dut import Dut
 from shiftpair_sim.observation import Fault
 from shiftpair_sim.runs import Findings
@@ -19,7 +19,6 @@ from shiftpair_sim.simulators.tools import BuildError, first_lines
 from shiftpair_sim.simulators.verilator import run_clocked
 
 _FILE = "accesses.hex"
-_FRAMES = {"verilator": (5_000_000, 200), "icarus": (8_000, 8)}  # the cycles, and the most
 _MAX_ICARUS_CYCLES = 30_000  # of a program, whose every cycle runs Python
 
 
@@ -57,13 +56,6 @@ def judged(
         latency_cycles=None,
         fault=fault,
     )
-
-
-def programs_for(dut: Dut, simulator: str, seed: int) -> dict[str, list[Access]]:
-    (cycles, most), core = _FRAMES[simulator], dut.manifest
-    words = (core.sample.frame_bytes + core.result.frame_bytes) // 4
-    frames = min(most, max(2, cycles // (patience(dut) + 2 * words * access_cycles(dut))))
-    return {name: program(name, dut, seed, frames) for name in PROGRAMS}
 
 
 def affordable_in_icarus(dut: Dut, programs: Mapping[str, Sequence[Access]]) -> list[str]:
