@@ -10,7 +10,7 @@ from shiftpair_sim.stimulus.scenarios import REAL, scenarios_for
 from tests.support.files import edit
 from tests.support.front_ends import fronted_designs
 
-TABLE, WINDOWS, BOX = 0, 4, 8
+TABLE, WINDOWS, UNROLLED, BOX = 0, 4, 6, 8
 CLAIMS = [
     "front_inlet",
     "slider",
@@ -65,6 +65,17 @@ def test_a_sound_front_end_is_proved(tmp_path):
     outcomes = prove(fronted_designs([WINDOWS])[0].dut(tmp_path), only=CLAIMS)
     assert [(each.name, each.failure) for each in outcomes if each.failure] == []
     assert {"slider", "scaler", "front_wiring"} <= {each.name for each in outcomes}
+
+
+@pytest.mark.full_size
+def test_an_unrolled_scaler_is_proved_input_by_input(tmp_path):
+    def failure():
+        return next(each.failure for each in prove(dut, only=["scaler"]) if each.name == "scaler")
+
+    dut = fronted_designs([UNROLLED])[0].dut(tmp_path)
+    assert failure() is None
+    edit(dut, f"front{UNROLLED}__scaler", r"\binput1 <= ", "input1 <= ~input1 ^ ")
+    assert "at: alone_input1." in failure()
 
 
 @pytest.mark.regression

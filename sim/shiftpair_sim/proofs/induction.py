@@ -50,12 +50,20 @@ def _counterexample(
         for port, (is_input, _) in block.claim.module.ports.items()
         if not is_input and block.ports.startswith("dut.")
     ]
-    shown = f"-prove holds 1 -show-ports -show @checks -dump_vcd {name}.vcd -verify -dump_json"
+    dump = f"-dump_vcd {name}.vcd -verify -dump_json {name}"
+    shown, step = (
+        f"-prove holds 1 -show-ports -show @checks {dump}",
+        f"-seq {depth + 1} -prove-skip {depth}",
+    )
+    alone = [
+        f"sat {step} -prove {w} 1 -show {w} {dump}.step.json w:{w} %ci*"
+        for w in claim.wires("alone")
+    ]
     held = " ".join(f"-set-at {cycle} holds 1" for cycle in range(1, depth + 1))
     script = f"""
         {READ} {" ".join(sources)} {name}.sv --top proof
         select -set checks {" ".join(f"w:{check}" for check in claim.checks)}
-        setattr -set keep 1 @checks
+        setattr -set keep 1 @checks {"w:alone_*" * bool(alone)}
         {f"cutpoint {' '.join(cuts)}" if cuts else ""}
         opt_clean
         memory_share -nowiden -nosat
@@ -69,10 +77,12 @@ def _counterexample(
         techmap
         opt -keepdc -nodffe -nosdff -fast
         abc -g simple,NAND,NOR,XNOR,ANDNOT,ORNOT,NMUX -script +strash;ifraig;dc2;map,-a
+        {"splitnets" * bool(alone)}
         opt_clean
-        sat -seq {depth} {shown} {name}.base.json
+        sat -seq {depth} {shown}.base.json
         setattr -unset init
-        sat -seq {depth + 1} -set assumed 1 {held} -prove-skip {depth} {shown} {name}.step.json
+        {"; ".join(alone)}
+        sat {step} -set assumed 1 {held} {shown}.step.json
     """
     try:
         run_yosys(name, script, folder, seconds)
@@ -89,7 +99,8 @@ def _counterexample(
 def _first_broken(claim: Claim, model: Path) -> list[str]:
     """`model` is the solver's counterexample, in WaveJSON."""
     waves = {each["name"]: each["wave"] for each in json.loads(model.read_text())["signal"]}
-    falls = {name: waves[name].find("0") for name in claim.checks if "0" in waves[name]}
+    checks = [*claim.checks, *claim.wires("alone")]
+    falls = {name: waves[name].find("0") for name in checks if "0" in waves.get(name, "")}
     return [name for name in falls if falls[name] == min(falls.values())]
 
 
