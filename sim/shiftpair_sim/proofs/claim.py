@@ -7,7 +7,7 @@ The first word of a wire's name says what it is:
 - `gives_`, `computes_`: a block's promises on its ports, about control and about values.
 - `holds_`: a rule of the whole core.
 - `lemma_`, `step_`: checks that may name inner signals, and only help the induction.
-- `alone_`: holds `depth` cycles after any state, with nothing assumed. Each is a small proof.
+- `alone_`: holds `latency` cycles after any state, with nothing assumed. Each is a small proof.
 - `covers_`: must be reached.
 """
 
@@ -71,6 +71,7 @@ class Claim:
     module: Module
     text: str
     depth: int
+    latency: int = 0
     contract: str = ""
     checked: str = "gives|computes|holds|lemma|step"
     rests_on: Claim | None = None

@@ -112,7 +112,7 @@ def _contracts(form: InputFormat, core: Manifest, front: Module) -> Iterator[tup
         facts = {"steps": steps, "registers": registers, "latency": latency}
         facts |= {"columns": [0, *accumulate(int(each.ends_column) for each in steps[:-1])]}
         facts |= {"sent_bits": sent_bits, "slot_bits": slot_bits, "loadable": bool(core.loader)}
-        more = {"depth": latency, "steering": [] if is_wide else [_KEEP_OFFER]}
+        more = {"latency": latency} if is_wide else {"depth": latency, "steering": [_KEEP_OFFER]}
         yield "scaler", claim("scaler", scaler, facts, "wide_scaler" * is_wide, **more)
 
     if not is_wide:

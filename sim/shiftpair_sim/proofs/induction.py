@@ -35,6 +35,7 @@ def decide(claim: Claim, sources: Sequence[str], folder: Path, seconds: float) -
     elif failure and trace.exists():
         files[trace.name] = trace.read_bytes()
     method = f"induction over {claim.depth} cycle{'s' * (claim.depth > 1)}"
+    method += f", and each value over {claim.latency}" * bool(claim.latency)
     return Outcome(
         name=claim.name, says=claim.says, method=method, cover=cover, failure=failure, files=files
     )
@@ -51,14 +52,9 @@ def _counterexample(
         if not is_input and block.ports.startswith("dut.")
     ]
     dump = f"-dump_vcd {name}.vcd -verify -dump_json {name}"
-    shown, step = (
-        f"-prove holds 1 -show-ports -show @checks {dump}",
-        f"-seq {depth + 1} -prove-skip {depth}",
-    )
-    alone = [
-        f"sat {step} -prove {w} 1 -show {w} {dump}.step.json w:{w} %ci*"
-        for w in claim.wires("alone")
-    ]
+    shown = f"-prove holds 1 -show-ports -show @checks {dump}"
+    late = f"sat -seq {claim.latency + 1} -prove-skip {claim.latency} {dump}.step.json"
+    alone = [f"{late} -prove {wire} 1 -show {wire} w:{wire} %ci*" for wire in claim.wires("alone")]
     held = " ".join(f"-set-at {cycle} holds 1" for cycle in range(1, depth + 1))
     script = f"""
         {READ} {" ".join(sources)} {name}.sv --top proof
@@ -82,7 +78,7 @@ def _counterexample(
         sat -seq {depth} {shown}.base.json
         setattr -unset init
         {"; ".join(alone)}
-        sat {step} -set assumed 1 {held} {shown}.step.json
+        sat -seq {depth + 1} -set assumed 1 {held} -prove-skip {depth} {shown}.step.json
     """
     try:
         run_yosys(name, script, folder, seconds)
