@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
 
 import shiftpair
 from shiftpair import AnomalyDetector, Classifier, MixtureClassifier, OrdinalRegressor
@@ -187,3 +188,9 @@ def test_a_taught_classifier_learns_from_few_rows_of_skewed_columns_and_words(rn
     right = found.predict(table[200:]) == truth[200:]
     assert right.mean() > 0.88
     assert right[truth[200:] == "cut"].mean() > 0.5
+
+
+def test_a_table_that_is_fitted_without_error_is_not_pruned_to_nothing():
+    pixels, digits = load_digits(return_X_y=True)
+    found = Classifier(area=0.01, hidden=[48], epochs=150).fit(pixels[::2], digits[::2])
+    assert (found.predict(pixels[1::2]) != digits[1::2]).mean() < 0.2

@@ -3,7 +3,7 @@
 Only a unit's own weights make up for each other at once, so the work grows with the units.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -17,6 +17,7 @@ _DAMPING = 3e-3
 _RATE = 1e-2  # of the size of a unit's weights
 _REMOVALS = np.linspace(0.1, 0.3, 8)  # when they take place, as shares of the run
 _ROUNDINGS = np.linspace(0.35, 0.8, 24)
+_DISCOUNTS, _SPARE_RISE = 1 / 8.0 ** np.arange(5), 0.1
 
 
 class Gradual:
@@ -55,11 +56,26 @@ class Gradual:
         np.copyto(model.values, self._settled, where=~self._free)
         for turns, turn in ((self._removals, self._remove), (self._roundings, self._round)):
             while turns and turns[0] <= done:
-                turn(model.run(self._descent.judged()))
-                model.clear_dead_units()
+                self._confirmed(turn)
                 self._free[: len(model.weights)] &= model.weights != 0
                 self._settled = model.values.copy()
                 turns.pop(0)
+
+    def _confirmed(self, turn: Callable[[Run, Floats], None]) -> None:
+        """Take a turn, and again at lower prices while it does far more harm than it saves.
+
+        Where nearly every sample is fitted, the curvature makes every weight look idle.
+        """
+        model, samples = self._model, self._descent.judged()
+        start, free = model.values.copy(), self._free.copy()
+        for discount in _DISCOUNTS:
+            model.values[...], self._free[...] = start, free
+            before, was_there = model.run(samples), model.weights != 0
+            turn(before, self._prices * np.float32(discount))
+            model.clear_dead_units()
+            saved = self._prices[was_there & (model.weights == 0)].sum()
+            if model.run(samples).loss < before.loss + 2 * saved + _SPARE_RISE:
+                return
 
     def _units(self, run: Run) -> Iterator[Block]:
         model, depth = self._model, len(run.forward)
@@ -73,8 +89,8 @@ class Gradual:
                 curvature = outer_mean(inputs[[*rows, -1]] * back.at_sums[:, unit])
                 yield Block(model.values, own, damped(curvature, _DAMPING))
 
-    def _remove(self, run: Run) -> None:
-        savings = self._prices * flat(savings_in_terms(self._model.network))
+    def _remove(self, run: Run, prices: Floats) -> None:
+        savings = prices * flat(savings_in_terms(self._model.network))
         for unit in self._units(run):
             left = np.arange(len(unit.places) - 1)
             for _ in range(1 + len(left) // 8):
@@ -84,7 +100,7 @@ class Gradual:
                 unit.move(int(left[ratios.argmin()]), 0)
                 left = np.delete(left, ratios.argmin())
 
-    def _round(self, run: Run) -> None:
+    def _round(self, run: Run, prices: Floats) -> None:
         """The weights that matter most go first, while most others are free to make up."""
         weights = self._model.weights
         waiting = np.flatnonzero(self._free[: len(weights)])
@@ -95,5 +111,5 @@ class Gradual:
             own = [at for at, place in enumerate(unit.places.tolist()) if place in due]
             for at in sorted(own, key=lambda at: -worth[unit.places[at]]):
                 place = unit.places[at]
-                unit.round(at, self._prices[place], self._max_terms, may_vanish=True)
+                unit.round(at, prices[place], self._max_terms, may_vanish=True)
                 self._free[place] = False
