@@ -73,6 +73,6 @@ TABLES = {
         "target",
         lambda data: _split(load_digits(as_frame=True).frame),
         (0.01, 0.1),
-        _settings((32,), 3e-5, 1.5e-4),
+        _settings((32,), 3e-5),
     ),
 }

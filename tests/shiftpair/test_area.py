@@ -190,7 +190,8 @@ def test_a_taught_classifier_learns_from_few_rows_of_skewed_columns_and_words(rn
     assert right[truth[200:] == "cut"].mean() > 0.5
 
 
+@pytest.mark.full_size
 def test_a_table_that_is_fitted_without_error_is_not_pruned_to_nothing():
     pixels, digits = load_digits(return_X_y=True)
-    found = Classifier(area=0.01, hidden=[48], epochs=150).fit(pixels[::2], digits[::2])
-    assert (found.predict(pixels[1::2]) != digits[1::2]).mean() < 0.2
+    found = Classifier(area=0.01).fit(pixels[::2], digits[::2])
+    assert (found.predict(pixels[1::2]) != digits[1::2]).mean() < 0.15
