@@ -60,7 +60,7 @@ TABLES = {
         (0.01, 0.03, 0.1),
         _settings((64, 32), 3e-5, 1e-4),
     ),
-    # shiftpair's settings were not chosen on these two.
+    # Two small tables, which are unlike the three above.
     "wine": Table(
         "ordinal",
         "quality",
