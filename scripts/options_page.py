@@ -5,15 +5,16 @@ from pathlib import Path
 from shiftpair.cli.options import parameters_of
 
 PAGE = Path(__file__).parents[1] / "docs/options.md"
-_COMMANDS = "train export import predict verilog verify prove synth board run explore update"
+_COMMANDS = "train export verilog verify update import predict prove synth board run explore"
 _OPENING = """\
 # Options
 
-`python scripts/options_page.py` writes this page. In Python, each option is a keyword.
+Each option is listed under the first command that takes it. `build` takes the options of `train`,
+`export`, `verilog` and `update`, and `--sim` and `--samples`. `import` also takes those of the
+later steps, and most of those about data. `explore` also takes most of those of `train` and
+`export`.
 
-`build` takes the options of `train`, `export`, `verilog`, `verify` and `update`. `import` takes
-those of the same later steps, and `explore` those of `train` and `export`. An option stands under
-the first command that has it.
+In Python, each option is a keyword. `python scripts/options_page.py` generates this page.
 """
 
 
