@@ -58,7 +58,7 @@ def test_every_link_leads_somewhere():
 
 
 def test_the_manuals_registers_are_the_cores():
-    text = text_of("docs/buses.md")
+    text = text_of("docs/firmware.md")
     assert re.findall(r"(?m)^\| 0x(\w+) \| `(\w+)` \| (.*?) \|", text) == [
         (f"{4 * n:02X}", name, each.access) for n, (name, each) in enumerate(REGISTERS.items())
     ]
