@@ -40,7 +40,7 @@ def test_the_manuals_example_is_the_text_that_is_hashed():
     ]
     form = InputFormat(size=3, bits=4, signed=True)
     model = IntegerModel(input=form, layers=layers, head=ClassHead(labels=("a", "b")))
-    text = blocks("docs/fpga.md", "text")[0].strip().replace("\n", " ")
+    text = blocks("docs/formats.md", "text")[0].strip().replace("\n", " ")
     signature = FoldedCore(model, lanes=2, loadable=True).image_signature
     assert signature == hashlib.sha256(text.encode()).digest()[:8]
     assert signature.hex() == "8d3d5e00504ca659"

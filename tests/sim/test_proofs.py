@@ -81,7 +81,7 @@ def test_each_assumption_names_what_discharges_it(loadable):
     assert left == {
         Assumption(says, trusted=True) for says in map(TRUSTED.get, ("memory", "loader"))
     }
-    manual = " ".join((Path(__file__).parents[2] / "docs/proofs.md").read_text().split())
+    manual = " ".join((Path(__file__).parents[2] / "docs/verification.md").read_text().split())
     assert all(says in manual for says in TRUSTED.values())
 
     others = [claim for claim in claims.values() if claim.name != "wiring"]

@@ -44,8 +44,8 @@ def fixed_parts(model: IntegerModel) -> dict[str, object]:
 def signature_text(
     layout: list[tuple[int, int, bool]], lanes: int | list[tuple[int, int]], model: IntegerModel
 ) -> str:
-    """What a weight image's signature hashes, as docs/fpga.md states it. Cores in the field check
-    it, so no byte of it may change.
+    """What a weight image's signature hashes, as docs/formats.md states it. Cores in the field
+    check it, so no byte of it may change.
 
     `layout` has each part's count of words, their bits, and whether they are signed. With a wide
     drain or a depthwise layer, `lanes` has each layer's units in a pass, and its drain.
