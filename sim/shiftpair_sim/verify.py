@@ -29,7 +29,6 @@ from shiftpair_sim.stimulus.scenarios import REAL, SCENARIOS, scenarios_for
 
 SIMULATORS: tuple[Simulator, ...] = get_args(Simulator)
 ICARUS_SAMPLES = 100
-_MAX_ICARUS_CYCLES = 150_000  # about half a minute
 _MAX_NETLIST_CYCLES = 1_000_000
 _LEAST_FRAMES = 4  # of a scenario that is worth starting
 _TESTS = [*COCOTB_TESTS[:2], *FRONT_END_TESTS, *COCOTB_TESTS[2:]]
@@ -71,9 +70,10 @@ def verify(
         wanted = [name for name in _TESTS if name in scenarios_for(few)]
         tests, frames = _icarus_share(few, wanted, alone=alone)
         left_out = wanted[len(tests) :]
+        all_real = (whole and alone) or len(few.inputs) <= icarus_frames(few)
         for group in ([REAL], ["accumulator_extremes"], _SHORT_TESTS):
             if chosen := [name for name in group if name in tests]:
-                own = slice(None) if whole and alone and chosen == [REAL] else frames
+                own = slice(None) if all_real and chosen == [REAL] else frames
                 jobs.append(partial(run_cocotb, [few], chosen, seed, own))
     if on_bus.manifest.bus:
         jobs += [partial(run_bus_in_verilator, on_bus, seed)] * (not alone)
@@ -104,7 +104,7 @@ def verify_netlist(
 
     Cells are slow to simulate, so each scenario is cut short. `whole` spares the real samples.
     """
-    frames = _frames_in(_MAX_NETLIST_CYCLES, dut)
+    frames = slice(max(FRAMES_TO_FILL, _MAX_NETLIST_CYCLES // dut.manifest.worst_interval_cycles))
     with scratch_folder() as scratch:
         cells = synthesised(dut, device, scratch, progress)
         cells = cells if whole else replace(cells, inputs=cells.inputs[frames])
@@ -118,15 +118,11 @@ def verify_netlist(
 
 def _icarus_share(dut: Dut, tests: list[str], *, alone: bool) -> tuple[list[str], slice]:
     """The scenarios that Icarus plays, and the frames of each. `alone`, it leaves none out."""
-    if dut.model.is_dense:
-        return tests, slice(None) if alone else _frames_in(_MAX_ICARUS_CYCLES, dut)
+    if alone and dut.model.is_dense:
+        return tests, slice(None)
     frames = icarus_frames(dut)
     each = max(frames // len(tests), _LEAST_FRAMES if alone else min(frames, _LEAST_FRAMES), 1)
     return tests if alone else tests[: frames // each], slice(each)
-
-
-def _frames_in(cycles: int, dut: Dut) -> slice:
-    return slice(max(FRAMES_TO_FILL, cycles // dut.manifest.worst_interval_cycles))
 
 
 def _record_waveform(found: Findings, dut: Dut, seed: int, progress: Progress) -> None:

@@ -26,12 +26,38 @@ class Optimiser(Protocol):
         """Yield the mean loss of each epoch."""
 
 
+_AXES_MEMORY, _AXES_EVERY = 0.95, 20
+
+
+class _Axes:
+    """The principal axes of the rows and of the columns of a matrix's recent gradients."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self._grams = [np.zeros((size, size), matrix.dtype) for size in matrix.shape]
+        self._left, self._right = (np.eye(size, dtype=matrix.dtype) for size in matrix.shape)
+
+    def rotated(self, gradient: Floats, mean: Floats, step: int) -> Floats:
+        """`mean` is along the axes, and follows them when they turn."""
+        for gram, own in zip(self._grams, (gradient, gradient.T), strict=True):
+            gram *= _AXES_MEMORY
+            gram += own @ own.T
+        if step % _AXES_EVERY == 1:
+            plain = self.restored(mean)
+            self._left, self._right = (np.linalg.eigh(each)[1] for each in self._grams)
+            mean[...] = self._left.T @ plain @ self._right
+        return self._left.T @ gradient @ self._right
+
+    def restored(self, matrix: Floats) -> Floats:
+        return self._left @ matrix @ self._right.T
+
+
 @dataclass(frozen=True, kw_only=True)
 class Adam:
     """Kingma and Ba's rule on shuffled batches. The rate warms up, then falls linearly to zero.
 
     `rates` holds the peak rate of each parameter. Matrices shrink by `weight_decay` times their
-    rate at each step (Loshchilov and Hutter, 2019).
+    rate at each step (Loshchilov and Hutter, 2019). If `rotated`, they take their steps along the
+    axes of their own gradients, which is SOAP (Vyas et al., 2024).
     """
 
     epochs: int
@@ -40,6 +66,7 @@ class Adam:
     weight_decay: float = 0
     decays: tuple[float, float] = (0.9, 0.995)
     warm_up: int = 100
+    rotated: bool = False
 
     def run(
         self,
@@ -50,6 +77,7 @@ class Adam:
     ) -> Iterator[float]:
         means = [np.zeros_like(parameter) for parameter in parameters]
         squares = [np.zeros_like(parameter) for parameter in parameters]
+        axes = [_Axes(each) if self.rotated and each.ndim == 2 else None for each in parameters]
         fast, slow = self.decays
         batches = -(-samples // self.batch)
         step = 0
@@ -64,9 +92,11 @@ class Adam:
                 pace *= (1 - fast) / (1 - fast**step) * ((1 - slow**step) / (1 - slow)) ** 0.5
                 value, gradients = objective(chosen)
                 total += value
-                for parameter, gradient, mean, square, rate in zip(
-                    parameters, gradients, means, squares, self.rates, strict=True
+                for parameter, gradient, mean, square, rate, own in zip(
+                    parameters, gradients, means, squares, self.rates, axes, strict=True
                 ):
+                    if own:
+                        gradient = own.rotated(gradient, mean, step)
                     mean *= fast
                     mean += gradient
                     square *= slow
@@ -75,7 +105,7 @@ class Adam:
                     change += 1e-5
                     np.divide(mean, change, out=change)
                     change *= rate * pace
-                    parameter -= change
+                    parameter -= own.restored(change) if own else change
                     if shrink and parameter.ndim == 2:
                         parameter *= 1 - rate * shrink
             yield total / samples

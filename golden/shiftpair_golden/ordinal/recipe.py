@@ -14,7 +14,7 @@ from shiftpair_golden.training.recipe import Preset, is_one_run, train_network
 from shiftpair_golden.training.sizing import Room
 from shiftpair_golden.training.trained import TrainedNetwork
 
-_BRISK = Preset(relu_rate=3e-2, batch=256)
+_BRISK = Preset(relu_rate=3e-2, batch=256, rotated_rate=0.12)
 _PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "large": {},

@@ -46,6 +46,7 @@ WIDTHS = ((32, 16), (64, 32), (128, 64), (256, 128))
 _SIZE_GAIN, _STEP_GAIN = 0.05, 0.005  # each width has four times the weights of the last
 _EARLY_STOPPING_ROWS = 1_000
 _MANY_ROWS = 10_000
+_MAX_ROTATED = 64  # units of a layer; wider ones gain nothing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +54,7 @@ class Preset:
     """How a kind trains, and the `Space` that its search tries, from `widths[first]` and `noise`.
 
     `input_gain` is a power of two, by which the inputs count for more than their format's unit.
+    With a `rotated_rate`, a small ReLU network takes Adam's rotated steps, and needs far fewer.
     """
 
     relu_rate: float = 1e-2
@@ -68,6 +70,7 @@ class Preset:
     head_start: float = 0
     validation_rows: int = ENOUGH_VALIDATION
     refit: bool = False
+    rotated_rate: float | None = None
 
 
 def train_network(
@@ -207,6 +210,7 @@ class _Learner:
         self._rate = preset.relu_rate if options.activation == "relu" else _SIGMOID_RATE
         # A trial that is to be run again, with no validation samples, is judged as it ends.
         self._stops_early = not preset.refit
+        self._rotated_rate = preset.rotated_rate if options.activation == "relu" else None
         self.inputs: Array = data.inputs(form)
         self.batch = batch_for(len(data), options.epochs, preset.batch)
         self._centre = self.inputs.mean(axis=0).astype(np.float32)
@@ -227,7 +231,7 @@ class _Learner:
     def fit(self, trial: Trial, fold: Fold, task: str, progress: Progress) -> Network:
         network = self.fresh(trial.size)
         network.layers[-1].bias[:] = self.objective.first_bias(fold.train[:50_000])
-        rates = [self._rate] * len(network.parameters)
+        rates = [self._rotated_rate_for(network) or self._rate] * len(network.parameters)
         self._run(network, trial, fold, rates, task, progress, quantised=False)
         return network
 
@@ -238,11 +242,14 @@ class _Learner:
         self, network: Network, trial: Trial, fold: Fold, progress: Progress, rounded: int
     ) -> None:
         """A short run through the quantisers, of all but the weights of the `rounded` layers."""
-        rate = self._rate * _TUNING_RATE
+        rate = (self._rotated_rate_for(network) or self._rate) * _TUNING_RATE
         rates = [rate * free for free in free_parameters(network, rounded)]
         short = replace(trial, steps=round(trial.steps * _TUNING_STEPS))
         task = f"Tuning with {rounded} of {len(network.layers)} layers as shift pairs"
         self._run(network, short, fold, rates, task, progress, quantised=True)
+
+    def _rotated_rate_for(self, network: Network) -> float | None:
+        return self._rotated_rate if max(network.sizes) <= _MAX_ROTATED else None
 
     def _run(
         self,
@@ -281,6 +288,7 @@ class _Learner:
                 batch=self.batch,
                 weight_decay=trial.decay,
                 warm_up=1 + min(100, trial.steps // 10),
+                rotated=not quantised and self._rotated_rate_for(network) is not None,
             ),
             rng=rng,
             precision=precision,

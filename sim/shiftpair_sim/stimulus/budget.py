@@ -35,7 +35,7 @@ def most_real_samples(dut: Dut) -> int:
 
 
 def icarus_frames(dut: Dut) -> int:
-    """In all, for a network that is not dense. It may be none."""
+    """For its scenarios to share. It may be none."""
     return _frames_within(_ICARUS_WORK, dut)
 
 
