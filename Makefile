@@ -18,11 +18,21 @@ each = $(folders); for dir; do echo "== $$dir"; $(1); done
 train = test -e $(2)/network.npz || $(BIN)/shiftpair train $(1) digits -o $(2) >/dev/null
 trained = kind=kl; [ "$$dir" != build/mixture ] || kind=mixture; $(call train,$$kind,"$$dir")
 
-.PHONY: all verilog regress prove mutate report table test new-verilator acceptance lint synth route bench accuracy routed mlperf exporters peer help examples simulators
+.PHONY: all networks verilog regress prove mutate report table test new-verilator acceptance lint synth route bench accuracy routed mlperf exporters peer help examples simulators
 
 all: report ## Train both networks, write Verilog, verify it and report (the default)
 
-verilog: $(VENV)/.base ## Write rtl/
+# Training uses one processor, so the two run side by side. The longer one shows its progress.
+networks: $(VENV)/.base
+	@[ -n "$$DIR" ] || $(MAKE) --silent --jobs 2 build/kl/network.npz build/mixture/network.npz
+
+build/kl/network.npz:
+	@$(call train,kl,$(@D))
+
+build/mixture/network.npz:
+	@log=$$({ $(call train,mixture,$(@D)); } 2>&1) || { echo "$$log" >&2; exit 2; }
+
+verilog: networks ## Write rtl/
 	@$(call each,$(trained); $(BIN)/shiftpair update "$$dir" --until verilog)
 
 regress: simulators verilog $(VENV)/.dev ## Verify rtl/ afresh; run every bench, 700 random designs and three netlists
@@ -35,7 +45,7 @@ prove: simulators verilog $(VENV)/.synth ## Prove the arithmetic and the stream 
 mutate: simulators verilog $(VENV)/.synth ## Plant 400 faults in rtl/, and count those that verify catches; SEEDS="1 2" picks others
 	@$(folders); for seed in $$SEEDS; do set -- "$$@" --seed "$$seed"; done; $(BIN)/python -m bench.mutate "$$@"
 
-report: simulators ## Write report.html, verifying first if need be
+report: simulators networks ## Write report.html, verifying first if need be
 	@$(call each,$(trained); $(BIN)/shiftpair update "$$dir" --until report)
 
 table: simulators ## Add Grim's table of five sizes to the mixture's report
@@ -97,7 +107,7 @@ peer: simulators $(VENV)/.synth $(VENV)/.bench ## Count unrolled cores beside HG
 	@$(BIN)/python -m bench.area "$${DATA:?give DATA=folder, as docs/results.md describes}"
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 	@echo "They work on build/kl and build/mixture, or with DIR=folder on a project of your own."
 
 examples: $(VENV)/.dev ## Install what the examples need, such as a RISC-V compiler

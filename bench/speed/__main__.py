@@ -24,6 +24,7 @@ PARTS: dict[str, Callable[[Bench], Findings]] = {
     "reader-evaluation": convolutions.reader_evaluation,
     "em": em_step.em_step,
     "verify": commands.verify,
+    "verify-large": commands.verify_large,
     "help": commands.start_up,
     "steps": steps.every_step,
     "features": features.every_feature,

@@ -2,27 +2,16 @@
 
 import shutil
 from dataclasses import dataclass
-from functools import partial
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import shiftpair
 from bench.speed.findings import Findings, Table, Verdict
 from bench.speed.setting import TARGET, Bench, write_table
-from bench.speed.watching import Cost, call, command, empty_cache
-from bench.timing import timed
-from shiftpair.kinds import TRAINERS
-from shiftpair_golden.options.data import DataOptions
+from bench.speed.step import Step
+from bench.speed.watching import Cost, call, empty_cache
 
 _COLUMNS, _EPOCHS = 29, 3
-_LOADED_LATE = {
-    "read": "shiftpair_golden.data.tables.reading",
-    "train": "shiftpair_golden.data.tables.reading",
-    "predict": "shiftpair_golden.data.tables.reading",
-    "report": "shiftpair.reporting.network_section",
-}
 
 
 @dataclass(frozen=True)
@@ -39,40 +28,15 @@ SIZES = {
 }
 
 
-@dataclass(frozen=True)
-class Step:
-    """A call of the API. Its command has the same words, with `-o` before the `output`."""
-
-    name: str
-    arguments: list[Any]
-    output: list[Path]
-    options: dict[str, Any]
-
-    def as_command(self, environment: dict[str, str]) -> Cost:
-        words = [*self.arguments, *(word for path in self.output for word in ("-o", path))]
-        words += [word for name, value in self.options.items() for word in (f"--{name}", value)]
-        return command(self.name, *words, environment=environment)
-
-    def api_seconds(self) -> float:
-        """Imports are left out, since they would hide how the rest grows."""
-        function = _read if self.name == "read" else getattr(shiftpair, self.name)
-        import_module(_LOADED_LATE.get(self.name, "shiftpair"))
-        return timed(partial(function, *self.arguments, *self.output, **self.options))[0]
-
-
-def _read(data: Path) -> None:
-    TRAINERS["ordinal"].read(str(data), DataOptions.of(target=TARGET), 0)
-
-
 def _steps(size: Size, data: Path, project: Path) -> list[Step]:
     training = {"target": TARGET, "hidden": size.hidden, "epochs": _EPOCHS}
     return [
         Step("train", ["ordinal", data], [project], training),
-        Step("export", [project], [], {}),
+        Step("export", [project]),
         Step("predict", [project, data], [project / "answers.csv"], {}),
-        Step("verilog", [project], [], {}),
+        Step("verilog", [project]),
         Step("verify", [project], [], {"sim": "verilator"}),
-        Step("report", [project], [], {}),
+        Step("report", [project]),
     ]
 
 
@@ -84,7 +48,7 @@ def _costs(size: Size, folder: Path) -> tuple[dict[str, Cost], dict[str, Cost]]:
     steps = _steps(size, data, project)
     commands = {step.name: step.as_command(environment) for step in steps}
     shutil.rmtree(project)
-    steps.insert(0, Step("read", [data], [], {}))
+    steps.insert(0, Step("read", [data]))
     return commands, {step.name: call(step.api_seconds, environment) for step in steps}
 
 

@@ -33,7 +33,7 @@ class WeightOptions(SeedOptions):
     weight_bits: Literal[2, 3, 4, 5, 6, 7, 8, 10] = option(
         8,
         "N",
-        "2 to 8, or 10. Under 8, a layer learns a codebook.",
+        "2 to 8, or 10. Under 8, each code picks a shift pair from a table.",
         "8, or 10 if needed; for convolutions with no --window 4, or 8 if needed",
     )
 
@@ -145,7 +145,7 @@ class ClassifierOptions(AreaOptions, NetworkOptions):
 
 class ThermometricOptions(NetworkOptions):
     output_levels: Literal[3, 5, 9, 17] = option(
-        17, "N", "3, 5, 9 or 17. Fewer allow a faster clock.", "17; 3 for kl"
+        17, "N", "3, 5, 9 or 17. Fewer take fewer cycles.", "17; 3 for kl"
     )
 
 
