@@ -16,9 +16,10 @@ from shiftpair.steps.train import save_trained
 from shiftpair_golden.arrays import Array, Fields, Floats
 from shiftpair_golden.data.array_files import labelled_array
 from shiftpair_golden.data.dataset import LABEL, Column, Dataset
-from shiftpair_golden.data.loading import Reading, stream_of
-from shiftpair_golden.data.recordings import with_order
+from shiftpair_golden.data.loading import Reading
 from shiftpair_golden.data.request import Request
+from shiftpair_golden.data.row_order import with_order
+from shiftpair_golden.data.streaming import stream_of
 from shiftpair_golden.data.tables.normal import all_normal, check_truth
 from shiftpair_golden.data.tables.reading import first_rows, rows_like
 from shiftpair_golden.data.tables.sheet import Sheet

@@ -10,8 +10,8 @@ from shiftpair.kinds import load_trained
 from shiftpair.output_file import replacing_ours
 from shiftpair.project import MODEL, Project, Result
 from shiftpair_golden.arrays import Array
-from shiftpair_golden.data.loading import samples_for
 from shiftpair_golden.data.ranges import outside_range
+from shiftpair_golden.data.streaming import samples_for
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel

@@ -11,7 +11,7 @@ from shiftpair.options import RunOptions
 from shiftpair.project import MODEL, RTL, VECTORS, Project, Result
 from shiftpair_golden.arrays import Array
 from shiftpair_golden.data.dataset import Dataset
-from shiftpair_golden.data.loading import samples_for
+from shiftpair_golden.data.streaming import samples_for
 from shiftpair_golden.errors import ToolError, VerificationError
 from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.model.evaluate import evaluate

@@ -8,9 +8,10 @@ from scipy.io import wavfile
 from shiftpair_golden.data import windows
 from shiftpair_golden.data.dataset import Column, Dataset
 from shiftpair_golden.data.formats import scaled_format
-from shiftpair_golden.data.loading import load, samples_for, stream_of
+from shiftpair_golden.data.loading import load
 from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.splitting import cross_folds, validation_folds
+from shiftpair_golden.data.streaming import samples_for, stream_of
 from shiftpair_golden.data.tables import sheet
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.model.input_format import Sliding

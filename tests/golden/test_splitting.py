@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from shiftpair_golden.data.loading import load
-from shiftpair_golden.data.recordings import is_recording
 from shiftpair_golden.data.request import Request
+from shiftpair_golden.data.row_order import is_recording
 from shiftpair_golden.data.splitting import copies_across, split, split_rule, validation_folds
 from shiftpair_golden.errors import InputError
 from tests.support.tables import rows_of

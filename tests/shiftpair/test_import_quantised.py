@@ -14,7 +14,7 @@ import shiftpair
 from bench.exporters.architecture import Architecture, Block, random_architecture
 from shiftpair import InputError
 from shiftpair.project import MODEL
-from shiftpair_golden.data.loading import samples_for
+from shiftpair_golden.data.streaming import samples_for
 from shiftpair_golden.importing.formats import read_graph
 from shiftpair_golden.importing.runtime_check import run_source
 from shiftpair_golden.model.integer_model import IntegerModel

@@ -1,17 +1,14 @@
-"""From the name of some data to samples: for training, or in the form that a model takes."""
+"""From the name of some data to the samples to train and to test on."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple, Self
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from shiftpair_golden.data.array_files import table_of_samples
 from shiftpair_golden.data.clips import Clips
-from shiftpair_golden.data.dataset import LABEL, Dataset, columns_of
-from shiftpair_golden.data.file_codes import decoded
+from shiftpair_golden.data.dataset import LABEL, Dataset
 from shiftpair_golden.data.images import ImageArray, Images
 from shiftpair_golden.data.limits import (
     MAX_INPUTS,
@@ -20,20 +17,15 @@ from shiftpair_golden.data.limits import (
     check_pictures,
     check_size,
 )
-from shiftpair_golden.data.recordings import with_order
+from shiftpair_golden.data.recordings import check_recordings, training_windows, windows_like
 from shiftpair_golden.data.request import Request
-from shiftpair_golden.data.sources import Part, Source
+from shiftpair_golden.data.row_order import with_order
+from shiftpair_golden.data.sources import Part, Source, as_images, as_sheet, part_to_test
 from shiftpair_golden.data.splitting import Split, split
-from shiftpair_golden.data.windows import check_classes, every_window, labelled_windows
 from shiftpair_golden.errors import InputError, listed, require
 from shiftpair_golden.model.connections import TensorShape
-from shiftpair_golden.model.input_format import InputFormat
-from shiftpair_golden.options.data import CellOptions, DataOptions
+from shiftpair_golden.options.data import DataOptions
 
-if TYPE_CHECKING:
-    from shiftpair_golden.data.tables.sheet import Sheet
-
-_CHUNK, _CHUNK_BYTES = 8192, 1 << 26
 _OF_IMAGES = ("target", "levels", "test", "split", "pictures", "picture_size", "box")
 
 
@@ -60,10 +52,9 @@ class Reading:
         )
         parts = opener(data)
         if request.test is not None:
-            own = opener(str(request.test))
-            parts["test"] = own.get("test", own["train"])
+            parts["test"] = part_to_test(opener(str(request.test)))
         if request.is_recording:
-            _check_recordings(parts, request)
+            check_recordings(parts.values(), request)
             return cls(parts, request, seed)
         request.refuse("samples that no --window cuts from a recording", "hop")
         for part in parts.values():
@@ -78,7 +69,7 @@ class Reading:
         if labelled and not isinstance(parts["train"], Images):
             request.refuse(f"the table {data}", "pictures", "picture_size", "box")
             return cls(parts, request, seed)
-        parts = {name: Source(part.name, labelled).images(part) for name, part in parts.items()}
+        parts = {name: as_images(part, labelled=labelled) for name, part in parts.items()}
         others = sorted(DataOptions.model_fields.keys() - _OF_IMAGES)
         if any(name.lower() not in (LABEL, "y") for name in request.target):
             others.append("target")
@@ -108,7 +99,7 @@ class Reading:
         """Samples to train and to test on. Images become `ink`, or the pixels of `picture`."""
         train = self.training_part(ink=ink, picture=picture)
         others = {
-            name: self._test_part(self.parts[name], train) for name in self.parts.keys() - {"train"}
+            name: self._like(self.parts[name], train) for name in self.parts.keys() - {"train"}
         }
         # An imported network has learned nothing from these rows, so their order cannot flatter it.
         if not train.window and (self.request.split or not self.request.imported):
@@ -130,44 +121,20 @@ class Reading:
         return found
 
     def training_part(self, *, ink: bool, picture: TensorShape | None = None) -> Dataset:
-        first, request = self.parts["train"], self.request
-        if not request.is_recording:
-            return self._first_samples(ink=ink, picture=picture)
-        if isinstance(first, Clips):
-            instants = request.with_levels(first.labelled(request, request.like))
-        else:
-            instants = self._first_samples(ink=False, picture=None)
-        windows = labelled_windows(first.name, instants, request.targets_are)
-        if request.targets_are == "classes" and request.like is None:
-            check_classes(first.name, windows)
-        return windows
+        part, request = self.parts["train"], self.request
+        if request.is_recording:
+            return training_windows(part, request)
+        if request.like is not None and request.targets_are != "normal":
+            return self._like(part, request.like)
+        if isinstance(part, Images) and (ink or not self._is_table(part)):
+            images = self._images(part, None if ink else picture or self._picture(part), None)
+            return request.with_levels(images)
+        # pandas is slow to load, and only tables and labels need it.
+        from shiftpair_golden.data.tables.parts import training_rows
 
-    def _test_part(self, part: Part, train: Dataset) -> Dataset:
-        if not train.window:
-            return self._like(part, train)
-        own = replace(self, request=self.request.model_copy(update={"sliding": train.window}))
-        instants = (
-            part.labelled(own.request, train) if isinstance(part, Clips) else own._like(part, train)
-        )
-        return labelled_windows(part.name, instants, self.request.targets_are)
-
-    def _first_samples(self, *, ink: bool, picture: TensorShape | None) -> Dataset:
-        first, request = self.parts["train"], self.request
-        if request.targets_are == "normal":
-            from shiftpair_golden.data.tables.normal import normal_rows
-
-            return normal_rows(_sheet(first), request)
-        if request.like is not None:
-            return self._like(first, request.like)
-        if isinstance(first, Images) and (ink or not self._is_table(first)):
-            data = self._images(first, None if ink else picture or self._picture(first), None)
-        else:
-            from shiftpair_golden.data.tables.reading import first_rows
-
-            request.refuse(f"{first.name}, whose numbers are not shades", "picture_size")
-            own = request.model_copy(update={"target": ()}) if self.images else request
-            data = first_rows(_sheet(first), own, asking=not self.images)
-        return request.with_levels(data)
+        request.refuse(f"{part.name}, whose numbers are not shades", "picture_size")
+        own = request.model_copy(update={"target": ()}) if self.images else request
+        return training_rows(as_sheet(part), own, asking=not self.images)
 
     def _is_table(self, images: Images) -> bool:
         """An array of other numbers than bytes may be windows of readings, so it is not rounded."""
@@ -188,13 +155,14 @@ class Reading:
         return picture
 
     def _like(self, part: Part, like: Dataset) -> Dataset:
+        """In the columns, the picture or the windows of `like`."""
+        if like.window:
+            return windows_like(part, like, self.request)
         if like.encoding in ("pixels", "raster"):
-            return self._images(Source(part.name).images(part), like.picture, like)
-        from shiftpair_golden.data.tables.normal import judged_rows
-        from shiftpair_golden.data.tables.reading import all_rows_like
+            return self._images(as_images(part), like.picture, like)
+        from shiftpair_golden.data.tables.parts import testing_rows
 
-        read = judged_rows if self.request.targets_are == "normal" else all_rows_like
-        return read(_sheet(part), like, self.request)
+        return testing_rows(as_sheet(part), like, self.request)
 
     def _images(self, images: Images, picture: TensorShape | None, like: Dataset | None) -> Dataset:
         count = len(images)
@@ -207,9 +175,8 @@ class Reading:
         )
         box = self.request.boxed
         if box:
-            check_pictures(
-                images.name, count, TensorShape(box.picture[0], -(-box.picture[1] // 8), 1)
-            )
+            packed_ink = TensorShape(box.picture[0], math.ceil(box.picture[1] / 8), 1)
+            check_pictures(images.name, count, packed_ink)
         if self.request.targets_are == "absent":
             return images.dataset(picture, box)
         from shiftpair_golden.data.tables.reading import labels_as_targets
@@ -223,67 +190,3 @@ def load(data: str, request: Request, seed: int) -> Split:
     """Samples to train and to test on."""
     reading = Reading.of(data, request, seed)
     return reading.split(ink=reading.is_ink())
-
-
-def _check_recordings(parts: dict[str, Part], request: Request) -> None:
-    request.refuse("a recording", "split", "pictures", "picture_size", "box")
-    for part in parts.values():
-        if isinstance(part, Clips):
-            request.refuse("clips, each of which is a group with a label", "target", "group")
-        require(
-            not isinstance(part, Images),
-            f"{part.name} holds pictures, or windows that are cut already. --window takes a "
-            "recording, with a row for each instant",
-        )
-
-
-def _sheet(part: Part) -> Sheet:
-    if isinstance(part, Clips):
-        raise InputError(f"{part.name} holds clips, and this model reads a table")
-    if not isinstance(part, Images):
-        return part
-    if not isinstance(part, ImageArray):
-        raise InputError(f"{part.name} holds pictures, and this model reads a table")
-    return table_of_samples(part.name, part.items, part.labels)
-
-
-class Stream(NamedTuple):
-    """Samples a chunk at a time: about the `expected` number, perhaps of a test part only."""
-
-    chunks: Iterator[Dataset]
-    expected: int
-    test_part: bool = False
-
-
-def samples_for(form: InputFormat, data: str, options: CellOptions | None = None) -> Stream:
-    """All of `data`, or its test part if it has one, as a model of this format takes it."""
-    source = Source(data, decode=partial(decoded, form))
-    parts = source.parts([column.name for column in columns_of(form)])
-    part = parts.get("test", parts["train"])
-    return stream_of(form, part, options)._replace(test_part="test" in parts)
-
-
-def stream_of(form: InputFormat, part: Part, options: CellOptions | None = None) -> Stream:
-    if form.encoding in ("table", "windows"):
-        from shiftpair_golden.data.tables.reading import instants_like, rows_like
-
-        cells = options.model_dump(include=set(CellOptions.model_fields)) if options else {}
-        columns, request = tuple(columns_of(form)), Request(**cells, sliding=form.window)
-        if not form.window:
-            sheet = _sheet(part)
-            return Stream(rows_like(sheet, columns, (), request), sheet.rows)
-        if isinstance(part, Clips):
-            clips = (every_window(part.name, [each]) for each in part.instants(request, columns))
-            return Stream(chain.from_iterable(clips), len(part.paths))
-        sheet = _sheet(part)
-        windows = every_window(sheet.name, instants_like(sheet, columns, request))
-        return Stream(windows, sheet.rows // form.window.hop)
-    images, step = Source(part.name).images(part), min(_CHUNK, 1 + _CHUNK_BYTES // form.size)
-    starts = range(0, len(images), step)
-    if form.takes_ink and isinstance(images, ImageArray):
-        # Polarity and scale are judged from the whole array.
-        whole = images.dataset(None, form.box)
-        chunks = (whole[start : start + step] for start in starts)
-    else:
-        chunks = (images[start : start + step].dataset(form.picture, form.box) for start in starts)
-    return Stream(chunks, len(images))

@@ -9,12 +9,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from shiftpair_golden.arrays import Integers
-from shiftpair_golden.data.array_files import SPLITS, Decode, labelled_array, read_npz
+from shiftpair_golden.data.array_files import (
+    SPLITS,
+    Decode,
+    labelled_array,
+    read_npz,
+    table_of_samples,
+)
 from shiftpair_golden.data.clips import Clips, is_clip, is_sound
 from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.data.digits import DigitsFile, PackedDigits
 from shiftpair_golden.data.idx import read_idx, starts_like_idx
-from shiftpair_golden.data.images import Images, PictureFiles, Rasters
+from shiftpair_golden.data.images import ImageArray, Images, PictureFiles, Rasters
 from shiftpair_golden.data.picture_files import files_below, is_picture, visible
 from shiftpair_golden.errors import InputError, listed, require
 
@@ -46,13 +52,11 @@ class Source:
         return parts
 
     def test_part(self, wanted: Sequence[str] = ()) -> Part:
-        """All of a file, or the test part of a source that has one."""
-        parts = self.parts(wanted)
-        return parts.get("test", parts["train"])
+        return part_to_test(self.parts(wanted))
 
     def test_digits(self) -> Dataset:
         """The test part, read as ink."""
-        images = self.images(self.test_part())
+        images = as_images(self.test_part())
         return Dataset.of_rasters(images.rasters(), images.labels, images.files)
 
     def _parts(self, wanted: Sequence[str]) -> dict[str, Part]:
@@ -78,17 +82,6 @@ class Source:
 
         read = read_workbook if path.suffix.lower() in _WORKBOOKS else read_text_table
         return {"train": read(path, wanted)}
-
-    def images(self, part: Part) -> Images:
-        if not isinstance(part, Images):
-            kind = "clips" if isinstance(part, Clips) else "a table"
-            raise InputError(f"{self.name} holds {kind}, and this model reads images")
-        if self.labelled and part.labels is None:
-            raise InputError(
-                f"{self.name} has images and no labels. Put pictures in one subfolder for each "
-                "class, or an array 'y' in an NPZ file"
-            )
-        return part
 
     def _folder(self, folder: Path) -> dict[str, Part]:
         inside = visible(folder)
@@ -134,11 +127,38 @@ class Source:
         )
 
 
+def part_to_test(parts: dict[str, Part]) -> Part:
+    """All of a file, or the test part of a source that has one."""
+    return parts.get("test", parts["train"])
+
+
+def as_images(part: Part, *, labelled: bool = False) -> Images:
+    if not isinstance(part, Images):
+        kind = "clips" if isinstance(part, Clips) else "a table"
+        raise InputError(f"{part.name} holds {kind}, and this model reads images")
+    if labelled and part.labels is None:
+        raise InputError(
+            f"{part.name} has images and no labels. Put pictures in one subfolder for each "
+            "class, or an array 'y' in an NPZ file"
+        )
+    return part
+
+
+def as_sheet(part: Part) -> Sheet:
+    if isinstance(part, Clips):
+        raise InputError(f"{part.name} holds clips, and this model reads a table")
+    if not isinstance(part, Images):
+        return part
+    if not isinstance(part, ImageArray):
+        raise InputError(f"{part.name} holds pictures, and this model reads a table")
+    return table_of_samples(part.name, part.items, part.labels)
+
+
 def read_mnist(folder: Path) -> DigitsFile:
     """Read the four files of MNIST, or of a set that is published like it."""
 
     def packed(part: Part) -> PackedDigits:
-        images = Source(str(folder)).images(part)
+        images = as_images(part)
         bits = np.packbits(images.dataset(None).values, axis=1)
         return PackedDigits(packed=bits, labels=np.asarray(images.labels))
 

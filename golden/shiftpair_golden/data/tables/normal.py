@@ -34,7 +34,7 @@ def normal_rows(sheet: Sheet, request: Request) -> Dataset:
     return all_normal(rows.model_copy(update={"left_out": rows.left_out | left_out}))
 
 
-def judged_rows(sheet: Sheet, like: Dataset, request: Request) -> Dataset:
+def rows_with_anomalies(sheet: Sheet, like: Dataset, request: Request) -> Dataset:
     """Test rows, in the columns of `like`. They are all normal if they have nothing else."""
     # Extreme values are what such data is for.
     lenient = request.model_copy(update={"keep_extremes": True})
