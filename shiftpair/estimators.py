@@ -21,7 +21,7 @@ from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.row_order import with_order
 from shiftpair_golden.data.streaming import stream_of
 from shiftpair_golden.data.tables.normal import all_normal, check_truth
-from shiftpair_golden.data.tables.reading import first_rows, rows_like
+from shiftpair_golden.data.tables.reading import infer_rows, rows_like
 from shiftpair_golden.data.tables.sheet import Sheet
 from shiftpair_golden.errors import require
 from shiftpair_golden.extras import needing_extra
@@ -93,9 +93,9 @@ class _Estimator(BaseEstimator):
         request = Request.of(target=names, levels=levels, targets_are=trainer.targets_are)
         self._sample_shape = X.shape[1:]
         if y is None:
-            data = all_normal(first_rows(self._sheet(X), request))
+            data = all_normal(infer_rows(self._sheet(X), request))
         elif X.ndim == 2:
-            data = request.with_levels(first_rows(self._sheet(X, y, names), request))
+            data = request.with_levels(infer_rows(self._sheet(X, y, names), request))
         else:
             require(len(names) == 1, "pictures and signals take one target")
             request = request.model_copy(update={"target": (), "convolves": options.convolves})

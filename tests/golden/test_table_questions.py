@@ -9,7 +9,7 @@ from shiftpair_golden.data.loading import Reading
 from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.sources import Source
 from shiftpair_golden.data.tables.extremes import extremes
-from shiftpair_golden.data.tables.reading import first_rows, rows_like
+from shiftpair_golden.data.tables.reading import infer_rows, rows_like
 from shiftpair_golden.data.tables.sheet import Sheet
 from shiftpair_golden.errors import InputError
 from tests.support.tables import pumps
@@ -30,7 +30,7 @@ def saved(folder, table, name="t.csv"):
 def read(folder, table, name="t.csv", **options):
     request = Request.of(target="strain", **options)
     sheet = Source(saved(folder, table, name)).test_part(request.wanted)
-    return first_rows(sheet, request, asking=True)
+    return infer_rows(sheet, request, asking=True)
 
 
 def names(rows):
@@ -96,7 +96,7 @@ def test_readings_with_such_names_are_inputs(tmp_path, rng):
 
 def test_arrays_and_an_imported_networks_columns_are_taken_as_they_stand(tmp_path):
     table = TABLE.assign(leak=COUNT)
-    assert names(first_rows(Sheet.of("X", table), Request.of(target="strain"))) == INPUTS
+    assert names(infer_rows(Sheet.of("X", table), Request.of(target="strain"))) == INPUTS
     path = saved(tmp_path, table)
     request = Request.of(target="strain", test=path)
     with pytest.raises(InputError, match="'leak' rises"):

@@ -13,7 +13,7 @@ from shiftpair_golden.data.loading import Reading
 from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.sources import Source
 from shiftpair_golden.data.tables import reading, text_files
-from shiftpair_golden.data.tables.reading import first_rows, rows_like
+from shiftpair_golden.data.tables.reading import infer_rows, rows_like
 from shiftpair_golden.errors import InputError
 from tests.support.tables import WEAR, pumps
 
@@ -24,7 +24,7 @@ HEADER, *LINES = CLEAN.splitlines()
 
 def read(path, target="wear", levels=WEAR, **options):
     request = Request.of(target=target, levels=levels, **options)
-    return first_rows(Source(str(path)).test_part(request.wanted), request, asking=True)
+    return infer_rows(Source(str(path)).test_part(request.wanted), request, asking=True)
 
 
 def read_text(folder, text, *arguments, **options):

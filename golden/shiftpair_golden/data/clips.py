@@ -121,7 +121,7 @@ def _sound(path: Path, request: Request) -> Dataset:
 
 
 def _table(path: Path, request: Request, columns: tuple[Column, ...]) -> Dataset:
-    from shiftpair_golden.data.tables.reading import first_rows, instants_like
+    from shiftpair_golden.data.tables.reading import infer_rows, instants_like
     from shiftpair_golden.data.tables.text_files import read_text_table
 
     sheet = read_text_table(path, [each.name for each in columns])
@@ -129,7 +129,7 @@ def _table(path: Path, request: Request, columns: tuple[Column, ...]) -> Dataset
         return Dataset.joined(list(instants_like(sheet, columns, request)))
     usual = tuple(name for name in sheet.header if name.lower() in request.wanted)
     own = {"targets_are": "normal", "ignore": request.ignore + usual}
-    return first_rows(sheet, request.model_copy(update=own))
+    return infer_rows(sheet, request.model_copy(update=own))
 
 
 def _filling(clip: Dataset, length: int) -> Dataset:

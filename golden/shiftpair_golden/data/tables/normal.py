@@ -9,7 +9,7 @@ from shiftpair_golden.data.dataset import LABEL, Column, Dataset
 from shiftpair_golden.data.request import USUAL_TARGETS, Request, columns_in
 from shiftpair_golden.data.tables.cells import Missing, as_numbers, as_texts
 from shiftpair_golden.data.tables.columns import looks_like_labels
-from shiftpair_golden.data.tables.reading import all_rows_like, first_rows
+from shiftpair_golden.data.tables.reading import all_rows_like, infer_rows
 from shiftpair_golden.data.tables.sheet import Parsing, Sheet, name_key
 from shiftpair_golden.errors import InputError, listed, require
 
@@ -27,7 +27,7 @@ def normal_rows(sheet: Sheet, request: Request) -> Dataset:
         sheet.position(columns_in(request.target, sheet.header)[0])
     if like is None:
         ignored = (*request.ignore, *left_out)
-        rows = first_rows(sheet, request.model_copy(update={"ignore": ignored}), asking=True)
+        rows = infer_rows(sheet, request.model_copy(update={"ignore": ignored}), asking=True)
         _check_no_labels(sheet, rows, request)
     else:
         rows = all_rows_like(sheet, like.model_copy(update={"targets": ()}), request)

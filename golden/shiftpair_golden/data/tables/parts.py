@@ -3,7 +3,7 @@
 from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.tables.normal import normal_rows, rows_with_anomalies
-from shiftpair_golden.data.tables.reading import all_rows_like, first_rows
+from shiftpair_golden.data.tables.reading import all_rows_like, infer_rows
 from shiftpair_golden.data.tables.sheet import Sheet
 
 
@@ -13,7 +13,7 @@ def training_rows(sheet: Sheet, request: Request, *, asking: bool = True) -> Dat
         return normal_rows(sheet, request)
     if request.like is not None:
         return all_rows_like(sheet, request.like, request)
-    return request.with_levels(first_rows(sheet, request, asking=asking))
+    return request.with_levels(infer_rows(sheet, request, asking=asking))
 
 
 def testing_rows(sheet: Sheet, like: Dataset, request: Request) -> Dataset:
