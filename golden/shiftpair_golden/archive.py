@@ -146,5 +146,5 @@ def first_fault(error: ValidationError) -> str:
     """One line on where a record is wrong, and why."""
     fault = error.errors()[0]
     place = ".".join(map(str, fault["loc"]))
-    message = fault["msg"].removeprefix("Frozen error, ")
+    message = fault["msg"].removeprefix("Value error, ")
     return f"{place}: {message}" if place else message

@@ -221,6 +221,15 @@ def test_a_cut_newer_foreign_or_pickled_file_is_refused(tmp_path, monkeypatch, m
             IntegerModel.load(tmp_path / "m")
 
 
+def test_a_model_that_breaks_a_rule_is_refused_in_that_rules_words(tmp_path):
+    model = random_model()
+    (tmp_path / "m").write_bytes(
+        model.model_copy(update={"head": random_model(sizes=[2]).head}).to_bytes()
+    )
+    with pytest.raises(InputError, match="model: the head takes 2 outputs"):
+        IntegerModel.load(tmp_path / "m")
+
+
 def test_the_table_lists_every_weight_as_its_pair():
     model = random_model()
     rows = list(csv.DictReader(io.StringIO(weight_table(model))))
