@@ -48,6 +48,15 @@ def test_arrays_named_val_are_a_part_too(tmp_path, rng):
     x = rng.normal(size=(30, 2))
     np.savez(tmp_path / "t.npz", x_train=x[:20], y_train=x[:20, 0], x_val=x[20:], y_val=x[20:, 0])
     assert list(map(len, load(str(tmp_path / "t.npz"), Request(), 0))) == [20, 10]
+    np.savez(tmp_path / "t.npz", xtrain=x[:20], ytrain=x[:20, 0], xval=x[20:], yval=x[20:, 0])
+    assert list(map(len, load(str(tmp_path / "t.npz"), Request(), 0))) == [20, 10]
+
+
+def test_arrays_whose_names_only_hold_those_of_parts_are_columns(tmp_path, rng):
+    names = ["strain", "interval", "value", "latest"]
+    np.savez(tmp_path / "t.npz", **{name: rng.normal(size=30) for name in names})
+    train, _ = load(str(tmp_path / "t.npz"), Request(target="strain"), 0)
+    assert [column.name for column in train.columns] == names[1:]
 
 
 def test_train_is_a_class_among_other_vehicles(tmp_path):

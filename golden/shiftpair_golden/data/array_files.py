@@ -3,6 +3,7 @@
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -41,15 +42,20 @@ def read_npz(path: Path, wanted: Sequence[str], decode: Decode) -> dict[str, Ima
             arrays = {name: np.asarray(array) for name, array in stored.items()}
     except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} cannot be read as NPZ: {error}") from None
-    parts: dict[str | None, dict[str, Array]] = {}
-    for name, array in arrays.items():
-        found = _PART.search(name)
-        split = SPLITS[found[1] or found[2]] if found else None
-        parts.setdefault(split, {})[_PART.sub("", name, count=1)] = array
-    named = {split: part for split, part in parts.items() if split}
-    if "train" not in named or len(named) == 1:
-        named = {"train": arrays}
-    return {split: _part(str(path), part, wanted, decode) for split, part in named.items()}
+    parts = _by_split(arrays)
+    return {split: _part(str(path), part, wanted, decode) for split, part in parts.items()}
+
+
+def _by_split(arrays: dict[str, Array]) -> dict[str, dict[str, Array]]:
+    """`xtrain` marks a part only beside such as `xtest`: `strain` and `value` are columns."""
+    marks = {name: found for name in arrays if (found := _PART.search(name))}
+    stems = {name: _PART.sub("", name, count=1) for name in marks}
+    uses = Counter(stems.values())
+    parts: dict[str, dict[str, Array]] = {}
+    for name, mark in marks.items():
+        if "_" in mark[0] or not stems[name] or uses[stems[name]] > 1:
+            parts.setdefault(SPLITS[mark[1] or mark[2]], {})[stems[name]] = arrays[name]
+    return parts if "train" in parts and len(parts) > 1 else {"train": arrays}
 
 
 def _part(
