@@ -14,18 +14,26 @@ from shiftpair_golden.training.trained import Trained
 
 @dataclass(frozen=True)
 class Evidence[Own: Trained]:
-    """`rtl` holds the core's results for the first test samples, and `table` that step's result."""
+    """`rtl` holds the core's results for the first test samples, and `table` that step's result.
+
+    Unless the core has `passed` its verification, its results may be none, or name no class.
+    """
 
     trained: Own
     model: IntegerModel
     test: Dataset
     rtl: Fields | None
+    passed: bool
     table: Result | None
+
+    @property
+    def verified_rtl(self) -> Fields | None:
+        return self.rtl if self.passed else None
 
     def results(self) -> tuple[Fields, str]:
         """The results for every test sample, and where they are from."""
-        if self.rtl and len(self.rtl["status"]) == len(self.test):
-            return self.rtl, "rtl"
+        if (rtl := self.verified_rtl) and len(rtl["status"]) == len(self.test):
+            return rtl, "rtl"
         return evaluate(self.model, self.test.inputs(self.model.input)), "integer model"
 
 

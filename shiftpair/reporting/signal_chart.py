@@ -16,7 +16,7 @@ _COLOURS = (BLUE, GREEN, MUTED)
 
 def signal_chart(evidence: Evidence[Any]) -> dict[str, Any]:
     """Of the first test windows, the run in which the truth changes most often."""
-    test, fields = evidence.test[:_CANDIDATES], evidence.rtl
+    test, fields = evidence.test[:_CANDIDATES], evidence.verified_rtl
     if fields:
         test = evidence.test[: len(fields["status"])]
     labels, truth, answers = _truth_and_answers(

@@ -27,6 +27,7 @@ def report(folder: Path | str, *, force: bool = False, progress: Progress = sile
         table = project.fresh("table")
         progress("Drawing the report", 0, 1)
         simulated = verified and OUTPUTS in verified.outputs
+        passed = bool(verified and verified.result["passed"])
         kind, model = kind_of(project), IntegerModel.load(project / MODEL)
         test = Dataset.load(project / VECTORS)
         evidence = Evidence(
@@ -34,6 +35,7 @@ def report(folder: Path | str, *, force: bool = False, progress: Progress = sile
             model=model,
             test=test,
             rtl=dict(RtlOutputs.load(project / OUTPUTS).fields) if simulated else None,
+            passed=passed,
             table=_result_of(table),
         )
         # Matplotlib takes half a second to load, and only the report needs it.
@@ -43,7 +45,7 @@ def report(folder: Path | str, *, force: bool = False, progress: Progress = sile
         section = import_module(f"shiftpair.reporting.{page}_section").section(evidence)
         pictures = {**section.pictures, "signal": test.window and signal_chart(evidence)}
         own = {"page": PAGE, **section.facts}
-        manifest = Manifest.load(project / RTL) if verified and verified.result["passed"] else None
+        manifest = Manifest.load(project / RTL) if passed else None
         result = own | {
             "layers": layer_table(model, test[:MAX_SAMPLES].inputs(model.input), manifest),
             "train": trained.result,

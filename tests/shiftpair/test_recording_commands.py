@@ -8,7 +8,10 @@ import pytest
 
 import shiftpair
 from shiftpair import InputError
+from shiftpair.project import Project
+from shiftpair.steps.verify import OUTPUTS, RtlOutputs
 from shiftpair_golden.data.dataset import Dataset
+from shiftpair_golden.model.evaluate import evaluate
 from shiftpair_golden.model.integer_model import IntegerModel
 from tests.support.recordings import TONES, log
 
@@ -63,6 +66,23 @@ def test_an_anomaly_in_a_window_raises_the_alarm(tmp_path):
     assert built["export"]["test"]["false_alarm_pct"] < 4
     shiftpair.report(tmp_path / "p")
     assert "anomaly</text>" in (tmp_path / "p/report.html").read_text()
+
+
+@pytest.mark.parametrize("results", [0, None])
+def test_the_report_survives_a_core_that_hangs_or_names_no_class(tmp_path, results):
+    folder, options = tmp_path / "p", {"window": 8, "hidden": 3, "epochs": 1, "accept_poor": True}
+    data = saved(log(), tmp_path / "log.csv")
+    shiftpair.build("classifier", data, folder, until="verilog", lanes=1, **options)
+    model, test = IntegerModel.load(folder / "model.npz"), Dataset.load(folder / "vectors.npz")
+    fields = evaluate(model, test[:results].inputs(model.input))
+    fields |= {"status": 0 * fields["class"], "class": fields["class"] + 200}
+    failed = dict.fromkeys(["mismatch", "cycles_per_sample", "bits_differing", "seed"]) | {
+        "passed": False,
+        **{name: {} for name in ("errors", "scenarios", "sha256", "tools")},
+    }
+    files = {OUTPUTS: RtlOutputs(fields=fields).to_bytes()}
+    Project(folder).save("verify", files, options={}, inputs={}, result=failed)
+    assert shiftpair.report(folder)["decisions_from"] == "integer model"
 
 
 def test_a_quantity_is_learned_from_the_columns_of_an_npz_file(tmp_path):
