@@ -1,11 +1,27 @@
-"""The options of the steps that neither the golden model nor the generator owns."""
+"""Each kind's options, and those of the steps that no other package owns."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypedDict
 
+from shiftpair_golden.options import export, training
 from shiftpair_golden.options.base import Options, option
 from shiftpair_golden.options.data import CellOptions
 from shiftpair_golden.options.training import SeedOptions
+
+
+class KindOptions(TypedDict):
+    options: type[training.TrainOptions]
+    export_options: type[export.ExportOptions]
+
+
+# Apart from `kinds`, so that a command's flags do not wait for the trainers to load.
+KIND_OPTIONS: dict[str, KindOptions] = {
+    "classifier": {"options": training.ClassifierOptions, "export_options": export.ClassExport},
+    "ordinal": {"options": training.OrdinalOptions, "export_options": export.OrdinalExport},
+    "mixture": {"options": training.MixtureOptions, "export_options": export.MixtureExport},
+    "anomaly": {"options": training.AnomalyOptions, "export_options": export.AnomalyExport},
+    "kl": {"options": training.KlOptions, "export_options": export.OrdinalExport},
+}
 
 
 class UntilOptions(Options):

@@ -11,6 +11,7 @@ from typer.main import get_command
 
 from shiftpair.options import (
     FAMILY_LETTERS,
+    KIND_OPTIONS,
     ExploreOptions,
     ProveOptions,
     RunOptions,
@@ -22,36 +23,13 @@ from shiftpair.options import (
 from shiftpair_golden.options.base import Options, flag, option
 from shiftpair_golden.options.data import CellOptions, DataOptions
 from shiftpair_golden.options.export import (
-    AnomalyExport,
-    ClassExport,
     ImportedExport,
-    MixtureExport,
-    OrdinalExport,
 )
 from shiftpair_golden.options.importing import ImportOptions
-from shiftpair_golden.options.training import (
-    AnomalyOptions,
-    ClassifierOptions,
-    KlOptions,
-    MixtureOptions,
-    OrdinalOptions,
-)
 from shiftpair_hw.options import BoardOptions, CoreOptions, SynthOptions
 
-_TRAINING: dict[str, type[Options]] = {
-    "classifier": ClassifierOptions,
-    "ordinal": OrdinalOptions,
-    "mixture": MixtureOptions,
-    "anomaly": AnomalyOptions,
-    "kl": KlOptions,
-}
-_EXPORTS: dict[str, type[Options]] = {
-    "classifier": ClassExport,
-    "ordinal": OrdinalExport,
-    "mixture": MixtureExport,
-    "anomaly": AnomalyExport,
-    "kl": OrdinalExport,
-}
+_TRAINING = {kind: each["options"] for kind, each in KIND_OPTIONS.items()}
+_EXPORTS = {kind: each["export_options"] for kind, each in KIND_OPTIONS.items()}
 
 Flags = dict[str, Any]
 

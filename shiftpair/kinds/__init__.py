@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from shiftpair.kinds.kind import Kind, Member, Trainer
+from shiftpair.options import KIND_OPTIONS
 from shiftpair.project import NETWORK, Project
 from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.errors import choose
@@ -13,7 +14,7 @@ from shiftpair_golden.mixture import density_recipe
 from shiftpair_golden.mixture import recipes as mixture
 from shiftpair_golden.mixture.density import TrainedDensity
 from shiftpair_golden.mixture.trained import TrainedMixture
-from shiftpair_golden.options import export, training
+from shiftpair_golden.options import export
 from shiftpair_golden.ordinal import recipe as ordinal
 from shiftpair_golden.training import classifier
 from shiftpair_golden.training.trained import Trained, TrainedNetwork
@@ -31,8 +32,7 @@ IMPORTED = "imported"
 TRAINERS = {
     "classifier": Trainer(
         what="a classifier",
-        options=training.ClassifierOptions,
-        export_options=export.ClassExport,
+        **KIND_OPTIONS["classifier"],
         targets_are="classes",
         recipe=classifier.train,
         trained_type=TrainedNetwork,
@@ -47,8 +47,7 @@ TRAINERS = {
     ),
     "ordinal": Trainer(
         what="ordinal",
-        options=training.OrdinalOptions,
-        export_options=export.OrdinalExport,
+        **KIND_OPTIONS["ordinal"],
         targets_are="ordered",
         recipe=ordinal.train,
         trained_type=TrainedNetwork,
@@ -64,8 +63,7 @@ TRAINERS = {
     ),
     "mixture": Trainer(
         what="a mixture",
-        options=training.MixtureOptions,
-        export_options=export.MixtureExport,
+        **KIND_OPTIONS["mixture"],
         targets_are="classes",
         recipe=mixture.train,
         trained_type=TrainedMixture,
@@ -75,19 +73,15 @@ TRAINERS = {
     ),
     "anomaly": Trainer(
         what="anomaly",
-        options=training.AnomalyOptions,
-        export_options=export.AnomalyExport,
+        **KIND_OPTIONS["anomaly"],
         targets_are="normal",
         recipe=density_recipe.train,
         trained_type=TrainedDensity,
         report="anomaly",
-        sizes=_hidden(),
-        precisions=[],
     ),
     "kl": Trainer(
         what="kl",
-        options=training.KlOptions,
-        export_options=export.OrdinalExport,
+        **KIND_OPTIONS["kl"],
         targets_are="absent",
         recipe=kl.train,
         trained_type=TrainedKl,

@@ -41,8 +41,8 @@ class Trainer(Kind):
     options: type[TrainOptions]
     targets_are: TargetsAre
     recipe: Callable[..., Trained]
-    sizes: Callable[[Dataset], list[Member]]
-    precisions: Sequence[Member]
+    sizes: Callable[[Dataset], list[Member]] = lambda data: []
+    precisions: Sequence[Member] = ()
     areas: Sequence[float] = ()
     fits_devices: bool = False
 
@@ -76,4 +76,6 @@ class Trainer(Kind):
     ) -> Trained:
         """The result keeps all of `like` that a loadable core holds fixed."""
         check_rows(len(data))
-        return self.recipe(data, options, progress, like, *[room] * self.fits_devices)
+        if self.fits_devices:
+            return self.recipe(data, options, progress, like, room)
+        return self.recipe(data, options, progress, like)
