@@ -12,9 +12,8 @@ from shiftpair_hw.output.manifest import Manifest
 _TIMEOUT_SECONDS = 10
 _BYTES_PER_SECOND = protocol.BAUD // 10
 _SLOWEST_CLOCK_HZ = protocol.BAUD * protocol.LEAST_DIVISOR
-_TIMING_MARGIN = (
-    1.03  # the board's transmitter idles a cycle between bytes, and two crystals differ
-)
+# The board's transmitter idles a cycle between bytes, and two crystals differ.
+_TIMING_MARGIN = 1.03
 # An FTDI bridge holds a short reply for 16 ms, so the line needs more work than that in hand.
 _AHEAD_SECONDS, _WRITE_SECONDS = 0.024, 0.008
 

@@ -30,7 +30,7 @@ _OF_THE_MODEL = (
 
 
 @dataclass(frozen=True)
-class Pattern:
+class BaseProject:
     """`recorded` goes into the new project's record, whose later steps inherit from it."""
 
     trained: Trained
@@ -73,10 +73,8 @@ class Pattern:
 
         A model that learns no target may be tested on `any_target`.
         """
-        what, own = (
-            "--like, which takes it from that project",
-            {t.name for t in self.vectors.targets},
-        )
+        what = "--like, which takes it from that project"
+        own = {target.name for target in self.vectors.targets}
         same_target = any_target or own & {*data.target, *names_in(data.target)}
         data.refuse(what, *_OF_THE_MODEL, *([] if same_target else ["target"]))
         options.refuse(what, *sorted(options.stated.keys() - _FREE))

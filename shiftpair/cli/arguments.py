@@ -10,7 +10,9 @@ _KINDS = (
     "'anomaly' for an alarm from normal samples alone, 'kl' for Costa's digit task."
 )
 Kind = Annotated[str, Argument(metavar="KIND", help=_KINDS)]
-DATA_HELP = "A CSV, TSV, xlsx, NPZ or IDX file, a folder of pictures, or 'digits' for MNIST."
+DATA_HELP = (
+    "A CSV, TSV, xlsx, NPZ or IDX file, a folder of pictures or clips, or 'digits' for MNIST."
+)
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 ImportData = Annotated[
     str | None, Option("--data", metavar="DATA", help=f"{DATA_HELP} A quantised model needs none.")

@@ -6,7 +6,7 @@ from typing import Any
 
 from rich import box
 from rich.console import Console, RenderableType
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from shiftpair_golden.errors import listed
@@ -44,6 +44,12 @@ def show(console: Console, command: str, result: Result, folder: Path) -> None:
 
 def _line(label: str, text: str, style: str = "") -> Text:
     return Text.assemble((f"{label:<10}", "bold"), (text, style))
+
+
+def _figures(first: str, *titles: str) -> Table:
+    """An empty table, with a column of names and then columns of numbers."""
+    numbers = (Column(title, justify="right") for title in titles)
+    return Table(first, *numbers, box=box.SIMPLE_HEAD, pad_edge=False)
 
 
 def _train(result: Result, folder: Path) -> Lines:
@@ -131,14 +137,12 @@ def _classes(result: Result) -> Lines:
     if result["rare_class"]:
         text = "a class is rare, so all weigh equally; --priors or --false-alarm-pct changes that"
         yield _line("Decision", text)
-    table = Table("Class", box=box.SIMPLE_HEAD, pad_edge=False)
     titles = {
         "recall_pct": "Recall, %",
         "class_rejected_pct": "Rejected, %",
         "accepted_recall_pct": "Recall of the rest, %",
     }
-    for title in ("Samples", *titles.values()):
-        table.add_column(title, justify="right")
+    table = _figures("Class", "Samples", *titles.values())
     for label, count in test["class_samples"].items():
         shares = (test[key][label] for key in titles)
         table.add_row(Text(label), f"{count:,}", *("" if v is None else f"{v:.1f}" for v in shares))
@@ -146,14 +150,12 @@ def _classes(result: Result) -> Lines:
 
 
 def _table(result: Result, folder: Path) -> Lines:
-    table = Table("Components", box=box.SIMPLE_HEAD, pad_edge=False)
     titles = {
         "parameters": "Parameters",
         "error_pct": "Error, %",
         "feature_error_pct": "By features",
     }
-    for title in titles.values():
-        table.add_column(title, justify="right")
+    table = _figures("Components", *titles.values())
     for row in result["sizes"]:
         table.add_row(str(row["components"]), *(f"{round(row[key], 2):,}" for key in titles))
     yield table
@@ -290,10 +292,8 @@ def _verify(result: Result, folder: Path) -> Lines:
 
 def _report(result: Result, folder: Path) -> Lines:
     if stages := result.get("wrong_bits_pct"):
-        table = Table("Wrong bits, %", box=box.SIMPLE_HEAD, pad_edge=False)
         columns = [key for key in _COLUMNS if key in stages]
-        for key in columns:
-            table.add_column(_COLUMNS[key], justify="right")
+        table = _figures("Wrong bits, %", *(_COLUMNS[key] for key in columns))
         for stage in stages["core"]:
             values = [stages[key].get(stage) for key in columns]
             table.add_row(_STAGES[stage], *("" if v is None else f"{v:.2f}" for v in values))

@@ -9,6 +9,8 @@ from shiftpair_golden.model.weight_table import weight_table
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_golden.training.assessment import assess
 
+WEIGHTS = "weights.csv"
+
 
 def export(
     folder: Path | str, *, force: bool = False, progress: Progress = silent, **options: Any
@@ -43,7 +45,7 @@ def export(
             "warning": found.warning,
             "failures": found.failures,
         }
-        files = {MODEL: model.to_bytes(), "weights.csv": weight_table(model).encode()}
+        files = {MODEL: model.to_bytes(), WEIGHTS: weight_table(model).encode()}
         progress("Exporting shift pairs", 1, 1)
         inputs = project.hashes([NETWORK, VECTORS])
         project.save("export", files, options=stated.stated, inputs=inputs, result=result)

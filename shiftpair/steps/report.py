@@ -13,7 +13,7 @@ from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_golden.progress import Progress, silent
 from shiftpair_hw.output.manifest import Manifest
 
-PAGE = "report.html"
+PAGE, FIGURES = "report.html", "report.json"
 
 
 def report(folder: Path | str, *, force: bool = False, progress: Progress = silent) -> Result:
@@ -57,7 +57,7 @@ def report(folder: Path | str, *, force: bool = False, progress: Progress = sile
         }
         files = {
             PAGE: render_page(f"{page}.html", result, pictures, model.input).encode(),
-            "report.json": json.dumps(result, indent=1).encode(),
+            FIGURES: json.dumps(result, indent=1).encode(),
         }
         progress("Drawing the report", 1, 1)
         read = [

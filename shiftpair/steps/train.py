@@ -5,7 +5,7 @@ from typing import Any
 
 from shiftpair.kinds import TRAINERS
 from shiftpair.kinds.room import room_in, sizing_options
-from shiftpair.like import Pattern
+from shiftpair.like import BaseProject
 from shiftpair.options import SizingOptions
 from shiftpair.project import NETWORK, VECTORS, Project, Result
 from shiftpair_golden.data.dataset import Dataset
@@ -17,8 +17,6 @@ from shiftpair_golden.progress import Progress, silent, single_step
 from shiftpair_golden.training.recipe import takes_windows
 from shiftpair_golden.training.trained import Trained
 from shiftpair_hw.options import CoreOptions
-
-_SIZE_IS_SET = ("hidden", "like", "area")
 
 
 def train(
@@ -39,7 +37,7 @@ def train(
     trainer, own = choose("kind", kind, TRAINERS), SizingOptions.take(options)
     if not trainer.fits_devices:
         own.refuse(f"training {trainer.what}. Give it to verilog or build", "device")
-    if any(options.get(name) not in (None, 0) for name in _SIZE_IS_SET):
+    if _size_is_set(options):
         own.refuse(
             "training with --hidden, --like or --area. Give it to verilog or build", "device"
         )
@@ -61,39 +59,43 @@ def train_for(
     """Train a model that suits the `core`, with or without the `variance`."""
     trainer, about_data = choose("kind", kind, TRAINERS), DataOptions.take(options)
     chosen = trainer.options.of(trainer.what, **options)
-    pattern = Pattern.of(chosen.like, kind) if chosen.like else None
-    if pattern:
-        chosen = pattern.applied(chosen, about_data, any_target=trainer.targets_are == "normal")
+    base = BaseProject.of(chosen.like, kind) if chosen.like else None
+    if base:
+        chosen = base.applied(chosen, about_data, any_target=trainer.targets_are == "normal")
     with single_step(progress, "Reading the data"):
-        vectors = pattern.vectors if pattern else None
+        vectors = base.vectors if base else None
         samples = trainer.read(
             str(data), about_data, chosen.seed, vectors, convolves=chosen.convolves
         )
     require(
-        pattern or not (core.unrolled and takes_windows(samples.train, chosen)),
+        base or not (core.unrolled and takes_windows(samples.train, chosen)),
         "--unrolled takes only plain dense layers. Give --layers dense, or --hidden",
     )
-    recorded = training_record(kind, chosen, samples) | (pattern.recorded if pattern else {})
-    sized = trainer.fits_devices and all(options.get(name) in (None, 0) for name in _SIZE_IS_SET)
+    recorded = training_record(kind, chosen, samples) | (base.recorded if base else {})
+    sized = trainer.fits_devices and not _size_is_set(options)
     if sizing := sizing_options(core, recording=bool(samples.train.window)) if sized else None:
         recorded |= {"sized_for": sizing.stated | {"variance": variance}}
     with Project.locked(folder, create=True, force=force) as project:
         if (record := project.fresh("train")) and record.options == recorded:
             return record.result | {"reused": True}
         project.check_free([NETWORK, VECTORS])
-        like = pattern.trained if pattern else None
+        like = base.trained if base else None
         room = room_in(sizing, variance) if sizing else None
         trained = trainer.train(samples.train, chosen, progress, like, room)
-        if pattern:
-            pattern.check_result(trained)
+        if base:
+            base.check_result(trained)
         facts = {
             "preset": chosen.preset,
             "device": sizing and sizing.device,
             **data_facts(data, samples),
         }
-        if notes := trained.notes(refitted=bool(pattern)):
+        if notes := trained.notes(refitted=bool(base)):
             facts["notes"] = notes
         return save_trained(project, trained, samples.test, recorded, facts)
+
+
+def _size_is_set(options: Mapping[str, Any]) -> bool:
+    return any(options.get(name) not in (None, 0) for name in ("hidden", "like", "area"))
 
 
 def training_record(kind: str, options: TrainOptions, samples: Split) -> dict[str, Any]:

@@ -4,8 +4,8 @@ from typing import Any
 
 from shiftpair.options import UntilOptions
 from shiftpair.project import MODEL, Project, Result, Step
-from shiftpair.steps.export import export, refusal
-from shiftpair.steps.report import PAGE, report
+from shiftpair.steps.export import WEIGHTS, export, refusal
+from shiftpair.steps.report import FIGURES, PAGE, report
 from shiftpair.steps.verify import FILES as VERIFY_FILES
 from shiftpair.steps.verify import failure_message, verify
 from shiftpair.steps.verilog import rtl_files, verilog
@@ -18,7 +18,7 @@ _STEPS: dict[Step, Callable[..., Result]] = {
     "verify": verify,
     "report": report,
 }
-_FILES = {"export": (MODEL, "weights.csv"), "verify": VERIFY_FILES, "report": (PAGE, "report.json")}
+_FILES = {"export": (MODEL, WEIGHTS), "verify": VERIFY_FILES, "report": (PAGE, FIGURES)}
 _NARROWING = ("sim", "samples", "netlist")
 _HEADLINES = {
     "export": ["test"],
@@ -31,7 +31,7 @@ def update(
 ) -> Result:
     """Run the steps after training that are missing or stale. Each keeps its last options."""
     steps: dict[Step, Result | None] = dict.fromkeys(steps_until(options))
-    UntilOptions.of(**options)
+    UntilOptions.of(**options)  # refuses any other option
     with Project.locked(folder, force=force) as project:
         trained = project.need("train").result
         check_steps(project, steps)
