@@ -17,7 +17,7 @@ _SIZES = [(3_000, 10), (6_000, 36), (9_000, 100)]
 
 
 def _fit(inputs: Bits, components: int, dtype: type[np.floating], steps: int) -> None:
-    em = StructuralEm(share=0.75, tolerance=-np.inf, most_steps=steps, dead_below=0, dtype=dtype)
+    em = StructuralEm(share=0.75, tolerance=-np.inf, max_steps=steps, dead_below=0, dtype=dtype)
     em.run(inputs, em.clip(inputs.mean(axis=0)), components, np.random.default_rng(0))
 
 

@@ -82,7 +82,7 @@ def test_rounded_features_lose_less_than_the_papers_bound(rng, delta, epsilon):
 @pytest.mark.parametrize("share", [0.1, 0.5, 1.0])
 def test_the_likelihood_never_falls(mnist, rng, share):
     em = StructuralEm(
-        share=share, floor=0.02, dead_below=0, tolerance=-np.inf, most_steps=25, dtype=np.float64
+        share=share, floor=0.02, dead_below=0, tolerance=-np.inf, max_steps=25, dtype=np.float64
     )
     inputs, background = mnist.train[:400].values, em.clip(mnist.test.values.mean(axis=0))
     fitted, history = em.run(inputs, background, 6, rng)
@@ -101,7 +101,7 @@ def test_a_known_mixture_and_its_structure_are_recovered(rng):
     runs = [em.run(inputs, np.full(30, 0.5), 3, rng) for _ in range(5)]
     fitted, history = max(runs, key=lambda run: run[1][-1])
     order = np.argsort(fitted.log_weights)
-    assert len(history) < em.most_steps
+    assert len(history) < em.max_steps
     assert (fitted.used[:, order] == used).all()
     assert fitted.means[:, order] == pytest.approx(means, abs=0.02)
     assert np.exp(fitted.log_weights[order]) == pytest.approx(weights, abs=0.02)

@@ -60,8 +60,7 @@ def with_fences(weights: Floats, bias: Floats, form: InputFormat) -> tuple[Float
 def cost_model(mixture: Mixture, form: InputFormat, size: int) -> IntegerModel:
     """With no limit yet. Components are repeated to make up the `size`, which changes no score."""
     (weights, bias), book = costs(mixture, form), _codebook()
-    # The bias makes up for what rounding costs a component on its own mean sample.
-    bias += (mixture.means * (weights - book.round(weights))).sum(axis=0)
+    bias += mixture.rounding_error(weights, book.round(weights))
     units = np.arange(size) % len(mixture)
     layer = Layer(
         codebook=book,
@@ -76,7 +75,7 @@ class TrainedDensity(Trained):
     """`held_out` has the normal samples' sorted scores, from integer models that lacked them.
 
     The core has `size` components. The `steady` columns never changed. Training for area
-    leaves a `thinned` layer, which takes the mixture's place.
+    leaves a pruned layer, `thinned`, which takes the mixture's place.
     """
 
     format_name = "a shiftpair density"
@@ -96,18 +95,15 @@ class TrainedDensity(Trained):
         found = [f"the limit is set on {len(self.held_out.scores):,} samples, each held out once"]
         if self.steady:
             found.append(f"another value is an alarm in what never changes: {listed(self.steady)}")
-        if refitted and len(self.input.raw.whole if self.input.raw else ()) < len(
-            self.input.columns
-        ):
+        whole = self.input.raw.whole if self.input.raw else ()
+        if refitted and len(whole) < len(self.input.columns):
             found.append("the inputs' thresholds are new too: take the header with the weights")
         return found
 
     def export(self, options: AnomalyExport) -> IntegerModel:
         layer = self.thinned or cost_model(self.mixture, self.input, self.size).layers[0]
-        task, calibration = (
-            Anomalies(AnomalyHead(size=self.size)),
-            Calibration(None, UNIT, self.held_out),
-        )
+        task = Anomalies(AnomalyHead(size=self.size))
+        calibration = Calibration(None, UNIT, self.held_out)
         return task.export(self.input, (layer,), calibration, options)
 
     def float_stages(self, model: IntegerModel, test_inputs: Array) -> dict[str, Array]:

@@ -13,7 +13,7 @@ from shiftpair_golden.data.splitting import Fold, cross_folds, hold_out
 from shiftpair_golden.errors import require
 from shiftpair_golden.mixture.density import FENCE_COST, UNIT, TrainedDensity, cost_model
 from shiftpair_golden.mixture.em import StructuralEm
-from shiftpair_golden.mixture.for_area import thin_density
+from shiftpair_golden.mixture.for_area import pruned_density
 from shiftpair_golden.mixture.recipes import MAX_COMPONENTS
 from shiftpair_golden.mixture.structural import Mixture
 from shiftpair_golden.model.evaluate import evaluate
@@ -82,26 +82,29 @@ def _for_area(
 
     def contrasted(rows: Dataset, copies: int) -> tuple[Array, Array]:
         normal = rows[np.tile(np.arange(len(rows)), copies)]
-        made_up = normal.model_copy(update={"values": learner.made_up(normal.values)})
-        return normal.inputs(form), made_up.inputs(form)
+        return normal.inputs(form), learner.made_up(normal).inputs(form)
 
     def start(size: int) -> Mixture:
         return learner.fit(Trial((size,), _PRIOR, _EM_STEPS), fold, "", silent)
 
     samples = contrasted(train, -(-_EM_ROWS // 2 // len(train))), contrasted(fresh, 1)
     prices = Prices.of(options.area, len(samples[0][0]), noisy=True)
-    layer, mixture = thin_density(form, start, *samples, prices, options, progress)
+    layer, mixture = pruned_density(form, start, *samples, prices, options, progress)
     model = IntegerModel(input=form, layers=(layer,), head=AnomalyHead(size=layer.units))
     scores = UNIT * evaluate(model, fresh.inputs(form))["score"][:, 0]
     ordered = np.sort(scores + FENCE_COST * fences_crossed(data[fold.train], fresh))
-    held_out = HeldOut(scores=ordered[:, None], classes=np.zeros(len(ordered), int))
+    held_out = _as_held_out(ordered)
     return TrainedDensity(
         mixture=mixture, size=layer.units, held_out=held_out, thinned=layer, for_area=True, **known
     )
 
 
+def _as_held_out(scores: Floats) -> HeldOut:
+    return HeldOut(scores=scores[:, None], classes=np.zeros(len(scores), int))
+
+
 def _em(trial: Trial) -> StructuralEm:
-    return StructuralEm(floor=1e-5, prior=trial.decay, tolerance=1e-3, most_steps=trial.steps)
+    return StructuralEm(floor=1e-5, prior=trial.decay, tolerance=1e-3, max_steps=trial.steps)
 
 
 def _space(rows: int, inputs: int) -> Space:
@@ -144,7 +147,7 @@ def _held_out(learner: _Learner, whole: Mixture, trial: Trial, progress: Progres
     ordered = np.maximum(
         np.sort(np.concatenate(scores)), np.sort(learner.scores(whole, data[held]))
     )
-    return HeldOut(scores=ordered[:, None], classes=np.zeros(len(ordered), int))
+    return _as_held_out(ordered)
 
 
 @dataclass
@@ -177,16 +180,17 @@ class _Learner:
 
     def outputs(self, model: Mixture, rows: Integers) -> Floats:
         normal = self.data[rows]
-        made_up = normal.model_copy(update={"values": self.made_up(normal.values)})
-        return np.stack([self.scores(model, each) for each in (normal, made_up)], axis=1)
+        both = normal, self.made_up(normal)
+        return np.stack([self.scores(model, each) for each in both], axis=1)
 
     def validation_loss(self, outputs: Floats, rows: Integers) -> float:
         return 1 - auc(outputs[:, 0], outputs[:, 1])
 
-    def made_up(self, values: Floats) -> Array:
+    def made_up(self, normal: Dataset) -> Dataset:
         """Some of a row's values are another row's, and all lie a little further from the mean."""
-        rng = np.random.default_rng(self.seed)
+        rng, values = np.random.default_rng(self.seed), normal.values
         others = self.data.values[rng.integers(len(self.data), size=len(values))]
         mixed = np.where(rng.random(values.shape) < _SWAPPED, others, values)
         numbers = np.tile([not each.categories for each in self.data.columns], self.form.repeats)
-        return np.asarray(mixed + _STRETCH * numbers * (mixed - self.data.values.mean(axis=0)))
+        stretched = mixed + _STRETCH * numbers * (mixed - self.data.values.mean(axis=0))
+        return normal.model_copy(update={"values": stretched})

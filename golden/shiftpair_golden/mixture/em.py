@@ -28,7 +28,7 @@ class StructuralEm:
     prior: float = 0
     dead_below: float = 2.0
     tolerance: float = 1e-4
-    most_steps: int = 100
+    max_steps: int = 100
     starts: int = 1
     dtype: type[np.floating] = np.float32
 
@@ -71,7 +71,7 @@ class StructuralEm:
         """Like `run`, from this `mixture`."""
         kept = round(self.share * mixture.log_odds.size)
         history: list[float] = []
-        for _ in range(self.most_steps):
+        for _ in range(self.max_steps):
             mixture, likelihood = self.step(mixture, inputs, kept)
             history.append(likelihood)
             if len(history) > 1 and likelihood - history[-2] < self.tolerance * abs(likelihood):
@@ -111,6 +111,10 @@ class StructuralEm:
 
     def clip(self, means: Floats) -> Floats:
         return means.clip(self.floor, 1 - self.floor)
+
+
+WARM_START = StructuralEm(floor=0.01, tolerance=1e-3)
+"""Before gradient descent, EM only has to find a start: it stops early, with moderate thetas."""
 
 
 def _highest(values: Floats, count: int) -> Array:

@@ -19,9 +19,7 @@ def score_layer(mixture: Mixture, codebook: Codebook, threshold: float | None = 
     the sum over all components, which it nearly equals when one posterior is close to 1.
     """
     unit = math.ldexp(1, codebook.lowest)
-    rounding = mixture.log_odds - codebook.round(mixture.log_odds)
-    # The bias makes up for what rounding costs a component on its own mean sample.
-    bias = mixture.bias + (mixture.means * rounding).sum(axis=0)
+    bias = mixture.bias + mixture.rounding_error(mixture.log_odds, codebook.round(mixture.log_odds))
     return Layer(
         codebook=codebook,
         weight_codes=codebook.nearest(mixture.log_odds),

@@ -1,4 +1,4 @@
-"""Mixtures for area. EM gives the start, and its scores are then thinned and rounded."""
+"""Mixtures for area. EM gives the start, and its scores are then pruned and rounded."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.data.fences import fence_inputs
 from shiftpair_golden.data.splitting import Fold
 from shiftpair_golden.mixture.density import UNIT, costs, whole_window, with_fences
-from shiftpair_golden.mixture.em import StructuralEm
+from shiftpair_golden.mixture.em import WARM_START
 from shiftpair_golden.mixture.margin_loss import MarginLoss
 from shiftpair_golden.mixture.structural import Mixture
 from shiftpair_golden.mixture.tuning import network_of
@@ -32,7 +32,7 @@ _SCORE_SPREAD, _PLAIN = 4, 20  # the deviation of normal scores in training, and
 _FINER = 2  # the weights of the layer, for each in training
 
 
-def thin_mixture(
+def pruned_mixture(
     data: Dataset,
     form: InputFormat,
     objective: ClassObjective,
@@ -51,7 +51,7 @@ def thin_mixture(
     prices, few = Prices.of(options.area, len(rows), noisy=True), rows[:_EM_ROWS]
 
     def attempt(size: int, rng: np.random.Generator) -> tuple[float, Mixture, Mixture]:
-        start = StructuralEm(floor=0.01, tolerance=1e-3).fit(inputs[few], classes[few], size, rng)
+        start = WARM_START.fit(inputs[few], classes[few], size, rng)
         (layer,) = network_of(start, centre).layers
         loss = Plain(loss=MarginLoss(start.classes, margin=0, temperature=_TEMPERATURE))
         model = Packed([layer.weights], [layer.bias], loss)
@@ -69,7 +69,7 @@ def thin_mixture(
     )[1:]
 
 
-def thin_density(
+def pruned_density(
     form: InputFormat,
     start: Callable[[int], Mixture],
     train: tuple[Array, Array],

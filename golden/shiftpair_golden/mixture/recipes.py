@@ -1,6 +1,8 @@
 """Training a mixture: the paper's EM, then our tuning, then the feature classifier."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +12,10 @@ from shiftpair_golden.data.formats import binary_format
 from shiftpair_golden.data.raw import with_front_end
 from shiftpair_golden.data.splitting import Split, hold_out, validation_folds
 from shiftpair_golden.errors import choose, require
-from shiftpair_golden.mixture.em import StructuralEm
+from shiftpair_golden.mixture.em import WARM_START, StructuralEm
 from shiftpair_golden.mixture.export import decision_head, score_layer
 from shiftpair_golden.mixture.features import PAPER_THRESHOLD, binary, feature_classifier
-from shiftpair_golden.mixture.for_area import thin_mixture
+from shiftpair_golden.mixture.for_area import pruned_mixture
 from shiftpair_golden.mixture.measures import measure
 from shiftpair_golden.mixture.presets import PAPER_SIZES, PRESETS, Preset
 from shiftpair_golden.mixture.structural import Mixture
@@ -47,42 +49,14 @@ def train(
     if preset.tuning is None:
         options.refuse("pure EM, which stops by itself", "epochs")
 
-    def codebook_for(weights: Floats) -> Codebook:
-        return like.codebook if like else best_codebook(weights, options.weight_bits)
-
-    fixed = like.core.classes if like else None
-    start: Mixture | None
-    rows: Integers
-    fitted: Integers
+    trainer = _Trainer(data, objective, options, progress, like)
     if options.area:
-        form = data.raster_format if data.encoding == "raster" else binary_format(data)
-        form, fold = with_front_end(form, data, options), validation_folds(data, options.seed)[0]
-        _check_components(options.components or len(labels), len(labels), form.size)
-        core, start = thin_mixture(data, form, objective, fold, options, progress)
-        (codebook,), rows = codebooks_for([core.log_odds]), fold.validation
-        fitted, scores = np.arange(len(data)), core.class_scores(data[rows].inputs(form))
+        found = trainer.for_area()
     elif data.encoding == "raster":
-        preset = preset.suited_to(len(data), len(labels), options)
-        # A front end makes the raster, and nothing evens out its strokes.
-        form = data.raster_format if preset.tuning or data.box else NORMALISED_RASTER
-        form = with_front_end(form, data, options)
-        _check_components(preset.components, len(labels), NORMALISED_RASTER.size)
-        # A twentieth of the digits is kept out, to set the feature and reject thresholds.
-        fitted, rows = map(np.sort, hold_out(data, options.seed, _VALIDATION_SHARE))
-        digits, classes = data[fitted], objective.targets[fitted]
-        components = preset.components if fixed is None else fixed
-        core, start, codebook = _on_digits(
-            digits, classes, components, preset, options.seed, codebook_for, progress
-        )
-        scores = core.class_scores(data[rows].inputs(form))
+        found = trainer.on_digits(preset)
     else:
-        choose("preset for such data", options.preset, dict.fromkeys(["default", "paper"]))
-        form = like.input if like else with_front_end(binary_format(data), data, options)
-        stated = options.components
-        _check_components(len(labels) if stated is None else stated, len(labels), form.size)
-        found = search_mixture(data, form, objective, options, fixed, progress)
-        (core, start), rows, scores = found.model, found.rows, found.outputs
-        fitted, codebook = np.arange(len(data)), codebook_for(core.log_odds)
+        found = trainer.by_search()
+    form, core, start, codebook, fitted, rows, scores = found
 
     inputs, classes = data[fitted].inputs(form), objective.targets[fitted]
     validation = data[np.sort(rows)]
@@ -112,34 +86,81 @@ def train(
     )
 
 
-def _on_digits(
-    digits: Dataset,
-    classes: Integers,
-    components: int | Integers,
-    preset: Preset,
-    seed: int,
-    codebook_for: Callable[[Floats], Codebook],
-    progress: Progress,
-) -> tuple[Mixture, Mixture | None, Codebook]:
-    """The mixture, where its tuning began, and its codebook."""
-    rng = np.random.default_rng(seed)
-    if not preset.tuning:
-        images = digits.rasters if digits.box else normalise(digits.rasters)
-        core = _by_the_paper(images, classes, components, preset.share, rng, progress)
-        return core, None, codebook_for(core.log_odds)
-    # EM only has to find a start, so it stops early, and its parameters stay moderate.
-    em = StructuralEm(share=preset.share, floor=0.01, tolerance=1e-3)
-    start = em.fit(digits.values, classes, components, rng, progress)
-    core, codebook = tune(start, digits, classes, preset.tuning, rng, progress, codebook_for)
-    return core, start, codebook
+class _Fit(NamedTuple):
+    """`start` is where the tuning of `core` began. `scores` are the classes', on `validation`."""
+
+    form: InputFormat
+    core: Mixture
+    start: Mixture | None
+    codebook: Codebook
+    train: Integers
+    validation: Integers
+    scores: Floats
 
 
-def _check_components(components: int, classes: int, inputs: int) -> None:
-    require(
-        classes <= components <= MAX_COMPONENTS,
-        f"{classes} classes take {classes} to {MAX_COMPONENTS:,} components, not {components:,}",
-    )
-    check_weights(components * inputs)
+@dataclass(frozen=True)
+class _Trainer:
+    data: Dataset
+    objective: ClassObjective
+    options: MixtureOptions
+    progress: Progress
+    like: TrainedMixture | None
+
+    def for_area(self) -> _Fit:
+        data, options = self.data, self.options
+        form = data.raster_format if data.encoding == "raster" else binary_format(data)
+        form, fold = with_front_end(form, data, options), validation_folds(data, options.seed)[0]
+        self._check_components(options.components, form)
+        core, start = pruned_mixture(data, form, self.objective, fold, options, self.progress)
+        (codebook,) = codebooks_for([core.log_odds])
+        scores = core.class_scores(data[fold.validation].inputs(form))
+        return _Fit(form, core, start, codebook, np.arange(len(data)), fold.validation, scores)
+
+    def on_digits(self, preset: Preset) -> _Fit:
+        data, options, progress = self.data, self.options, self.progress
+        preset = preset.suited_to(len(data), self.objective.outputs, options)
+        # A front end makes the raster, and nothing evens out its strokes.
+        form = data.raster_format if preset.tuning or data.box else NORMALISED_RASTER
+        form = with_front_end(form, data, options)
+        self._check_components(preset.components, NORMALISED_RASTER)
+        # Some digits are kept out, to set the feature and reject thresholds.
+        train, validation = map(np.sort, hold_out(data, options.seed, _VALIDATION_SHARE))
+        digits, classes = data[train], self.objective.targets[train]
+        components = self.like.core.classes if self.like else preset.components
+        rng, start = np.random.default_rng(options.seed), None
+        if tuning := preset.tuning:
+            em = replace(WARM_START, share=preset.share)
+            start = em.fit(digits.values, classes, components, rng, progress)
+            core, codebook = tune(start, digits, classes, tuning, rng, progress, self._codebook)
+        else:
+            images = digits.rasters if digits.box else normalise(digits.rasters)
+            core = _by_the_paper(images, classes, components, preset.share, rng, progress)
+            codebook = self._codebook(core.log_odds)
+        scores = core.class_scores(data[validation].inputs(form))
+        return _Fit(form, core, start, codebook, train, validation, scores)
+
+    def by_search(self) -> _Fit:
+        data, options, like = self.data, self.options, self.like
+        choose("preset for such data", options.preset, dict.fromkeys(["default", "paper"]))
+        form = like.input if like else with_front_end(binary_format(data), data, options)
+        self._check_components(options.components, form)
+        fixed = like.core.classes if like else None
+        found = search_mixture(data, form, self.objective, options, fixed, self.progress)
+        core, start = found.model
+        codebook = self._codebook(core.log_odds)
+        return _Fit(form, core, start, codebook, np.arange(len(data)), found.rows, found.outputs)
+
+    def _codebook(self, weights: Floats) -> Codebook:
+        return self.like.codebook if self.like else best_codebook(weights, self.options.weight_bits)
+
+    def _check_components(self, stated: int | None, form: InputFormat) -> None:
+        classes = self.objective.outputs
+        count = classes if stated is None else stated
+        require(
+            classes <= count <= MAX_COMPONENTS,
+            f"{classes} classes take {classes} to {MAX_COMPONENTS:,} components, not {count:,}",
+        )
+        check_weights(count * form.size)
 
 
 @one_thread

@@ -73,6 +73,11 @@ class Mixture(Frozen):
         total, _ = log_sum_exp(log_weights[None])
         return bare.model_copy(update={"log_weights": log_weights - total})
 
+    def rounding_error(self, weights: Floats, rounded: Floats) -> Floats:
+        """What rounding takes from each component's sum, on that component's mean sample."""
+        lost: Floats = (self.means * (weights - rounded)).sum(axis=0)
+        return lost
+
     def score_chunks(
         self, inputs: Array, dtype: type[np.floating] = np.float64
     ) -> Iterator[tuple[Floats, Floats]]:

@@ -7,7 +7,7 @@ import numpy as np
 from shiftpair_golden.arrays import Bits, Floats, Integers
 from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.data.splitting import Fold
-from shiftpair_golden.mixture.em import StructuralEm
+from shiftpair_golden.mixture.em import WARM_START
 from shiftpair_golden.mixture.margin_loss import MarginLoss
 from shiftpair_golden.mixture.structural import Mixture
 from shiftpair_golden.mixture.tuning import network_of, tuned_mixture
@@ -83,8 +83,7 @@ class _Learner:
         rows = np.concatenate([firsts, np.setdiff1d(fold.train, firsts, assume_unique=True)])
         few = rows[:_EM_ROWS] if self.tuned else rows
         components = trial.size[0] if self.fixed is None else self.fixed
-        em = StructuralEm(floor=0.01, tolerance=1e-3)
-        start = em.fit(self.inputs[few], classes[few], components, rng)
+        start = WARM_START.fit(self.inputs[few], classes[few], components, rng)
         if not self.tuned:
             return start, None
 
