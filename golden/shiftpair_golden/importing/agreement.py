@@ -19,7 +19,7 @@ def agreement(
 
     Values differ by their root mean square, as a share of the source's about its own means.
     """
-    is_score = trained.head.kind == "anomaly"
+    is_score = trained.is_autoencoder
     model = trained.export(
         ImportedExport.of(**{"false_alarm_pct": 50} if is_score else {"reject_pct": 0})
     )

@@ -1,12 +1,12 @@
 """From a graph and its samples to shift pairs: exactly where that can be, and else by rounding."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from shiftpair_golden.data.dataset import Dataset
 from shiftpair_golden.errors import InputError, require
-from shiftpair_golden.importing.autoencoder import error_network
 from shiftpair_golden.importing.coding import (
     Coded,
     by_channel,
@@ -37,7 +37,12 @@ _INPUT_NOISE = 0.01  # of the outputs' deviation: about what the hidden codes ad
 
 @dataclass(frozen=True)
 class Conversion:
-    """`flows` are the sums that `head` takes. `typical` are some of the `rows` to calibrate on."""
+    """`flows` are the sums that `head` takes. `typical` are some of the `rows` to calibrate on.
+
+    A head that always rounds says why in `why_inexact`.
+    """
+
+    why_inexact: ClassVar[str | None] = None
 
     graph: Graph
     flows: list[Flow]
@@ -62,10 +67,8 @@ class Conversion:
         options = self.options
         if not self.graph.is_quantised:
             raise InexactError("the file is in floating point")
-        if self.head.kind == "thermometric":
-            raise InexactError("a corn head rounds its probabilities")
-        if self.head.kind == "anomaly":
-            raise InexactError("an anomaly head rounds its squares")
+        if self.why_inexact:
+            raise InexactError(self.why_inexact)
         if options.exact is False or options.stated.keys() & {"hidden_bits", "epochs"}:
             raise InexactError("its options ask for rounding")
         if options.input_bits and self.samples.feed.rows.picture:
@@ -132,12 +135,9 @@ class Conversion:
 
     @property
     def is_dense(self) -> bool:
-        own = self.graph.function(self.flows, COARSE_LEVELS).network
-        return own.is_dense and self.head.kind != "anomaly"
+        return self.graph.function(self.flows, COARSE_LEVELS).network.is_dense
 
     def _on_settled_codes(self, bits: int | None) -> tuple[Coded, Network] | None:
-        if self.head.kind == "anomaly":
-            return error_network(self.graph, self.flows[0], self.samples, bits)
         if not (coded := self._settled_codes(bits)):
             return None
         tensors = self.graph.fused(self.flows, coded.supply, COARSE_LEVELS)
@@ -164,9 +164,16 @@ class Conversion:
         return coded
 
     def _balanced(self, network: Network) -> tuple[Network, Head]:
+        return network, self.head
+
+
+class CornConversion(Conversion):
+    why_inexact = "a corn head rounds its probabilities"
+
+
+class ClassValueConversion(Conversion):
+    def _balanced(self, network: Network) -> tuple[Network, Head]:
         """Values beside a class get weights of its size, since one codebook serves both."""
-        if self.head.kind != "class and values":
-            return network, self.head
         sizes = np.abs(network.layers[-1].weights).max(axis=0)
         gains = (sizes[: self._classes].max() or 1) / np.where(sizes, sizes, 1)
         gains[: self._classes] = 1

@@ -44,7 +44,7 @@ def _clearly_better(loss: float, than: float) -> bool:
 
 
 @dataclass(frozen=True)
-class _Checks:
+class Checks:
     """Those that suit any head. `network` is still the graph's own, with no scaling in it."""
 
     graph: Graph
@@ -154,7 +154,7 @@ class _Checks:
             )
 
 
-class _ValueChecks(_Checks):
+class ValueChecks(Checks):
     def _target_scalings(self) -> list[Scaling]:
         return Scaling.of_targets(self.options).candidates()
 
@@ -184,7 +184,7 @@ class _ValueChecks(_Checks):
                 )
 
 
-class _ClassChecks(_Checks):
+class ClassChecks(Checks):
     def _some(self, rows: Dataset, count: int) -> Dataset:
         """Up to `count`, shared among the classes, so that a rare one keeps its samples."""
         groups = [np.flatnonzero(rows.truth[:, 0] == each) for each in np.unique(rows.truth)]
@@ -252,9 +252,6 @@ class _ClassChecks(_Checks):
             "the model's one output looks more like an estimate of 0 or 1 than like a logit. Give "
             "--head value to keep that number, or --head class to decide where it passes 0",
         )
-
-
-FIT_CHECKS = {"thermometric": _Checks, "value": _ValueChecks, "class": _ClassChecks}
 
 
 def _on_line(given: Floats, wanted: Floats) -> Floats:

@@ -81,7 +81,7 @@ class Flow:
         """The values in a tensor of their own, in their order, with one position."""
         shape, source = TensorShape(1, 1, self.size), self.tensor
         weights = wiring(self.places.ravel(), np.ones(self.size), source.shape.size)
-        term = Term(source, weights, covering(source.shape))
+        term = Term(source, weights, Window.covering(source.shape))
         return Flow(Tensor(shape, [term], np.zeros(self.size)), np.arange(self.size))
 
     @property
@@ -124,10 +124,6 @@ def as_flow(value: Value) -> Flow:
 
 def quantised(value: Value, function: Function) -> Value:
     return value.then(function) if isinstance(value, Decision) else value.through(function)
-
-
-def covering(shape: TensorShape) -> Window:
-    return Window(kernel=(shape.rows, shape.columns))
 
 
 def decided(value: Value, axis: int, batch: int, *, to_the_end: bool = False) -> Decision:
@@ -176,7 +172,12 @@ def added(parts: Sequence[tuple[Flow, Any]], shift: Any = 0.0) -> Flow:
         windows = [POINT] * len(sources)
     else:
         first = found = np.arange(len(shifts))
-        rows, columns, picks, windows = 1, 1, places, [covering(each.shape) for each in sources]
+        rows, columns, picks, windows = (
+            1,
+            1,
+            places,
+            [Window.covering(each.shape) for each in sources],
+        )
     terms = [
         Term(source, wiring(pick[first], gain[first], window.taps * source.shape.channels), window)
         for source, pick, gain, window in zip(sources, picks, gains, windows, strict=True)
@@ -230,16 +231,15 @@ def combined(function: Callable[..., Array], operands: Sequence[Any]) -> Flow:
     shared = [stem for stem in stems[0] if all(stem in others for others in stems)]
     require(shared, _PRODUCT)
 
+    inner = {flow.tensor: each[shared[0]] for flow, each in zip(flows, stems, strict=True)}
+
+    def operand(given: Any, x: Floats) -> Any:
+        if isinstance(given, Flow):
+            return inner[given.tensor](x)
+        return None if given is None else np.ravel(given)[0]
+
     def apply(x: Floats) -> Floats:
-        inner = (each[shared[0]] for each in stems)
-        given = [
-            next(inner)(x)
-            if isinstance(each, Flow)
-            else None
-            if each is None
-            else np.ravel(each)[0]
-            for each in operands
-        ]
+        given = [operand(each, x) for each in operands]
         return np.asarray(function(*given), float)
 
     return Flow(shared[0], flows[0].places.reshape(shape)).through(Function(apply))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import block_diag
 
-from shiftpair_golden.arrays import Array, Floats
+from shiftpair_golden.arrays import Array
 from shiftpair_golden.importing.functions import IDENTITY, Span, clip, has_thresholds, line
 from shiftpair_golden.importing.tensors import Tensor, Term, diagonal, in_order, readers_in
 
@@ -68,15 +68,11 @@ def _stack_sources(tensor: Tensor, readers: Readers) -> bool:
     for first, second in combinations(tensor.terms, 2):
         source = _are_alike(first, second) and _stacked(first.source, second.source, readers)
         if source:
-            by_tap: Array = np.concatenate([_by_tap(first), _by_tap(second)], axis=1)
+            by_tap: Array = np.concatenate([first.by_tap, second.by_tap], axis=1)
             weights = by_tap.reshape(-1, by_tap.shape[2])
             weights = sparse.csr_array(weights) if first.is_wiring and second.is_wiring else weights
             return _swap(tensor, [first, second], [Term(source, weights, first.window)])
     return False
-
-
-def _by_tap(term: Term) -> Floats:
-    return term.table.reshape(term.window.taps, term.source.shape.channels, -1)
 
 
 def _stacked(first: Tensor, second: Tensor, readers: Readers) -> Tensor | None:
@@ -93,7 +89,7 @@ def _stacked(first: Tensor, second: Tensor, readers: Readers) -> Tensor | None:
     elif found := _stacked(ours.source, theirs.source, readers):
         source, weights = (
             found,
-            np.vstack(list(map(block_diag, _by_tap(ours), _by_tap(theirs), strict=True))),
+            np.vstack(list(map(block_diag, ours.by_tap, theirs.by_tap, strict=True))),
         )
     else:
         return None
@@ -139,7 +135,7 @@ def _pass_scaling_on(tensor: Tensor, readers: Readers) -> bool:
 
     def follows_a_join(source: Tensor) -> bool:
         inner = source.terms[0].source.terms
-        light = all(term.is_wiring or term.operation.endswith("pool") for term in inner)
+        light = all(term.is_wiring_or_pool for term in inner)
         return light and len(source.terms) == readers[source] == 1 and not source.span
 
     return _inline_wiring(tensor, readers, follows_a_join)

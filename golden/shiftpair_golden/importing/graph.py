@@ -13,9 +13,9 @@ from shiftpair_golden.errors import InputError, listed, require
 from shiftpair_golden.importing.flows import Decision, Flow, Value, joined
 from shiftpair_golden.importing.functions import MAX_LEVELS, RELU, Function, Span, activation_of
 from shiftpair_golden.importing.fusing import fused
+from shiftpair_golden.importing.layer_ops import InputIsAMapError
 from shiftpair_golden.importing.pruning import bounds_of, prune
 from shiftpair_golden.importing.tensors import Tensor, Term, copied, in_order, readers_in, wiring
-from shiftpair_golden.importing.weighing import InputIsAMapError
 from shiftpair_golden.model.connections import TensorShape, Window
 from shiftpair_golden.model.integer_model import check_weights
 from shiftpair_golden.nn.activations import Activation
@@ -303,7 +303,7 @@ def complete_spans(tensors: list[Tensor]) -> bool:
     """Pools and wiring stay within what their sources allow. Says whether all ranges are known."""
     bounds = bounds_of(tensors)
     for tensor in tensors[1:-1]:
-        light = all(term.is_wiring or term.operation.endswith("pool") for term in tensor.terms)
+        light = all(term.is_wiring_or_pool for term in tensor.terms)
         known = all(t.source.span or t.source.levels is not None for t in tensor.terms)
         if not tensor.span and tensor.levels is None and light and known:
             low, high = bounds[tensor]

@@ -54,7 +54,7 @@ def prune(tensors: list[Tensor]) -> None:
                 groups.merge(tensor, term.source)
                 used[term.source] |= used[tensor]
             else:
-                used[term.source] |= _by_tap(term)[..., used[tensor]].any(axis=(0, 2))
+                used[term.source] |= term.by_tap[..., used[tensor]].any(axis=(0, 2))
     kept: dict[Tensor, Array] = {}
     for group in groups.subsets():
         kept |= dict.fromkeys(group, _rounded_up(np.any([used[each] for each in group], axis=0)))
@@ -69,10 +69,6 @@ def prune(tensors: list[Tensor]) -> None:
 
 def _is_by_channel(term: Term) -> bool:
     return term.operation != "full" or term.gains is not None
-
-
-def _by_tap(term: Term) -> Floats:
-    return term.table.reshape(term.window.taps, -1, term.weights.shape[1])
 
 
 def _fold_constants(tensor: Tensor, bounds: Bounds) -> None:

@@ -14,9 +14,9 @@ from shiftpair_golden.data.request import Request
 from shiftpair_golden.data.splitting import Split
 from shiftpair_golden.errors import InputError, listed, require
 from shiftpair_golden.importing.agreement import agreement
+from shiftpair_golden.importing.catalogue import import_of
 from shiftpair_golden.importing.conversion import Conversion
 from shiftpair_golden.importing.exact import InexactError
-from shiftpair_golden.importing.fit_checks import FIT_CHECKS
 from shiftpair_golden.importing.flows import Flow, joined
 from shiftpair_golden.importing.formats import read_graph
 from shiftpair_golden.importing.graph import COARSE_LEVELS, Graph
@@ -80,7 +80,10 @@ def import_network(
     if samples.origin != "labelled":
         test = test.model_copy(update={"truth": original.astype(float)})
 
-    conversion = Conversion(graph, flows, task.head, samples, rows, typical, options, rng, progress)
+    rules = import_of(task.head)
+    conversion = rules.conversion(
+        graph, flows, task.head, samples, rows, typical, options, rng, progress
+    )
     with single_step(progress, "Making shift pairs"):
         trained, flaw = _converted(conversion, lambda: task.float_answers(source_sums(typical)))
     trained = trained.model_copy(update={"samples": samples.origin})
@@ -88,7 +91,7 @@ def import_network(
         scored = rows[shuffled[: graph.affordable(_SCORED, _MAX_SCORED)]]
         trained = trained.model_copy(update={"held_out": _scored(trained, scored)})
     facts = {
-        "head": {"thermometric": "corn"}.get(task.head.kind, task.head.kind),
+        "head": rules.name,
         "scaling": options.scaling or "none",
         "inputs": samples.scaling.meaning,
         "samples": samples.origin,
@@ -167,7 +170,7 @@ def _checked_fit(
     """Stops where the data speaks against an option. Gives what undoes the targets' scaling."""
     of_targets, gains, offsets = Scaling.of_targets(options), [], []
     require(
-        "value" in meaning.task.head.kind or not of_targets.is_stated,
+        import_of(meaning.task.head).scaled_targets or not of_targets.is_stated,
         "only a model of values has scaled targets. If this is one, give --head value",
     )
     labelled = samples.origin == "labelled"
@@ -176,15 +179,15 @@ def _checked_fit(
         f"--target-scaling {of_targets.name} takes its numbers from the targets in --data",
     )
     for part in meaning.parts or [meaning]:
-        rows, kind = part.samples.train, part.task.head.kind
+        rows, rules = part.samples.train, import_of(part.task.head)
         data = rows if len(samples.feed.rows) == len(rows) else Dataset.joined(part.samples)
         targets = Statistics(tuple(target.name for target in data.targets), data.truth)
-        if labelled and kind in FIT_CHECKS:
+        if labelled and rules.checks:
             network, stated = graph.function(part.flows, COARSE_LEVELS), named or bool(graph.labels)
             about = samples.feed, targets, options, stated, samples.scaling
-            FIT_CHECKS[kind](graph, network, part.task, *about).run(rows[shuffled])
+            rules.checks(graph, network, part.task, *about).run(rows[shuffled])
         ones = np.ones(sum(flow.size for flow in part.flows))
-        found = of_targets.offsets_and_scales(targets) if kind == "value" else (0 * ones, ones)
+        found = of_targets.offsets_and_scales(targets) if rules.scaled_targets else (0 * ones, ones)
         offsets.append(found[0])
         gains.append(found[1])
     return Affine(np.concatenate(gains), np.concatenate(offsets))
@@ -204,8 +207,7 @@ def _source_sums(
     for start in range(0, len(rows), step):
         inputs = samples.feed(rows.values[start : start + step], samples.scaling)
         sums = function(inputs) if function else of_targets(meaning.source_sums(graph, inputs))
-        is_error = meaning.task.head.kind == "anomaly"
-        found.append(np.square(sums - inputs).mean(axis=1, keepdims=True) if is_error else sums)
+        found.append(import_of(meaning.task.head).sums(sums, inputs))
     return np.concatenate(found)
 
 
@@ -241,7 +243,7 @@ def _notes(
         yield f"the core takes {twice:,} inputs again, where a weight needs several pairs"
     if constant := [rule.name for rule in form.columns if not any(rule.codes)]:
         yield f"the data has one value of {listed(constant)}, so any other is out of range"
-    if trained.head.kind == "anomaly":
+    if trained.is_autoencoder:
         count = len(trained.calibration)
         yield f"its score follows the mean squared error, and {count:,} samples set the limit"
     elif trained.label_names:

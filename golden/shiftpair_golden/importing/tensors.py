@@ -33,6 +33,10 @@ class Term(NamedTuple):
         return bool(sparse.issparse(self.weights))
 
     @property
+    def is_wiring_or_pool(self) -> bool:
+        return self.is_wiring or self.operation.endswith("pool")
+
+    @property
     def is_pointwise(self) -> bool:
         return self.window == POINT and self.operation == "full"
 
@@ -53,6 +57,11 @@ class Term(NamedTuple):
     def table(self) -> Floats:
         check_weights(self.weights.shape[0] * self.weights.shape[1])
         return np.asarray(self.weights.toarray() if self.is_wiring else self.weights)
+
+    @property
+    def by_tap(self) -> Floats:
+        """(taps, the source's channels, units), of a full operation."""
+        return self.table.reshape(self.window.taps, -1, self.weights.shape[1])
 
     def response(self, channels: Floats) -> Floats:
         """To a source that has these values at every position, away from any padding."""

@@ -16,8 +16,12 @@ class ImportedNetwork(TrainedNetwork):
     def truth_from(self) -> TruthFrom:
         return self.samples
 
+    @property
+    def is_autoencoder(self) -> bool:
+        return self.head.kind == "anomaly"
+
     def export(self, options: ExportOptions) -> IntegerModel:
-        if self.head.kind == "anomaly":
+        if self.is_autoencoder:
             return super().export(AnomalyExport.of("an anomaly head", **options.stated))
         if not len(self.calibration):
             wanted = options.stated.get("reject_pct")

@@ -12,7 +12,7 @@ from scipy.special import log_softmax, softmax
 
 from shiftpair_golden.arrays import Floats, Integers
 from shiftpair_golden.errors import require
-from shiftpair_golden.importing import weighing
+from shiftpair_golden.importing import layer_ops
 from shiftpair_golden.importing.flows import (
     MIXES,
     Decision,
@@ -93,7 +93,7 @@ def _matmul(call: Call) -> Flow:
         require(len(flow.shape) == 1, "the samples are its second operand")
         weights = weights.T
     require(weights.ndim <= 2, "it has a stack of matrices")
-    found = weighing.product(flow, weights.reshape(len(weights), -1))
+    found = layer_ops.product(flow, weights.reshape(len(weights), -1))
     return found.reshaped((*flow.shape[:-1], *weights.shape[1:]))
 
 
@@ -101,7 +101,7 @@ def _gemm(call: Call) -> Flow:
     require(not call.attribute("transA", 0), "the samples are not the rows of its first operand")
     flow, weights = call.flow, call.constant * call.attribute("alpha", 1.0)
     bias = call.operand(2, 0.0) * call.attribute("beta", 1.0)
-    return weighing.product(flow, weights.T if call.attribute("transB", 0) else weights, bias)
+    return layer_ops.product(flow, weights.T if call.attribute("transB", 0) else weights, bias)
 
 
 def _batch_normalise(call: Call) -> Flow:
@@ -159,24 +159,24 @@ def _convolve(call: Call) -> Flow:
     weights, bias = call.constant, call.operand(2)
     laid_out = weights.reshape(*weights.shape[:3], -1).transpose(2, 3, 1, 0)
     layer = partial(
-        weighing.convolved, weights=laid_out, bias=bias, groups=call.attribute("group", 1)
+        layer_ops.convolved, weights=laid_out, bias=bias, groups=call.attribute("group", 1)
     )
     return _windowed(call, weights.shape[2:], layer)
 
 
 def _average_pool(call: Call) -> Flow:
-    layer = partial(weighing.averaged, counts_padding=call.attribute("count_include_pad", 0))
+    layer = partial(layer_ops.average_pooled, counts_padding=call.attribute("count_include_pad", 0))
     return _windowed(call, call.attribute("kernel_shape"), layer)
 
 
 def _max_pool(call: Call) -> Flow:
     real = replace(call, given=[replace(call.value, coding=None)])
-    found = _windowed(real, call.attribute("kernel_shape"), weighing.greatest)
+    found = _windowed(real, call.attribute("kernel_shape"), layer_ops.max_pooled)
     return replace(found, coding=call.value.coding)
 
 
 def _global_pool(how: str, call: Call) -> Flow:
-    return weighing.reduced(call.flow, range(2, len(call.flow.shape)), how, keep=True)
+    return layer_ops.reduced(call.flow, range(2, len(call.flow.shape)), how, keep=True)
 
 
 def _reduce(how: str, call: Call) -> Flow:
@@ -184,7 +184,7 @@ def _reduce(how: str, call: Call) -> Flow:
     if not axes and not call.attribute("noop_with_empty_axes", 0):
         axes = list(range(len(flow.shape)))
     require(call.batch == 1 or all(axis % len(flow.shape) for axis in axes), MIXES)
-    return weighing.reduced(flow, axes, how, keep=call.attribute("keepdims", 1))
+    return layer_ops.reduced(flow, axes, how, keep=call.attribute("keepdims", 1))
 
 
 def _reshape(call: Call) -> Value:
@@ -209,7 +209,7 @@ def _move(call: Call) -> list[Flow]:
     for moved in call.evaluated(lambda _: stacked(flow.places + 1).astype(float)):
         first = moved[: len(moved) // count] if count > 1 and moved.ndim else moved
         require(np.array_equal(stacked(first), moved) and first.max(initial=0) <= beyond, MIXES)
-        found.append(weighing.uncropped(replace(flow, places=first.astype(np.int64) - 1)))
+        found.append(layer_ops.uncropped(replace(flow, places=first.astype(np.int64) - 1)))
     return found
 
 

@@ -12,7 +12,7 @@ from scipy.special import log_softmax, ndtr, softmax
 
 from shiftpair_golden.arrays import Array, Floats
 from shiftpair_golden.errors import InputError, require
-from shiftpair_golden.importing import weighing
+from shiftpair_golden.importing import layer_ops
 from shiftpair_golden.importing.flows import (
     MIXES,
     PADDING,
@@ -72,13 +72,15 @@ class Call(NamedTuple):
 def _fully_connected(call: Call) -> Flow:
     require(not getattr(call.options, "weightsFormat", 0), "its weights are shuffled")
     flow, weights, bias = call.flow, call.constant.T, [*call.given, None][2]
-    return weighing.product(flow.reshaped((-1, len(weights))), weights, bias).reshaped(*call.shapes)
+    return layer_ops.product(flow.reshaped((-1, len(weights))), weights, bias).reshaped(
+        *call.shapes
+    )
 
 
 def _matmul(call: Call) -> Flow:
     flow, weights = call.flow, call.constant.reshape(call.constant.shape[-2:])
     require(not call.options.adjX, "it transposes the samples")
-    return weighing.product(flow, weights.T if call.options.adjY else weights).reshaped(
+    return layer_ops.product(flow, weights.T if call.options.adjY else weights).reshaped(
         *call.shapes
     )
 
@@ -135,7 +137,7 @@ def _convolve(call: Call) -> Flow:
     depthwise = isinstance(call.options, schema.DepthwiseConv2DOptionsT)
     weights = weights.transpose((1, 2, 0, 3) if depthwise else (1, 2, 3, 0))
     bias, groups = [*call.given, None][2], channels // weights.shape[2]
-    layer = partial(weighing.convolved, weights=weights, bias=bias, groups=groups)
+    layer = partial(layer_ops.convolved, weights=weights, bias=bias, groups=groups)
     return _windowed(call, weights.shape[:2], layer)
 
 
@@ -145,7 +147,7 @@ def _pool(layer: Callable[[Flow, Window], Flow], call: Call) -> Flow:
 
 def _reduce(how: str, call: Call) -> Flow:
     axes = np.ravel(call.given[1]).tolist()
-    return weighing.reduced(call.flow, axes, how, keep=True).reshaped(*call.shapes)
+    return layer_ops.reduced(call.flow, axes, how, keep=True).reshaped(*call.shapes)
 
 
 def _add(sign: int, call: Call) -> Any:
@@ -183,7 +185,7 @@ def _move(move: Callable[..., Array], call: Call) -> Any:
     first, *others = call.given
     if not call.flows:
         return move(first, call.options, *others)
-    return weighing.uncropped(call.flow.moved(lambda places: move(places, call.options, *others)))
+    return layer_ops.uncropped(call.flow.moved(lambda places: move(places, call.options, *others)))
 
 
 def _pad_with(move: Callable[..., Array], call: Call) -> Flow:
@@ -294,8 +296,8 @@ OPERATORS: dict[str, Callable[[Call], Any | Sequence[Value]]] = {
     "BATCH_MATMUL": _matmul,
     "CONV_2D": _convolve,
     "DEPTHWISE_CONV_2D": _convolve,
-    "MAX_POOL_2D": partial(_pool, weighing.greatest),
-    "AVERAGE_POOL_2D": partial(_pool, partial(weighing.averaged, counts_padding=False)),
+    "MAX_POOL_2D": partial(_pool, layer_ops.max_pooled),
+    "AVERAGE_POOL_2D": partial(_pool, partial(layer_ops.average_pooled, counts_padding=False)),
     "REDUCE_MAX": partial(_reduce, "max"),
     "MEAN": partial(_reduce, "mean"),
     "SUM": partial(_reduce, "sum"),

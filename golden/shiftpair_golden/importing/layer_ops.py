@@ -9,7 +9,7 @@ import numpy as np
 
 from shiftpair_golden.arrays import Floats, Integers
 from shiftpair_golden.errors import InputError, require
-from shiftpair_golden.importing.flows import PADDING, Flow, covering
+from shiftpair_golden.importing.flows import PADDING, Flow
 from shiftpair_golden.importing.tensors import POINT, Tensor, Term, wiring
 from shiftpair_golden.model.connections import Operation, TensorShape, Window
 from shiftpair_golden.model.integer_model import check_weights
@@ -168,14 +168,14 @@ def convolved(flow: Flow, window: Window, weights: Floats, bias: Any, groups: in
     return _as_map(flow).layer(window, "full", np.tile(weights, (groups, 1)) * own, bias)
 
 
-def greatest(flow: Flow, window: Window) -> Flow:
+def max_pooled(flow: Flow, window: Window) -> Flow:
     found, function = _as_map(flow), flow.tensor.function
     harmless = not np.any(found.margins) or (function and function.least >= 0)
     require(harmless, "its input is padded with zeros, which may be greater than its values")
     return found.layer(window, "max pool", np.ones((1, flow.shape[2])))
 
 
-def averaged(flow: Flow, window: Window, *, counts_padding: bool) -> Flow:
+def average_pooled(flow: Flow, window: Window, *, counts_padding: bool) -> Flow:
     require(
         counts_padding or not np.any(_trimmed(window, TensorShape(*flow.shape)).padding),
         "it leaves padding out of the mean, so its divisor changes at the edges",
@@ -200,7 +200,7 @@ def reduced(flow: Flow, axes: Sequence[int], how: str, *, keep: bool) -> Flow:
             raise _no_map(flow.tensor, groups.places.T[:, None])
         require(how != "max", "it takes the greatest of several channels")
         return product(groups, np.full((count, 1), weight)).reshaped(shape)
-    whole = covering(source).kernel
+    whole = Window.covering(source).kernel
     kernel = whole[0] if np.ptp(rows[0]) else 1, whole[1] if np.ptp(columns[0]) else 1
     require(count == math.prod(kernel), _REARRANGED)
     origins = np.stack([rows, columns]) - np.indices(kernel).reshape(2, 1, count)
