@@ -33,7 +33,7 @@ def section(evidence: Evidence[TrainedMixture]) -> Section:
         fields.get(name, 0 * fields["class"])[:, 0] for name in ("margin", "reject")
     )
     wrong = decided != truth
-    curve = rejection_curve(wrong, -margin, most_pct=20)
+    curve = rejection_curve(wrong, -margin, max_pct=20)
 
     facts: dict[str, Any] = {
         "labels": trained.labels.tolist(),
@@ -68,7 +68,7 @@ def section(evidence: Evidence[TrainedMixture]) -> Section:
     pictures = {
         "class_means": [_shaded(means) for means in trained.class_means],
         "components": {title: _components(each) for title, each in mixtures.items() if each},
-        "most_components": _MAX_COMPONENTS,
+        "max_components": _MAX_COMPONENTS,
         "rejection": chart,
         "mistakes": [
             {

@@ -40,7 +40,7 @@ def section(evidence: Evidence[TrainedNetwork]) -> Section:
             drawn["scatter"] = _scatter(truth[:, number], answers[:, number])
         if shown and doubt is not None and number < doubt.shape[1]:
             drawn["rejection"] = rejection_chart(
-                rejection_curve(errors[:, number] / 100, doubt[:, number], most_pct=50),
+                rejection_curve(errors[:, number] / 100, doubt[:, number], max_pct=50),
                 by="The most doubtful first",
                 measure=f"{task.measure.title}, of the rest",
                 mark=(100 * float(fields["reject"][:, number].mean()), "The core's reject flag"),

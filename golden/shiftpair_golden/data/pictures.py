@@ -10,7 +10,7 @@ from shiftpair_golden.data.picture_files import WORKING_SIZE, open_picture
 from shiftpair_golden.errors import InputError
 from shiftpair_golden.nist.raster import INK
 
-_LEAST_CONTRAST = 0.06
+_MIN_CONTRAST = 0.06
 _SPECK = 0.04  # of the largest blot's area
 _STROKE = 0.11  # a stroke's width over the digit's size, at the thin end of MNIST's range
 _COARSE = 32  # a digit this small is left as it was drawn
@@ -41,7 +41,7 @@ def _ink(grey: Floats) -> Array | None:
     # Noise in single pixels must not set the scale, nor choose the direction.
     calm = ndimage.uniform_filter(lift, 1 + max(grey.shape) // 256)
     peak = calm.flat[np.abs(calm).argmax()]
-    if abs(peak) < _LEAST_CONTRAST:
+    if abs(peak) < _MIN_CONTRAST:
         return None
     ink: Array = np.rint((255 * calm / peak).clip(0, 255)).astype(np.uint8)
     return ink

@@ -78,9 +78,8 @@ def split_rule(data: Dataset) -> str:
     if data.time is not None:
         return "the latest rows"
     if data.order == "recording":
-        return f"the last {'windows' if data.window else 'rows'}" + " of each class" * _has_classes(
-            data
-        )
+        last = "the last windows" if data.window else "the last rows"
+        return f"{last} of each class" if _has_classes(data) else last
     return "a random part"
 
 

@@ -15,12 +15,12 @@ class RejectionCurve:
     failures_pct: Floats
 
 
-def rejection_curve(failed: Array, doubt: Array, most_pct: int = 90) -> RejectionCurve:
+def rejection_curve(failed: Array, doubt: Array, max_pct: int = 90) -> RejectionCurve:
     """One point for each whole percentage. Among equal doubts the later samples go first.
 
     `failed` says whether each sample failed, or by how much.
     """
-    rejected = np.arange(most_pct + 1, dtype=float)
+    rejected = np.arange(max_pct + 1, dtype=float)
     kept = np.maximum(1, np.rint(len(failed) * (1 - rejected / 100))).astype(int)
     failures = np.cumsum(failed[np.argsort(doubt, kind="stable")])
     return RejectionCurve(rejected, 100 * failures[kept - 1] / kept)

@@ -46,7 +46,10 @@ def input_readers(
     skipped = targets | {*splitting_places(sheet, request)} | places_of(sheet, request.ignore)
     categorical, kept = places_of(sheet, request.categorical), places_of(sheet, request.keep)
     for place in kept & skipped:
-        raise InputError(f"--keep makes {sheet.header[place]!r} an input, and another option not")
+        raise InputError(
+            f"--keep makes {sheet.header[place]!r} an input, and it is also the target, the time "
+            "or the group, or is named in --ignore. Give it one role"
+        )
     # No part of an array is a counter or a time.
     kept |= set(range(sheet.array_shape.size if sheet.array_shape else 0))
     readers: Readers = {}
