@@ -45,10 +45,12 @@ class _Axes:
             plain = self.restored(mean)
             self._left, self._right = (np.linalg.eigh(each)[1] for each in self._grams)
             mean[...] = self._left.T @ plain @ self._right
-        return self._left.T @ gradient @ self._right
+        along: Floats = self._left.T @ gradient @ self._right
+        return along
 
     def restored(self, matrix: Floats) -> Floats:
-        return self._left @ matrix @ self._right.T
+        plain: Floats = self._left @ matrix @ self._right.T
+        return plain
 
 
 @dataclass(frozen=True, kw_only=True)
