@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, SupportsInt
 
 from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
-from amaranth.lib import data, stream
+from amaranth.lib import data, memory, stream, wiring
 
 
 def flow(shape: Any) -> stream.Signature:
@@ -47,6 +47,14 @@ def counter(stop: int, name: str, init: int = 0) -> Signal:
 def step(signal: Signal, stop: int) -> Any:
     """The statement that counts `signal` up, and wraps it to 0 at `stop`."""
     return signal.eq(Mux(signal == stop - 1, 0, signal + 1) if stop > 1 else 0)
+
+
+def event_counter(m: Module, event: Value, stop: int, name: str) -> Signal:
+    """Counts the cycles in which `event` is high, and wraps to 0 at `stop`."""
+    count = counter(stop, name)
+    with m.If(event):
+        m.d.sync += step(count, stop)
+    return count
 
 
 class Loop:
@@ -101,6 +109,25 @@ def numbered(name: str, count: int) -> list[str]:
     return [name] if count == 1 else [f"{name}_{number}" for number in range(count)]
 
 
+def pass_through(m: Module, outer: Any, inner: wiring.Component, names: Iterable[str]) -> None:
+    """Joins those plain ports of `inner` to the ports of `outer` that have the same names."""
+    for name in names:
+        outside, inside = getattr(outer, name), getattr(inner, name)
+        is_input = inner.signature.members[name].flow == wiring.In
+        m.d.comb += inside.eq(outside) if is_input else outside.eq(inside)
+
+
+def buffer_ram(m: Module, name: str, shape: Any, depth: int) -> memory.Memory:
+    """A RAM whose user ignores what it reads from a word in the cycle of that word's write.
+
+    Told so, Yosys adds no bypass logic around the block RAM.
+    """
+    m.submodules[name] = ram = memory.Memory(
+        shape=shape, depth=depth, init=[], attrs={"no_rw_check": 1}
+    )
+    return ram
+
+
 def any_of(values: Iterable[Value]) -> Value:
     """The bitwise OR, as a balanced tree."""
     items = list(values)
@@ -143,6 +170,11 @@ def lookup(table: Sequence[int], index: Value) -> Value:
     ]
     bits = Cat(Const(column, len(table)).bit_select(index, 1) for column in columns)
     return bits.as_signed() if shape.signed else bits
+
+
+def registered_lookup(m: Module, table: Sequence[int], index: Value, name: str) -> Signal:
+    """`table[index]`, a cycle later."""
+    return delayed(m, lookup(list(map(int, table)), index), name)
 
 
 def word_at(bits: Value, index: Value, width: int) -> Value:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Shape, Signal, Value, signed, unsigned
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from shiftpair_golden.model.activations import (
@@ -17,6 +17,7 @@ from shiftpair_golden.model.activations import (
 )
 from shiftpair_hw.blocks.contents import Contents
 from shiftpair_hw.logic import (
+    buffer_ram,
     count_reached,
     counter,
     delayed,
@@ -180,9 +181,7 @@ class NearBestUnit(ActivationUnit):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, units = self.i, self._units
-        m.submodules.sums = sums = memory.Memory(
-            shape=i.payload.shape(), depth=2 * units, init=[], attrs={"no_rw_check": 1}
-        )
+        sums = buffer_ram(m, "sums", i.payload.shape(), depth=2 * units)
         write = sums.write_port()
         read = sums.read_port()
         arrived, replayed = counter(units, "arrived"), counter(units, "replayed")

@@ -10,7 +10,7 @@ from amaranth.lib import data
 from amaranth.lib.wiring import In
 
 from shiftpair_hw.blocks.store import Store
-from shiftpair_hw.logic import counter, extremes, flow, shape_for, step
+from shiftpair_hw.logic import event_counter, extremes, flow, shape_for
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,5 @@ class Contents:
 
     def read_next(self, m: Module, block: Any, name: str, advance: Value) -> Value:
         """Two cycles after each `advance`, the next word. After the last comes the first."""
-        position = counter(len(self.words), f"{name}_position")
-        with m.If(advance):
-            m.d.sync += step(position, len(self.words))
+        position = event_counter(m, advance, len(self.words), f"{name}_position")
         return self.stored(m, self.loadable and block.load, name, position, latency=2)

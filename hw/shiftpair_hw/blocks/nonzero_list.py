@@ -3,10 +3,10 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Shape, Signal, unsigned
-from amaranth.lib import data, memory, stream, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from shiftpair_hw.logic import counter, delayed, named, shape_for
+from shiftpair_hw.logic import buffer_ram, counter, delayed, named, shape_for
 
 
 def entries(size: int, shape: Shape) -> stream.Signature:
@@ -64,9 +64,7 @@ class NonZeroList(wiring.Component):
         # A single bit that is not 0 need not be stored.
         binary = self._shape == unsigned(1)
         entry = i.payload.index if binary else Cat(i.payload.index, i.payload.value)
-        m.submodules.entries = store = memory.Memory(
-            shape=len(entry), depth=self.banks * self.slots, init=[], attrs={"no_rw_check": 1}
-        )
+        store = buffer_ram(m, "entries", len(entry), depth=self.banks * self.slots)
         write = store.write_port()
         read = store.read_port()
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from amaranth import Module, Mux, Signal
-from amaranth.lib import memory, stream, wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from shiftpair_hw.logic import counter, flow, named, step
+from shiftpair_hw.logic import buffer_ram, counter, flow, named, step
 
 
 class RecordQueue(wiring.Component):
@@ -24,9 +24,7 @@ class RecordQueue(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, o, depth = self.i, self.o, self._depth
-        m.submodules.storage = storage = memory.Memory(
-            shape=len(i.payload), depth=depth, init=[], attrs={"no_rw_check": 1}
-        )
+        storage = buffer_ram(m, "storage", len(i.payload), depth=depth)
         w_port = storage.write_port()
         r_port = storage.read_port()
         produce, consume = counter(depth, "produce"), counter(depth, "consume")

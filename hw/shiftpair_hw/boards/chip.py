@@ -7,7 +7,7 @@ from typing import Any
 
 from amaranth import Instance, Module, Signal
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import Out
 
 from shiftpair_golden.errors import listed, require
 from shiftpair_golden.machine import scratch_folder
@@ -15,6 +15,7 @@ from shiftpair_golden.progress import Progress, silent, single_step
 from shiftpair_hw.boards.catalogue import Board
 from shiftpair_hw.boards.pll import Pll
 from shiftpair_hw.devices.tools import ROUTING, bitstream, check_fit, pin_constraints, synthesise
+from shiftpair_hw.logic import pass_through
 from shiftpair_hw.output.verilog import to_verilog
 from shiftpair_hw.templates import templates_of
 
@@ -40,10 +41,8 @@ class Chip(wiring.Component):
         m = Module()
         m.submodules.design = design = self._design
         m.d.comb += [getattr(self, name).eq(1) for name in self._board.held_high]
-        for name, member in design.signature.members.items():
-            if name in self.pins and name != "clk":
-                outer, inner = getattr(self, name), getattr(design, name)
-                m.d.comb += inner.eq(outer) if member.flow == In else outer.eq(inner)
+        ports = design.signature.members
+        pass_through(m, self, design, (n for n in ports if n in self.pins and n != "clk"))
         if self._pll:
             locked = Signal()
             self._pll.add(m, self.clk, design.clk, locked)

@@ -16,7 +16,7 @@ from shiftpair_hw.boards.catalogue import FLASH_PINS, Board
 from shiftpair_hw.boards.link import Answerer, Gatherer, Unpacker
 from shiftpair_hw.boards.uart import Receiver, Transmitter
 from shiftpair_hw.devices.catalogue import ICE40
-from shiftpair_hw.logic import delayed, named
+from shiftpair_hw.logic import delayed, named, pass_through
 from shiftpair_hw.output.manifest import Manifest
 from shiftpair_hw.output.verilog import to_verilog
 
@@ -54,9 +54,7 @@ def flash_pins(reader: FlashReader) -> dict[str, Any]:
 def add_flash_reader(m: Module, design: Any, reader: FlashReader) -> None:
     """On the design's own `flash_pins`."""
     m.submodules.flash = reader
-    for name, member in flash_pins(reader).items():
-        outer, inner = getattr(design, name), getattr(reader, name)
-        m.d.comb += inner.eq(outer) if member.flow == In else outer.eq(inner)
+    pass_through(m, design, reader, FLASH_PINS)
 
 
 class BoardTop(wiring.Component):

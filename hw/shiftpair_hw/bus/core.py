@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out, connect
 from shiftpair_hw.axi import AxiCore, axi_wires
 from shiftpair_hw.bus.port import BusPort
 from shiftpair_hw.bus.register_file import RegisterFile
+from shiftpair_hw.logic import pass_through
 
 
 class BusCore(wiring.Component):
@@ -36,9 +37,7 @@ class BusCore(wiring.Component):
         m.submodules.registers = registers = self._registers
         m.submodules.stream = stream = self._stream
         connect(m, port.host, registers.host)
-        for name, (member, _) in port.pins.items():
-            outer, inner = getattr(self, name), getattr(port, name)
-            m.d.comb += inner.eq(outer) if member.flow == In else outer.eq(inner)
+        pass_through(m, self, port, port.pins)
 
         samples, results = registers.samples, registers.results
         wires = {name: Signal(name=name) for name in ("m_axis_tlast", "overrun", "s_axis_tready")}

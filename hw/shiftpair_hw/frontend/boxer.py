@@ -3,13 +3,13 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import memory, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from shiftpair_golden.model.input_format import Box
 from shiftpair_hw.core import Memory
 from shiftpair_hw.frontend.items import STATUS_BITS, items
-from shiftpair_hw.logic import counter, named, shape_for, step
+from shiftpair_hw.logic import buffer_ram, counter, named, shape_for, step
 
 
 class Axis(wiring.Component):
@@ -68,9 +68,7 @@ class Boxer(wiring.Component):
         i, o, (rows, columns), raster = self.i, self.o, self._box.picture, self._box.raster
         m.submodules.down = down = Axis(size=rows, cells=raster[0])
         m.submodules.across = across = Axis(size=columns, cells=raster[1])
-        m.submodules.picture = picture = memory.Memory(
-            shape=1, depth=picture_memory(self._box).depth, init=[], attrs={"no_rw_check": 1}
-        )
+        picture = buffer_ram(m, "picture", 1, depth=picture_memory(self._box).depth)
         write = picture.write_port()
         read = picture.read_port()
         row, column = counter(rows, "row"), counter(columns, "column")

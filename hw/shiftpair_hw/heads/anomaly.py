@@ -10,7 +10,7 @@ from shiftpair_golden.model.heads import AnomalyHead
 from shiftpair_hw.blocks.contents import Contents
 from shiftpair_hw.framing import Section
 from shiftpair_hw.heads.head import ByLayer, HeadUnit, Output, Records, Tap
-from shiftpair_hw.logic import counter, delayed, exceeds, named, step
+from shiftpair_hw.logic import delayed, event_counter, exceeds, named
 from shiftpair_hw.pipeline.operations import after, less, wire
 from shiftpair_hw.pipeline.parts import extreme
 
@@ -54,9 +54,7 @@ class AnomalyUnit(HeadUnit):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        given, unit = self.i.payload, counter(self._size, "unit")
-        with m.If(self.i.valid):
-            m.d.sync += step(unit, self._size)
+        given, unit = self.i.payload, event_counter(m, self.i.valid, self._size, "unit")
         held, first = delayed(m, given, "held"), delayed(m, unit == 0, "first")
         valid = delayed(m, self.i.valid, "valid", reset=True)
 

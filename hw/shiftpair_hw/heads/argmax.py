@@ -3,12 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Module, Mux, Shape, Signal, unsigned
+from amaranth import Module, Mux, Shape, Signal, Value, unsigned
 
 from shiftpair_golden.model.heads import ClassHead, DecisionHead
 from shiftpair_hw.blocks.contents import Contents
 from shiftpair_hw.blocks.store import Store
-from shiftpair_hw.logic import counter, delayed, exceeds, extremes, named, shape_for, step
+from shiftpair_hw.heads.head import HeadUnit
+from shiftpair_hw.logic import (
+    delayed,
+    event_counter,
+    exceeds,
+    extremes,
+    named,
+    shape_for,
+)
 
 MEANINGS = {
     "class": "The index of the class, into `result.labels`. A tie goes to the earlier unit.",
@@ -30,6 +38,12 @@ def margin_limit(
     return Contents.limits([head.reject_below], shape, loadable) if head.margin else None
 
 
+def margin_fields(m: Module, unit: HeadUnit, margin: Value) -> list[Any]:
+    """The statements that fill those fields of the unit's record."""
+    (limit,), record = unit.contents.read_all(m, unit), unit.o.payload
+    return [record.margin.eq(margin), record.reject.eq(exceeds(limit, margin))]
+
+
 class ArgMax:
     """Adds to `m` the logic that watches a flow of `scores`, whose n-th is of `classes[n]`.
 
@@ -42,9 +56,7 @@ class ArgMax:
     def __init__(self, m: Module, scores: Any, classes: Sequence[int]) -> None:
         shape = scores.payload.shape()
         m.submodules.classes = owners = Store(shape=shape_for(classes), words=classes)
-        unit = counter(len(classes), "unit")
-        with m.If(scores.valid):
-            m.d.sync += step(unit, len(classes))
+        unit = event_counter(m, scores.valid, len(classes), "unit")
         m.d.comb += owners.address.eq(unit)
         early = delayed(m, scores.payload, "early_score", owners.latency)
         score, owner = delayed(m, early, "score"), delayed(m, owners.data, "owner")

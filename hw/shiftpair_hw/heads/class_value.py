@@ -11,7 +11,7 @@ from shiftpair_golden.model.heads import ClassValueHead
 from shiftpair_hw.framing import Section
 from shiftpair_hw.heads.head import ByLayer, HeadUnit, Records
 from shiftpair_hw.heads.plain import ClassUnit, ValueUnit
-from shiftpair_hw.logic import counter, named, step
+from shiftpair_hw.logic import event_counter, named
 
 
 class ClassValueUnit(HeadUnit):
@@ -52,9 +52,7 @@ class ClassValueUnit(HeadUnit):
         m = Module()
         m.submodules.scores = classes = self._classes
         m.submodules.rest = values = self._values
-        group = counter(len(self.order), "group")
-        with m.If(self.i.valid):
-            m.d.sync += step(group, len(self.order))
+        group = event_counter(m, self.i.valid, len(self.order), "group")
         is_score = named(m, group < len(classes.order), "is_score")
         for part, chosen in ((classes, is_score), (values, ~is_score)):
             m.d.comb += [part.i.payload.eq(self.i.payload), part.i.valid.eq(self.i.valid & chosen)]

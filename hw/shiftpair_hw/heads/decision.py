@@ -8,7 +8,7 @@ from amaranth.lib import data
 
 from shiftpair_golden.model.heads import DecisionHead
 from shiftpair_hw.framing import Section, ceil_div
-from shiftpair_hw.heads.argmax import MEANINGS, margin_limit, margin_shapes
+from shiftpair_hw.heads.argmax import MEANINGS, margin_fields, margin_limit, margin_shapes
 from shiftpair_hw.heads.argmax_unrolled import first_greatest, unrolled_argmax
 from shiftpair_hw.heads.head import ByLayer, HeadUnit, Output, Records, Tap
 from shiftpair_hw.heads.tournament import search, search_latency
@@ -102,11 +102,7 @@ class DecisionUnit(HeadUnit):
         found, result = search(m, self.scores, self._head.classes), self.o.payload
         label, done, fields = found.label, found.done, [result.component.eq(found.unit)]
         if self._head.margin:
-            (limit,) = self.contents.read_all(m, self)
-            fields += [
-                result.margin.eq(found.margin),
-                result.reject.eq(exceeds(limit, found.margin)),
-            ]
+            fields += margin_fields(m, self, found.margin)
         with m.If(done):
             m.d.sync += fields
         if "votes" in self.taps:

@@ -14,7 +14,7 @@ from shiftpair_hw.blocks.contents import Contents
 from shiftpair_hw.core import Memory
 from shiftpair_hw.framing import Section
 from shiftpair_hw.heads.head import HeadUnit, Output
-from shiftpair_hw.logic import counter, step
+from shiftpair_hw.logic import event_counter
 
 
 def deal(sizes: Sequence[int], width: int) -> list[int]:
@@ -87,9 +87,7 @@ class DecoderBank(HeadUnit):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         groups = len(self.order) // self.width
-        group = counter(groups, "group")
-        with m.If(self.i.valid):
-            m.d.sync += step(group, groups)
+        group = event_counter(m, self.i.valid, groups, "group")
         for slot, decoder in enumerate(self._decoders):
             m.submodules[f"decoder{slot}"] = decoder
             busy = group < len(decoder.order) if len(decoder.order) < groups else 1

@@ -19,12 +19,11 @@ from shiftpair_hw.heads.thermometric_unrolled import staircase_tables, unrolled_
 from shiftpair_hw.heads.variance import VarianceUnit, moment_shape
 from shiftpair_hw.logic import (
     count_reached,
-    counter,
     delayed,
+    event_counter,
     exceeds,
     named,
     shape_for,
-    step,
 )
 
 _MEANINGS = {
@@ -135,9 +134,7 @@ class ThermometricDecoder(HeadUnit):
                 for each, row in zip(quantities, doubled_midpoints, strict=True)
             ],
         )
-        quantity = counter(len(quantities), "quantity")
-        with m.If(done):
-            m.d.sync += step(quantity, len(quantities))
+        quantity = event_counter(m, done, len(quantities), "quantity")
         m.d.comb += levels.address.eq(quantity)
 
         fraction_bits = self._head.fraction_bits
@@ -169,9 +166,7 @@ class ThermometricDecoder(HeadUnit):
             ],
             latency=_SCHEDULE_LATENCY,
         )
-        position = counter(len(steps), "position")
-        with m.If(self.i.valid):
-            m.d.sync += step(position, len(steps))
+        position = event_counter(m, self.i.valid, len(steps), "position")
         m.d.comb += schedule.address.eq(position)
         code = delayed(m, self.i.payload, "code", schedule.latency)
         active = delayed(m, self.i.valid, "active", schedule.latency, reset=True)

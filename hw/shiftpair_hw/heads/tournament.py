@@ -7,7 +7,15 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from shiftpair_hw.framing import ceil_div
 from shiftpair_hw.heads.argmax import ArgMax
-from shiftpair_hw.logic import counter, delayed, exceeds, extremes, lookup, members, named, step
+from shiftpair_hw.logic import (
+    delayed,
+    event_counter,
+    exceeds,
+    extremes,
+    lookup,
+    members,
+    named,
+)
 
 
 class _Entrant(NamedTuple):
@@ -31,9 +39,7 @@ class Tournament:
         width, shape = len(given), given[0].shape()
         self._m, self._least = m, Const(extremes(shape)[0], shape)
         groups, rounds = ceil_div(len(classes), width), width.bit_length() - 1
-        group = counter(groups, "group")
-        with m.If(scores.valid):
-            m.d.sync += step(group, groups)
+        group = event_counter(m, scores.valid, groups, "group")
         closing = named(m, group == groups - 1, "closing")
         entrants = []
         for slot, score in enumerate(given[: len(classes)]):

@@ -3,19 +3,20 @@
 from typing import Any
 
 from amaranth import Module, Mux, Shape
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from shiftpair_hw.logic import (
     any_of,
+    buffer_ram,
     counter,
     delayed,
     extended,
     flow,
     group,
-    lookup,
     members,
     named,
+    registered_lookup,
     shape_for,
     word_at,
 )
@@ -57,22 +58,18 @@ class ResidualAdder(wiring.Component):
         m = Module()
         maps, layers, depth = self._maps, self._maps.model.layers, queue_depth(self._maps)
         items = maps.residual_group // self._width
-        m.submodules.queue = queue = memory.Memory(
-            shape=maps.bits * maps.residual_group, depth=depth, init=[], attrs={"no_rw_check": 1}
-        )
+        queue = buffer_ram(m, "queue", maps.bits * maps.residual_group, depth=depth)
         write = queue.write_port()
         read = queue.read_port()
 
-        def flag(name: str, by_layer: list[bool]) -> Any:
-            return delayed(m, lookup(list(map(int, by_layer)), self.layer), name)
-
         adds = [layer.residual is not None for layer in layers]
-        is_signed = flag("is_signed", [maps.signed[layer.residual or 0] for layer in layers])
+        signs = [maps.signed[layer.residual or 0] for layer in layers]
+        is_signed = registered_lookup(m, signs, self.layer, "is_signed")
         written, used = counter(depth, "written"), counter(depth * items, "used")
         item_bits = items.bit_length() - 1
         with m.If(self.residuals.valid):
             m.d.sync += written.eq(written + 1)
-        adding = flag("adding", adds)
+        adding = registered_lookup(m, adds, self.layer, "adding")
         with m.If(self.ahead & adding):
             m.d.sync += used.eq(used + 1)
         level = named(m, (written - used[item_bits:])[: len(written)], "level")
@@ -87,13 +84,12 @@ class ResidualAdder(wiring.Component):
         item = delayed(m, used, "item")[:item_bits]
         chosen = word_at(read.data, item, maps.bits * self._width)
         values = delayed(m, chosen, "values", self._lead - 2)
-        shifts = sorted({layer.residual_shift for layer in layers if layer.residual is not None})
+        shifts = [None if layer.residual is None else layer.residual_shift for layer in layers]
         uses = {
-            shift: flag(
-                f"by_{shift}",
-                [a and n.residual_shift == shift for a, n in zip(adds, layers, strict=True)],
+            shift: registered_lookup(
+                m, [each == shift for each in shifts], self.layer, f"by_{shift}"
             )
-            for shift in shifts
+            for shift in sorted({each for each in shifts if each is not None})
         }
         for slot, (total, result) in enumerate(
             zip(*map(members, (self.i.payload, self.o.payload)), strict=True)

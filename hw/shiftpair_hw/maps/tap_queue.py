@@ -7,7 +7,14 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from shiftpair_hw.blocks.nonzero_list import NonZeroList, replay
-from shiftpair_hw.logic import counter, delayed, exceeds, lookup, named, shape_for
+from shiftpair_hw.logic import (
+    counter,
+    delayed,
+    exceeds,
+    named,
+    registered_lookup,
+    shape_for,
+)
 from shiftpair_hw.maps.walks import MapLayout
 
 
@@ -41,11 +48,10 @@ class TapQueue(wiring.Component):
         i, o, model = self.i, self.o, self._maps.model
         operations = [layer.operation for layer in model.layers]
 
-        def flag(name: str, by_layer: list[bool]) -> Signal:
-            return delayed(m, lookup(list(map(int, by_layer)), self.layer), name)
-
-        weighted = flag("weighted", [each == "depthwise" for each in operations])
-        greatest = flag("greatest", [each == "max pool" for each in operations])
+        weighted, greatest = (
+            registered_lookup(m, [each == operation for each in operations], self.layer, name)
+            for operation, name in (("depthwise", "weighted"), ("max pool", "greatest"))
+        )
         tap = Signal.like(i.payload, name="tap", reset_less=True)
         waiting, offered = Signal(name="waiting"), Signal(name="offered")
         closed = Signal()
@@ -66,7 +72,8 @@ class TapQueue(wiring.Component):
         kept = Signal.like(tap["values"], name="kept", reset_less=True)
         if "max pool" in operations:
             seen = Signal()
-            is_signed = flag("is_signed", [self._maps.signed[g.source] for g in model.geometries])
+            signs = [self._maps.signed[place.source] for place in model.geometries]
+            is_signed = registered_lookup(m, signs, self.layer, "is_signed")
             with m.If(taken):
                 m.d.sync += seen.eq(greatest & ~tap.last & (seen | tap.inside))
             for new, old in zip(tap["values"], kept, strict=True):

@@ -17,6 +17,7 @@ from shiftpair_hw.logic import (
     is_below,
     lookup,
     named,
+    registered_lookup,
     shape_for,
     step,
 )
@@ -99,7 +100,7 @@ class WindowWalker(wiring.Component):
             return self._follow(m, name, [of(walk) for walk in walks], shape, *turns)
 
         def constant(name: str, of: Callable[[Walk], int]) -> Value:
-            return delayed(m, lookup([of(walk) for walk in walks], self.layer), name)
+            return registered_lookup(m, [of(walk) for walk in walks], self.layer, name)
 
         def span(of: Callable[[Walk], Affine]) -> Shape:
             return shape_for(end for w in walks for end in (of(w).first, w.final(of(w))))
