@@ -11,7 +11,7 @@ from shiftpair_golden.model.heads import DecisionHead
 from shiftpair_hw.blocks.activations import activation_unit
 from shiftpair_hw.blocks.bias_adder import BiasAdder
 from shiftpair_hw.blocks.mac_array import MacArray
-from shiftpair_hw.folded.plan import Datapath, Folding, HeadFeed, Plan
+from shiftpair_hw.folded.plan import Folding, HeadFeed, NumberFormats, Plan
 from shiftpair_hw.folded.router import Router
 from shiftpair_hw.heads.decision import DecisionUnit
 from shiftpair_hw.logic import pack
@@ -21,7 +21,7 @@ from tests.support.models import random_model
 
 
 def plan_of(model, lanes, ways=1):
-    return Plan(Datapath(model), Folding(lanes, ways), HeadFeed(range(model.layers[-1].units)))
+    return Plan(NumberFormats(model), Folding(lanes, ways), HeadFeed(range(model.layers[-1].units)))
 
 
 @pytest.mark.parametrize(

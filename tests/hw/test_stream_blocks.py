@@ -15,7 +15,7 @@ from shiftpair_hw.blocks.nonzero_list import NonZeroList
 from shiftpair_hw.blocks.register_slice import OutputRegister, RegisterSlice
 from shiftpair_hw.blocks.scanner import Scanner
 from shiftpair_hw.blocks.store import Store
-from shiftpair_hw.folded.plan import Datapath, Folding, HeadFeed, Plan
+from shiftpair_hw.folded.plan import Folding, HeadFeed, NumberFormats, Plan
 from shiftpair_hw.folded.sequencer import Sequencer
 from shiftpair_hw.framing import STATUS, InputFrame, ResultFrame, Section, Status
 from shiftpair_hw.logic import pack
@@ -205,7 +205,9 @@ async def sequence(dut):
 
 def test_the_sequencer_walks_rows_and_spaces_its_flushes(tmp_path):
     plan = Plan(
-        Datapath(random_model(inputs=20, hidden=[7], sizes=[9])), Folding(5), HeadFeed(range(9))
+        NumberFormats(random_model(inputs=20, hidden=[7], sizes=[9])),
+        Folding(5),
+        HeadFeed(range(9)),
     )
     frame = [("add", 2, 1), ("flush", 5), ("add", 22, 1), ("flush", 2)]
     frame += [("add", 41, 3), ("flush", 5), ("add", 48, 3), ("flush", 4)]

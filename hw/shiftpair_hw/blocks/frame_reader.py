@@ -5,6 +5,7 @@ from typing import Any
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
 from shiftpair_hw.blocks.scanner import chunks
 from shiftpair_hw.framing import InputFrame, Status, beats, ceil_div
@@ -69,7 +70,7 @@ class FrameReader(wiring.Component):
             o.valid.eq(i.valid),
             o.payload["values"].eq(Cat(values)),
             o.payload.nonzero.eq(Mux(past_end, 0, Mux(final, nonzero & in_final_beat, nonzero))),
-            o.payload.base.eq(base[self._ways.bit_length() - 1 :]),
+            o.payload.base.eq(base[exact_log2(self._ways) :]),
             o.payload.last.eq(i.payload.last),
             o.payload.tag.eq(Mux(past_end, Status.LONG, Mux(final, Status.OK, Status.SHORT))),
             self.whole.eq(whole),

@@ -25,7 +25,7 @@ from shiftpair_hw.blocks.store import check_latency
 from shiftpair_hw.core import Core, Memory
 from shiftpair_hw.folded import costs
 from shiftpair_hw.folded.feeding import feed_directly, feed_from_maps
-from shiftpair_hw.folded.plan import DEFAULT_LANES, Datapath, Folding, HeadFeed, Plan
+from shiftpair_hw.folded.plan import DEFAULT_LANES, Folding, HeadFeed, NumberFormats, Plan
 from shiftpair_hw.folded.router import Router
 from shiftpair_hw.folded.sequencer import Sequencer
 from shiftpair_hw.folded.timing import CycleModel
@@ -37,15 +37,15 @@ from shiftpair_hw.logic import delayed, flow, group, members, numbered
 from shiftpair_hw.maps.residual_adder import ResidualAdder
 
 
-def head_unit(datapath: Datapath, *, bus_bits: int, width: int) -> HeadUnit:
-    model = datapath.model
+def head_unit(formats: NumberFormats, *, bus_bits: int, width: int) -> HeadUnit:
+    model = formats.model
     replayed = isinstance(model.layers[-1].activation, NearBest)
     head = HEADS[model.head.kind].folded(
         model.head,
         layers=len(model.layers),
-        sum_shape=datapath.sum_shape,
+        sum_shape=formats.sum_shape,
         bus_bits=bus_bits,
-        loadable=datapath.loadable,
+        loadable=formats.loadable,
         # Beside feature maps, the last layer's drain is too short to be worth a wide head.
         width=width if model.is_dense and not replayed else 1,
     )
@@ -96,11 +96,11 @@ class FoldedCore(Core):
         self.store_latency, self.loadable = store_latency, loadable
         self.sample = InputFrame(model.input, bus_bits)
         folding = Folding(lanes, inputs_per_cycle, drain, map_word).suited_to(model, self.sample)
-        datapath = Datapath(model, loadable)
-        self.head = head_unit(datapath, bus_bits=bus_bits, width=folding.drain)
+        formats = NumberFormats(model, loadable)
+        self.head = head_unit(formats, bus_bits=bus_bits, width=folding.drain)
         sections = {f"head_{name}": output.section for name, output in self.head.outputs.items()}
         self.result = ResultFrame(sections | {"status": STATUS}, bus_bits)
-        self.plan = plan = Plan(datapath, folding, feed_of(self.head))
+        self.plan = plan = Plan(formats, folding, feed_of(self.head))
         self.lanes = plan.lanes
         self.what = f"A {model.shape} network on shift-and-add lanes, with no multiplier."
         self.large_weight_bits = min(large_weight_bits, plan.row_bits)

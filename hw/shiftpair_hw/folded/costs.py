@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from amaranth.utils import exact_log2
 
 from shiftpair_golden.model.activations import ChannelComparators, Comparators, NearBest, Table
 from shiftpair_hw.blocks.activations import ActivationUnit
@@ -121,7 +122,7 @@ def _map_features(plan: Plan, maps: MapLayout) -> dict[str, float]:
         "address bits": address_bits,
         "layer table bits": address_bits * len(plan.layers),
         "word bits": maps.word * maps.bits,
-        "turned bits": maps.word * maps.bits * (plan.ways.bit_length() - 1),
+        "turned bits": maps.word * maps.bits * exact_log2(plan.ways),
         "tap bits": maps.columns * maps.bits * (1 + pools),
         "residual bits": bool(maps.residual_group)
         * (plan.drain * plan.sum_shape.width + address_bits),

@@ -13,7 +13,7 @@ from shiftpair_hw.devices.catalogue import DEVICES, LARGE_RAM_SHAPE, Device
 from shiftpair_hw.devices.estimate import Estimate, block_rams, estimate, large_rams, logic_of
 from shiftpair_hw.folded.core import FoldedCore, feed_of, head_unit
 from shiftpair_hw.folded.costs import bulk_memories, lane_features
-from shiftpair_hw.folded.plan import MAX_LANES, MAX_WIDTHS, Datapath, Folding, HeadFeed, Plan
+from shiftpair_hw.folded.plan import MAX_LANES, MAX_WIDTHS, Folding, HeadFeed, NumberFormats, Plan
 from shiftpair_hw.folded.timing import TYPICAL_DENSITY, CycleModel
 from shiftpair_hw.framing import InputFrame, ceil_div
 from shiftpair_hw.frontend.core import FrontedCore, front_memories, with_front_end
@@ -132,17 +132,17 @@ class _Planner:
 
     def __init__(self, model: IntegerModel, bus_bits: int) -> None:
         self._model, self._sample = model, InputFrame(model.input, bus_bits)
-        self._datapaths = {loadable: Datapath(model, loadable) for loadable in (False, True)}
+        self._formats = {loadable: NumberFormats(model, loadable) for loadable in (False, True)}
         self._feed = cache(self._head_feed)
         self._front = cache(partial(front_memories, model.input, bus_bits))
 
     def _head_feed(self, width: int) -> HeadFeed:
         bus_bits = self._sample.bus_bits
-        return feed_of(head_unit(self._datapaths[False], bus_bits=bus_bits, width=width))
+        return feed_of(head_unit(self._formats[False], bus_bits=bus_bits, width=width))
 
     def plan(self, folding: Folding, loadable: bool) -> Plan:
         suited = folding.suited_to(self._model, self._sample)
-        return Plan(self._datapaths[loadable], suited, self._feed(suited.drain))
+        return Plan(self._formats[loadable], suited, self._feed(suited.drain))
 
     def shortage(self, found: Estimate, device: Device, widths: dict[str, int]) -> str | None:
         """What runs out, if anything. Stated lanes may pass the estimate by 10%."""

@@ -95,8 +95,8 @@ class FoldedLayer:
         return units // self.drain * self.interval
 
 
-class Datapath:
-    """The shapes of a model's values, and its decoder. No folding changes them."""
+class NumberFormats:
+    """The shapes of a model's values, and its weights' decoder. No folding changes them."""
 
     def __init__(self, model: IntegerModel, loadable: bool = False) -> None:
         self.model, self.loadable = model, loadable
@@ -113,11 +113,11 @@ class Plan:
     left out, and so is a wide drain that no layer can use.
     """
 
-    def __init__(self, datapath: Datapath, folding: Folding, head: HeadFeed) -> None:
-        self._datapath = datapath
-        self.model = model = datapath.model
-        self.loadable, self.sum_shape = datapath.loadable, datapath.sum_shape
-        self.code_shape = datapath.code_shape
+    def __init__(self, formats: NumberFormats, folding: Folding, head: HeadFeed) -> None:
+        self._formats = formats
+        self.model = model = formats.model
+        self.loadable, self.sum_shape = formats.loadable, formats.sum_shape
+        self.code_shape = formats.code_shape
         self.ways = folding.inputs_per_cycle
         orders = [*(range(layer.units) for layer in model.layers[:-1]), head.order]
         drains = [_drain_of(model, number, folding, head) for number in range(len(orders))]
@@ -143,16 +143,16 @@ class Plan:
                 )
             )
         self.rows = sum(layer.rows * len(layer.passes) for layer in self.layers)
-        self.code_bits = datapath.decoder.code_bits
+        self.code_bits = formats.decoder.code_bits
         self.row_bits = self.lanes * self.code_bits
 
     @cached_property
     def array(self) -> ArrayShape:
         return ArrayShape(
             lanes=self.lanes,
-            x_shape=self._datapath.x_shape,
-            decoder=self._datapath.decoder,
-            total_shape=self._datapath.total_shape,
+            x_shape=self._formats.x_shape,
+            decoder=self._formats.decoder,
+            total_shape=self._formats.total_shape,
             ways=self.ways,
             columns=max(1, self.maps.columns if self.maps else 1),
             drain=self.drain,

@@ -6,6 +6,7 @@ from typing import Any
 from amaranth import Cat, Module, Mux, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
 from shiftpair_golden.model.activations import Table
 from shiftpair_hw.blocks.activations import ActivationUnit, NearBestUnit, activation_unit
@@ -123,7 +124,7 @@ class Router(wiring.Component):
         index = counter(plan.hidden_size * plan.ways, "index")
         with m.If(listed):
             m.d.sync += index.eq(Mux(self.last_code, 0, index + Mux(wide, plan.drain, 1)))
-        way_bits = plan.ways.bit_length() - 1
+        way_bits = exact_log2(plan.ways)
         first_way = named(m, index & plan.ways - 1, "first_way")
         for way, hidden in enumerate(self.hidden):
             slot = way % plan.drain

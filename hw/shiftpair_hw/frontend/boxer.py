@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from shiftpair_golden.model.input_format import Box
 from shiftpair_hw.core import Memory
-from shiftpair_hw.frontend.items import STATUS_BITS, items
+from shiftpair_hw.frontend.items import STATUS_WIDTH, items
 from shiftpair_hw.logic import buffer_ram, counter, named, shape_for, step
 
 
@@ -76,7 +76,7 @@ class Boxer(wiring.Component):
         settling = Signal(2)
         scanning = Signal()
         inked = Signal()
-        status = Signal(STATUS_BITS, reset_less=True)
+        status = Signal(STATUS_WIDTH, reset_less=True)
         advance = named(m, o.ready | ~o.valid, "advance")
         taken = named(m, i.valid & i.ready, "taken")
         stepping = named(m, scanning & advance, "stepping")

@@ -7,7 +7,7 @@ from amaranth.lib import fifo, wiring
 from amaranth.lib.wiring import In, Out
 
 from shiftpair_hw.framing import beats
-from shiftpair_hw.frontend.items import STATUS_BITS, items
+from shiftpair_hw.frontend.items import STATUS_WIDTH, items
 
 
 class Marker(wiring.Component):
@@ -28,7 +28,7 @@ class Marker(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, samples, results, o = self.i, self.samples, self.results, self.o
-        m.submodules.queue = queue = fifo.SyncFIFO(width=STATUS_BITS, depth=self._frames)
+        m.submodules.queue = queue = fifo.SyncFIFO(width=STATUS_WIDTH, depth=self._frames)
         status = Mux(results.payload.last, queue.r_data, 0).shift_left(self._bit)
         m.d.comb += [
             samples.payload.data.eq(i.payload.data),

@@ -6,6 +6,7 @@ from typing import Any
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
 from shiftpair_hw.framing import Status
 from shiftpair_hw.frontend.items import items
@@ -37,7 +38,7 @@ class Splitter(wiring.Component):
         advance = named(m, o.ready | ~o.valid, "advance")
         moving = named(m, advance & (padding | i.valid) & ~dropping, "moving")
         ends_beat = named(m, ends_group | (place == per_beat - 1), "ends_beat")
-        ends_slot = piece[: self.cycles.bit_length() - 1].all() if self.cycles > 1 else 1
+        ends_slot = piece[: exact_log2(self.cycles)].all() if self.cycles > 1 else 1
         too_long = named(m, ends_group & ~padding & ~i.payload.last, "too_long")
         given = named(m, word_at(i.payload.data[: per_beat * bits], place, bits), "given")
         m.d.comb += i.ready.eq(dropping | (advance & ends_beat & ~padding))

@@ -11,7 +11,7 @@ from shiftpair_hw.framing import Section, ceil_div
 from shiftpair_hw.heads.argmax import MEANINGS, margin_fields, margin_limit, margin_shapes
 from shiftpair_hw.heads.argmax_unrolled import first_greatest, unrolled_argmax
 from shiftpair_hw.heads.head import ByLayer, HeadUnit, Output, Records, Tap
-from shiftpair_hw.heads.tournament import search, search_latency
+from shiftpair_hw.heads.tournament import argmax_latency, folded_argmax
 from shiftpair_hw.logic import counter, delayed, exceeds, named, shape_for, step
 from shiftpair_hw.pipeline.operations import (
     Term,
@@ -46,7 +46,7 @@ class DecisionUnit(HeadUnit):
         width: int = 1,
     ) -> None:
         width = 1 if voting or head.features else width
-        self.latency = search_latency(width) + 1
+        self.latency = argmax_latency(width) + 1
         self._head, self._bus_bits = head, bus_bits
         self._components = components = len(head.classes)
         sections = self.sections(head, sum_shape, bus_bits)
@@ -99,7 +99,7 @@ class DecisionUnit(HeadUnit):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        found, result = search(m, self.scores, self._head.classes), self.o.payload
+        found, result = folded_argmax(m, self.scores, self._head.classes), self.o.payload
         label, done, fields = found.label, found.done, [result.component.eq(found.unit)]
         if self._head.margin:
             fields += margin_fields(m, self, found.margin)

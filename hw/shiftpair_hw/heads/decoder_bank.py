@@ -8,6 +8,7 @@ from itertools import accumulate, chain, zip_longest
 from typing import Any
 
 from amaranth import Module, Shape
+from amaranth.utils import exact_log2
 
 from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_hw.blocks.contents import Contents
@@ -104,7 +105,7 @@ class DecoderBank(HeadUnit):
         return m
 
     def _load(self, m: Module, slot: int, decoder: HeadUnit) -> None:
-        address, bits = self.load.payload.address, self.width.bit_length() - 1
+        address, bits = self.load.payload.address, exact_log2(self.width)
         is_own = (address[:bits] == slot) & (address >> bits < len(decoder.contents.words))
         m.d.comb += [
             decoder.load.valid.eq(self.load.valid & is_own),

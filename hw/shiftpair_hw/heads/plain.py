@@ -11,7 +11,7 @@ from shiftpair_hw.framing import Section
 from shiftpair_hw.heads.argmax import MEANINGS, margin_fields, margin_limit, margin_shapes
 from shiftpair_hw.heads.argmax_unrolled import unrolled_argmax
 from shiftpair_hw.heads.head import ByLayer, HeadUnit, Output, Records, Tap
-from shiftpair_hw.heads.tournament import search, search_latency
+from shiftpair_hw.heads.tournament import argmax_latency, folded_argmax
 from shiftpair_hw.logic import delayed, shape_for
 
 
@@ -22,7 +22,7 @@ class ClassUnit(HeadUnit):
         self, head: ClassHead, *, sum_shape: Shape, loadable: bool = False, width: int = 1
     ) -> None:
         self._units, section = range(head.size), self.sections(head, sum_shape)["o"]
-        self._has_margin, self.latency = head.margin, search_latency(width) + 1
+        self._has_margin, self.latency = head.margin, argmax_latency(width) + 1
         super().__init__(
             taps={"i": Tap(-1, "sums", sum_shape)},
             outputs={"o": Output(section, "i", [(head.size - 1) // width], self.latency)},
@@ -53,7 +53,7 @@ class ClassUnit(HeadUnit):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        found, result = search(m, self.i, self._units), self.o.payload
+        found, result = folded_argmax(m, self.i, self._units), self.o.payload
         m.d.sync += [result["class"].eq(found.label), self.o.valid.eq(found.done)]
         if self._has_margin:
             m.d.sync += margin_fields(m, self, found.margin)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.utils import exact_log2
 
 from shiftpair_hw.framing import ceil_div
 from shiftpair_hw.heads.argmax import ArgMax
@@ -38,7 +39,7 @@ class Tournament:
         given = members(scores.payload)
         width, shape = len(given), given[0].shape()
         self._m, self._least = m, Const(extremes(shape)[0], shape)
-        groups, rounds = ceil_div(len(classes), width), width.bit_length() - 1
+        groups, rounds = ceil_div(len(classes), width), exact_log2(width)
         group = event_counter(m, scores.valid, groups, "group")
         closing = named(m, group == groups - 1, "closing")
         entrants = []
@@ -118,10 +119,10 @@ def _candidates(
     return Mux(leads, late.rival, early.rival), Mux(other_class, score, rival)
 
 
-def search(m: Module, scores: Any, classes: Sequence[int]) -> ArgMax | Tournament:
+def folded_argmax(m: Module, scores: Any, classes: Sequence[int]) -> ArgMax | Tournament:
     return (Tournament if members(scores.payload)[1:] else ArgMax)(m, scores, classes)
 
 
-def search_latency(width: int) -> int:
+def argmax_latency(width: int) -> int:
     """Cycles from the last group of scores to `done`."""
-    return ArgMax.latency if width == 1 else 2 * (width.bit_length() - 1) + 4
+    return ArgMax.latency if width == 1 else 2 * exact_log2(width) + 4

@@ -15,7 +15,7 @@ from shiftpair_hw.maps.map_store import writes
 from shiftpair_hw.maps.walks import MapLayout
 
 
-def items(shape: Shape, width: int) -> stream.Signature:
+def tensor_items(shape: Shape, width: int) -> stream.Signature:
     """A tensor's `values`, `width` at a time. `last` ends it."""
     return flow(data.StructLayout({"values": data.ArrayLayout(shape, width), "last": 1}))
 
@@ -42,7 +42,7 @@ class InputFeeder(wiring.Component):
                 "whole": In(1),
                 "finished": In(1),
                 "dropping": Out(1),
-                "o": Out(items(frame.shape, self._width)),
+                "o": Out(tensor_items(frame.shape, self._width)),
             }
         )
 
@@ -94,9 +94,9 @@ class MapWriter(wiring.Component):
         self, maps: MapLayout, frame: InputFrame, *, code_shape: Shape, drain: int
     ) -> None:
         self._maps = maps
-        ports = {"inputs": In(items(frame.shape, feed_width(maps, frame)))}
+        ports = {"inputs": In(tensor_items(frame.shape, feed_width(maps, frame)))}
         if len(maps.addresses) > 1:
-            ports["codes"] = In(items(code_shape, drain))
+            ports["codes"] = In(tensor_items(code_shape, drain))
         super().__init__(ports | {"o": Out(writes(maps)), "written": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:

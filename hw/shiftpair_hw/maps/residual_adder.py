@@ -5,6 +5,7 @@ from typing import Any
 from amaranth import Module, Mux, Shape
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
 from shiftpair_hw.logic import (
     any_of,
@@ -66,14 +67,14 @@ class ResidualAdder(wiring.Component):
         signs = [maps.signed[layer.residual or 0] for layer in layers]
         is_signed = registered_lookup(m, signs, self.layer, "is_signed")
         written, used = counter(depth, "written"), counter(depth * items, "used")
-        item_bits = items.bit_length() - 1
+        item_bits = exact_log2(items)
         with m.If(self.residuals.valid):
             m.d.sync += written.eq(written + 1)
         adding = registered_lookup(m, adds, self.layer, "adding")
         with m.If(self.ahead & adding):
             m.d.sync += used.eq(used + 1)
         level = named(m, (written - used[item_bits:])[: len(written)], "level")
-        m.d.sync += self.room.eq(~level[_IN_FLIGHT.bit_length() - 1 :].all())
+        m.d.sync += self.room.eq(~level[exact_log2(_IN_FLIGHT) :].all())
         m.d.comb += [
             write.addr.eq(written),
             write.data.eq(self.residuals.payload),

@@ -5,6 +5,7 @@ from typing import Any
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
 from shiftpair_hw.blocks.scanner import chunks
 from shiftpair_hw.logic import flow, is_below, named
@@ -28,7 +29,7 @@ class RunReader(wiring.Component):
     latency = 3
 
     def __init__(self, maps: MapLayout) -> None:
-        self._maps, self._slot_bits = maps, maps.word.bit_length() - 1
+        self._maps, self._slot_bits = maps, exact_log2(maps.word)
         ports = {"i": In(runs(maps)), "by_taps": In(1), "room": In(1), "read": Out(reads(maps))}
         if maps.list_size:
             ports["chunks"] = Out(chunks(**window_chunk(maps)))
@@ -97,7 +98,7 @@ class RunReader(wiring.Component):
             nonzero = Signal(maps.word, reset_less=True)
             with m.If(ready):
                 m.d.sync += nonzero.eq(Cat(found))
-            chunk, way_bits = self.chunks.payload, maps.ways.bit_length() - 1
+            chunk, way_bits = self.chunks.payload, exact_log2(maps.ways)
             m.d.comb += [
                 self.chunks.valid.eq(giving & ~given.residual & ~self.by_taps),
                 chunk["values"].eq(Cat(self._by_way(m, "value", list(values), given.index))),
@@ -129,7 +130,7 @@ class RunReader(wiring.Component):
     def _by_way(self, m: Module, name: str, slots: list[Value], index: Value) -> list[Value]:
         """Turns each row of slots so that every value lies in the way of its own index."""
         ways = self._maps.ways
-        for bit in range(ways.bit_length() - 1):
+        for bit in range(exact_log2(ways)):
             turned = [
                 Mux(index[bit], slots[n - n % ways + (n - (1 << bit)) % ways], slot)
                 for n, slot in enumerate(slots)
@@ -139,7 +140,7 @@ class RunReader(wiring.Component):
 
     def _from_offset(self, m: Module, slots: list[Value], offset: Value, least: int) -> list[Value]:
         """Brings the group at `offset` down to slot 0. Its size, `least` or more, divides that."""
-        for bit in reversed(range(least.bit_length() - 1, self._slot_bits)):
+        for bit in reversed(range(exact_log2(least), self._slot_bits)):
             half = 1 << bit
             lower = [Mux(offset[bit], slots[n + half], slots[n]) for n in range(half)]
             slots = [named(m, v, f"half{bit}_{n}") for n, v in enumerate(lower)] + slots[half:]

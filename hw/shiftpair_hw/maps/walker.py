@@ -8,6 +8,7 @@ from typing import Any
 from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
 from shiftpair_hw.logic import (
     Loop,
@@ -35,8 +36,8 @@ def runs(maps: MapLayout) -> stream.Signature:
     return stream.Signature(
         data.StructLayout(
             {
-                "address": maps.word.bit_length() - 1 + shape_for([maps.words - 1]).width,
-                "origin": shape_for([max(1, maps.list_size) - 1]).width + _log2(maps.ways),
+                "address": exact_log2(maps.word) + shape_for([maps.words - 1]).width,
+                "origin": shape_for([max(1, maps.list_size) - 1]).width + exact_log2(maps.ways),
                 "first": shape_for([before + maps.word - 1]),
                 "last": shape_for([-1 - _greatest_overhang(maps.walks), longest + maps.word - 1]),
                 "outside": 1,
@@ -45,10 +46,6 @@ def runs(maps: MapLayout) -> stream.Signature:
             }
         )
     )
-
-
-def _log2(power: int) -> int:
-    return power.bit_length() - 1
 
 
 def _greatest_overhang(walks: Sequence[Walk]) -> int:
@@ -108,7 +105,9 @@ class WindowWalker(wiring.Component):
         def before(walk: Walk) -> Affine:
             return walk.x.scaled(-1)
 
-        offset = follow("offset", lambda w: w.address, unsigned(_log2(maps.word)), counted, located)
+        offset = follow(
+            "offset", lambda w: w.address, unsigned(exact_log2(maps.word)), counted, located
+        )
         lead = follow("lead", before, span(before), counted, located)
         first, cut, outside = offset, Const(0), Const(0)
         if any(walk.x.first < 0 for walk in walks):
@@ -212,7 +211,7 @@ class WindowWalker(wiring.Component):
         kept = Signal(range(modulus // grain), name=name, init=values[0].first % modulus // grain)
         with m.If(self.o.ready & own.valid):
             m.d.sync += kept.eq(kept + jump)
-        whole = kept.shift_left(_log2(grain))
+        whole = kept.shift_left(exact_log2(grain))
         return whole.as_signed() if shape.signed else whole
 
     def _or_residual(self, m: Module, address: Value, starting: Value, turn: _Turn) -> Value:
@@ -226,7 +225,7 @@ class WindowWalker(wiring.Component):
             m.d.sync += pointer.eq(lookup(firsts, self.layer))
         with m.Elif(self.o.ready & turn.residual):
             m.d.sync += pointer.eq(pointer + 1)
-        return Mux(turn.residual, pointer.shift_left(_log2(group)), address)
+        return Mux(turn.residual, pointer.shift_left(exact_log2(group)), address)
 
 
 def _positive_part(value: Value, most: int) -> Value:

@@ -7,15 +7,15 @@ from itertools import pairwise
 
 from shiftpair_hw.netlist import rtlil
 from shiftpair_hw.netlist.logic import (
+    Assignment,
     Branch,
     Logic,
     Node,
     Statements,
-    Store,
     Word,
+    assignments_in,
     constant,
     resized,
-    stores_in,
     value_of,
 )
 
@@ -145,7 +145,7 @@ class Circuit:
         found: Statements = []
         for each in process:
             if isinstance(each, tuple):
-                found += [Store(each[0][0] - first, self._word(each[1]))] if each[0] else []
+                found += [Assignment(each[0][0] - first, self._word(each[1]))] if each[0] else []
                 continue
             arms = [(when, self._statements(body, first)) for when, body in self._arms(each)]
             while arms and not arms[-1][1]:
@@ -192,7 +192,7 @@ class Circuit:
             if is_own and given[0] in self._processes:
                 found = self._statements(self._processes[given[0]], given[0])
             else:
-                found = [Store(0, self._word(given))]
+                found = [Assignment(0, self._word(given))]
             register.statements = _tidied(found, node.bits)
 
         self._later.append(finish)
@@ -257,11 +257,11 @@ def _tidied(statements: Statements, held: Word) -> Statements:
     """Without what is overwritten, and with a last override, such as a reset, as a first arm."""
 
     def is_whole(body: Statements) -> bool:
-        return any(isinstance(each, Store) and len(each.value) == len(held) for each in body)
+        return any(isinstance(each, Assignment) and len(each.value) == len(held) for each in body)
 
     start = max((n for n, each in enumerate(statements) if is_whole([each])), default=0)
-    *earlier, last = [*statements[start:]] or [Store(0, held)]
-    if earlier[:1] == [Store(0, held)]:
+    *earlier, last = [*statements[start:]] or [Assignment(0, held)]
+    if earlier[:1] == [Assignment(0, held)]:
         earlier = earlier[1:]
     if not (isinstance(last, Branch) and earlier and all(is_whole(arm[1]) for arm in last.arms)):
         return [*earlier, last]
@@ -282,6 +282,6 @@ def _is_fixed(node: Node) -> bool:
     start = constant(register.wire.init or 0, len(node.bits))
     return all(
         bit in (start[place], node.bits[place])
-        for each in stores_in(register.statements)
+        for each in assignments_in(register.statements)
         for place, bit in enumerate(each.value, each.start)
     )

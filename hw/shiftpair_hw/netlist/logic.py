@@ -32,7 +32,7 @@ class Node:
 
 
 @dataclass(slots=True)
-class Store:
+class Assignment:
     """The bits of a register from `start` take this `value`."""
 
     start: int
@@ -43,19 +43,19 @@ class Store:
 class Branch:
     """Only the first of the `arms` whose condition is 1 is run."""
 
-    arms: list[tuple[int, list[Store | Branch]]] = field(default_factory=list)
+    arms: list[tuple[int, list[Assignment | Branch]]] = field(default_factory=list)
 
 
-Statements = list[Store | Branch]
+Statements = list[Assignment | Branch]
 
 
-def stores_in(statements: Statements) -> Iterator[Store]:
+def assignments_in(statements: Statements) -> Iterator[Assignment]:
     for each in statements:
-        if isinstance(each, Store):
+        if isinstance(each, Assignment):
             yield each
         else:
             for _, body in each.arms:
-                yield from stores_in(body)
+                yield from assignments_in(body)
 
 
 def constant(value: int, width: int) -> Word:

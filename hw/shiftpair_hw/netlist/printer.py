@@ -19,12 +19,12 @@ from shiftpair_hw.netlist.layout import (
     unused,
     wrapped,
 )
-from shiftpair_hw.netlist.logic import Node, Statements, Store
+from shiftpair_hw.netlist.logic import Assignment, Node, Statements
 from shiftpair_hw.netlist.nets import SOURCES, Named, Nets, plain
 
 BLANK = "starts_blank"
 """Marks a memory whose zeros are to be left out: a RAM that cannot be filled is then inferred."""
-_MAX_TURNS = 2048  # of a loop: some synthesis tools unroll only a few thousand
+_MAX_ITERATIONS = 2048  # of a loop: some synthesis tools unroll only a few thousand
 
 
 class Printer:
@@ -91,7 +91,9 @@ class Printer:
         cell, name = instance.cell, plain(instance.cell.name)
         given = ", ".join(f".{key}({_parameter(value)})" for key, value in cell.parameters.items())
         yield from wrapped(
-            [f"{_marks(cell.attributes)}{plain(cell.kind)} {f'#({given}) ' * bool(given)}{name} ("]
+            [
+                f"{_attributes(cell.attributes)}{plain(cell.kind)} {f'#({given}) ' * bool(given)}{name} ("
+            ]
         )
         for count, (port, wired) in enumerate(instance.ports.items(), 1):
             if isinstance(wired, Node):
@@ -119,9 +121,9 @@ class Printer:
     def _statements(self, nodes: list[Node], bodies: list[Statements]) -> Iterator[str]:
         names = [self._texts.name_of(node, "") for node in nodes]
         for alike in zip(*bodies, strict=True):
-            arms = [each.arms for each in alike if not isinstance(each, Store)]
+            arms = [each.arms for each in alike if not isinstance(each, Assignment)]
             for node, name, each in zip(nodes, names, alike, strict=True):
-                if isinstance(each, Store):
+                if isinstance(each, Assignment):
                     target = sliced(name, each.start, each.start + len(each.value), len(node.bits))
                     yield f"{target} <= {self._texts.word(each.value, name).text};"
             for count, arm in enumerate(zip(*arms, strict=True)):
@@ -192,8 +194,11 @@ class Printer:
         if "1" not in memory.contents:
             place = self._texts.fresh(f"{name}_place")
             yield f"integer {place};"
-            for start in range(0, size, _MAX_TURNS):
-                turns, word = min(size - start, _MAX_TURNS), f"{start} + " * bool(start) + place
+            for start in range(0, size, _MAX_ITERATIONS):
+                turns, word = (
+                    min(size - start, _MAX_ITERATIONS),
+                    f"{start} + " * bool(start) + place,
+                )
                 yield f"initial for ({place} = 0; {place} < {turns}; {place} = {place} + 1)"
                 yield f"  {name}[{word}] = {width}'d0;"
             return
@@ -212,18 +217,20 @@ def _is_clocked(node: Node) -> bool:
 
 def _outline(statements: Statements) -> tuple[Any, ...]:
     return tuple(
-        None if isinstance(each, Store) else tuple((c, _outline(body)) for c, body in each.arms)
+        None
+        if isinstance(each, Assignment)
+        else tuple((c, _outline(body)) for c, body in each.arms)
         for each in statements
     )
 
 
-def _marks(attributes: Mapping[str, str]) -> str:
+def _attributes(attributes: Mapping[str, str]) -> str:
     return "".join(f"(* {key} = {value} *) " for key, value in attributes.items() if key != BLANK)
 
 
 def _memory(memory: Memory) -> str:
     own = memory.declared
-    return f"{_marks(own.attributes)}reg [{own.width - 1}:0] {plain(own.name)} [{own.size - 1}:0];"
+    return f"{_attributes(own.attributes)}reg [{own.width - 1}:0] {plain(own.name)} [{own.size - 1}:0];"
 
 
 def _parameter(text: str) -> str:
