@@ -26,7 +26,7 @@ class Core(wiring.Component):
     `sample` and `result` describe the frames, and `timing` bounds the cycles. A `loadable` core
     takes its `image()` as one frame of bytes on `load`, and then shows `loaded`. That is one of its
     `flags`, which are outputs of one bit. One that `takes_one_at_a_time` receives no sample while
-    it works on another.
+    it works on another. One with a front end has the `network` that lies behind that.
     """
 
     engine: ClassVar[str]
@@ -38,11 +38,21 @@ class Core(wiring.Component):
     loadable = False
     flags: tuple[str, ...] = ()
     takes_one_at_a_time = False
+    network: Core | None = None
 
     @property
     def delay(self) -> str:
         timing = self.timing
         return f"at most {timing.latency:,} cycles, and {timing.interval:,} for each further sample"
+
+    @property
+    def cycles_per_instant(self) -> int:
+        """The fastest pace that it sustains on a recording, or 0 if it takes whole samples."""
+        return 0
+
+    def timing_with(self, network: Timing) -> Timing:
+        """Its timing, were its engine to keep to that one."""
+        return network
 
     def structure(self) -> dict[str, Any]:
         """The keys of the manifest that depend on the engine."""

@@ -9,13 +9,16 @@ from amaranth.lib.wiring import connect
 from shiftpair_hw.blocks.frame_reader import FrameReader
 from shiftpair_hw.blocks.nonzero_list import NonZeroList
 from shiftpair_hw.blocks.scanner import Scanner
+from shiftpair_hw.folded.sequencer import Sequencer
 from shiftpair_hw.logic import numbered
 from shiftpair_hw.maps.feature_maps import FeatureMaps
 from shiftpair_hw.maps.residual_adder import ResidualAdder
 from shiftpair_hw.maps.run_reader import window_chunk
 
 
-def feed_directly(m: Module, core: Any, reader: FrameReader, sequencer: Any) -> tuple[Any, Any]:
+def feed_directly(
+    m: Module, core: Any, reader: FrameReader, sequencer: Sequencer
+) -> tuple[Any, Any]:
     """A dense model's lists. Gives the stream that carries the frames' status, and the sums."""
     plan, sample, writer = core.plan, core.sample, core.writer
     m.d.comb += sequencer.room.eq(writer.room)
@@ -29,7 +32,9 @@ def feed_directly(m: Module, core: Any, reader: FrameReader, sequencer: Any) -> 
     return scanner.o, core.bias.o
 
 
-def feed_from_maps(m: Module, core: Any, reader: FrameReader, sequencer: Any) -> tuple[Any, Any]:
+def feed_from_maps(
+    m: Module, core: Any, reader: FrameReader, sequencer: Sequencer
+) -> tuple[Any, Any]:
     """As `feed_directly`, for a model whose tensors lie in feature maps."""
     plan, router, layout = core.plan, core.router, core.plan.maps
     assert layout
@@ -73,7 +78,7 @@ def feed_from_maps(m: Module, core: Any, reader: FrameReader, sequencer: Any) ->
     return reader.o, adder.o
 
 
-def _lists(m: Module, name: str, sequencer: Any, size: int, shape: Any) -> list[NonZeroList]:
+def _lists(m: Module, name: str, sequencer: Sequencer, size: int, shape: Any) -> list[NonZeroList]:
     """A list for each way of the sequencer's port `name`."""
     ports = getattr(sequencer, name)
     lists = [NonZeroList(size=size, shape=shape) for _ in ports]

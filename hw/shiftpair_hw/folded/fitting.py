@@ -16,7 +16,7 @@ from shiftpair_hw.folded.costs import bulk_memories, lane_features
 from shiftpair_hw.folded.plan import MAX_LANES, MAX_WIDTHS, Folding, HeadFeed, NumberFormats, Plan
 from shiftpair_hw.folded.timing import TYPICAL_DENSITY, CycleModel
 from shiftpair_hw.framing import InputFrame, ceil_div
-from shiftpair_hw.frontend.core import FrontedCore, front_memories, with_front_end
+from shiftpair_hw.frontend.core import front_memories, with_front_end
 
 _STATED_UTILISATION = 1.1
 _DENSE_UTILISATION = 0.8  # its few weights often become logic, whose size is hard to foresee
@@ -279,14 +279,13 @@ class _Planner:
             network.router.activations, network.head, network.result
         )
         core = with_front_end(network, self._model.input, large_window=candidate.large_window)
-        fronted = isinstance(core, FrontedCore)
         return Fit(
             **asdict(estimate(core, device)),
             **keywords,
             large_window=candidate.large_window,
             cycles=core.timing.interval,
-            typical_cycles=(core.timing_with(typical) if fronted else typical).interval,
-            cycles_per_instant=core.cycles_per_instant if fronted else 0,
+            typical_cycles=core.timing_with(typical).interval,
+            cycles_per_instant=core.cycles_per_instant,
         )
 
     def _placements(self, plan: Plan, device: Device) -> Iterator[_Candidate]:

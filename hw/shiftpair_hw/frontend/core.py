@@ -65,6 +65,7 @@ class FrontedCore(Core):
     """
 
     engine = "fronted"
+    network: Core
 
     def __init__(self, network: Core, form: InputFormat, *, large_window: bool = False) -> None:
         self.network, self._form, self._large = network, form, large_window
@@ -114,7 +115,6 @@ class FrontedCore(Core):
         return int(steps + sliding + form.size * (blocks["packer"].cycles - 1))
 
     def timing_with(self, network: Timing) -> Timing:
-        """Its own, with a network that keeps to that timing."""
         stages = sum(getattr(block, "latency", 0) for block in self._blocks.values())
         latency = network.latency + self._cycles + stages + 2 * RegisterSlice.latency
         if self._is_wide:

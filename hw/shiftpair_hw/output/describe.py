@@ -15,7 +15,6 @@ from shiftpair_hw.bus.core import BusCore
 from shiftpair_hw.bus.registers import IDENTITY, REGISTERS, STATUS_BITS, WORD_BITS
 from shiftpair_hw.core import Core
 from shiftpair_hw.framing import InputFrame, ResultFrame, ceil_div
-from shiftpair_hw.frontend.core import FrontedCore
 from shiftpair_hw.options import CoreOptions
 from shiftpair_hw.output.manifest import (
     HEAD_KEYS,
@@ -65,7 +64,7 @@ def describe(
         power_up_cycles=top.power_up_cycles,
         lanes=core.lanes,
         loader=loader,
-        front_end=_front_end(core, model.input) if isinstance(core, FrontedCore) else None,
+        front_end=_front_end(core, model.input),
         **core.structure(),
     )
 
@@ -101,7 +100,9 @@ def _slots(frame: InputFrame) -> dict[str, Any]:
     return found | {"frame_bytes": frame.beats * frame.bus_bits // 8}
 
 
-def _front_end(core: FrontedCore, form: InputFormat) -> FrontEnd:
+def _front_end(core: Core, form: InputFormat) -> FrontEnd | None:
+    if core.network is None:
+        return None
     raised = {"saturated": form.raw, "overrun": form.window}
     return FrontEnd(
         inputs=Slots(**_slots(core.network.sample)),
