@@ -18,10 +18,12 @@ from shiftpair_hw.folded.timing import TYPICAL_DENSITY, CycleModel
 from shiftpair_hw.framing import InputFrame, ceil_div
 from shiftpair_hw.frontend.core import front_memories, with_front_end
 
-_STATED_UTILISATION = 1.1
-_DENSE_UTILISATION = 0.8  # its few weights often become logic, whose size is hard to foresee
-_SPEED_TOLERANCE, _ROUGH_TOLERANCE = 1.03, 1.12
-_SMALL_ONES, _WIDTH_LUTS = 4, 30  # that are built; of a value in the drain or in a word
+_STATED_UTILISATION = 1.1  # stated lanes are refused only past the estimate's own error
+_DENSE_UTILISATION = 0.8  # a dense core's few weights often become logic, of a size hard to foresee
+_SPEED_TOLERANCE = 1.03  # cores this near the fastest count as equally fast
+_ROUGH_TOLERANCE = 1.12  # allowed for the error of the cycle model's rough interval
+_SMALLEST_TRIED = 4  # cores that keep pace and are built, in the order of their rough size
+_WIDTH_LUTS = 30  # about what each value of the drain, or of a map's word, costs
 _USUAL_FLUSH_TO_SUM = 13  # enough to rank the cores before any is built
 
 
@@ -90,6 +92,17 @@ def best_that_fits(
                 f"{'more --lanes' if widths else 'a larger device'}; training with a longer --hop"
             )
         return found
+    raise InputError(_why_no_fit(planner, model, device, widths, loadable))
+
+
+def _why_no_fit(
+    planner: _Planner,
+    model: IntegerModel,
+    device: Device,
+    widths: dict[str, int],
+    loadable: bool | None,
+) -> str:
+    """What runs out, and each remedy that would help."""
     nearest = planner.nearest(device, widths, loadable)
     remedies = []
     if widths and planner.holds(device, {}, loadable):
@@ -110,7 +123,7 @@ def best_that_fits(
         remedies.append("training with --weight-bits 4 or fewer units")
     if other := next((d for d in DEVICES.values() if planner.holds(d, widths, loadable)), None):
         remedies.append(f"a device that holds it, such as the {other.name}")
-    raise InputError(
+    return (
         f"the core does not fit: on {nearest.lanes} lanes it needs "
         f"{planner.shortage(nearest, device, widths)}. {held}. "
         f"What would help: {'; '.join(remedies)}"
@@ -206,7 +219,7 @@ class _Planner:
                 for fit in map(partial(self._built, device=device), placed)
                 if fit.cycles_per_instant <= cycles and not self.shortage(fit, device, widths)
             )
-            if found := min(islice(fits, _SMALL_ONES), key=lambda fit: fit.luts, default=None):
+            if found := min(islice(fits, _SMALLEST_TRIED), key=lambda fit: fit.luts, default=None):
                 return found
         return None
 
