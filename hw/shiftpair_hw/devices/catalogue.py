@@ -6,6 +6,8 @@ from typing import Any
 from shiftpair_golden.errors import choose
 
 LARGE_RAM_SHAPE = 16_384, 16
+PINS = "pins"
+"""The file of pin constraints, in the tools' working folder."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,10 +19,12 @@ class Family:
     of flip-flops that take a logic cell alone. A core with feature maps is planned for
     `max_utilisation` of the cells, which leaves room for the estimate's error, and for routing.
 
-    `cells` says what Yosys's cells count as, by the start of their names. nextpnr's
-    `layout_option` writes what the tool `packer` turns into a file with the suffix `bitstream`.
-    `pin_line` puts a port on a site, in a file of the `pins_format`. A `flash_clock` is the cell
-    that drives the configuration flash's clock, where no pin does.
+    `cells` says what Yosys's cells count as, by the start of their names, and `logic_cell` is
+    nextpnr's name for a logic cell. nextpnr's `layout_option` writes what the tool `packer` turns
+    into a file with the suffix `bitstream`. The packer's `output_options` come before that file.
+    `pin_line` puts a port on a site, in a file of the `pins_format`, which `pins_arguments` give to
+    nextpnr. A `flash_clock` is the cell that drives the configuration flash's clock, where no pin
+    does.
 
     Block RAM works only `power_up_cycles` after configuration, at the family's fastest clock.
     """
@@ -36,9 +40,12 @@ class Family:
     widens_dense_cores: bool = True
     power_up_cycles: int = 0
     router: str = ""
+    logic_cell: str = ""
     packer: str = ""
+    output_options: tuple[str, ...] = ()
     pins_format: str
     pin_line: str
+    pins_arguments: tuple[str, ...] = ()
     flash_clock: str = ""
     boots_from_raw_flash: bool = True
     layout_option: str = ""
@@ -71,8 +78,10 @@ class Device:
 ICE40 = Family(
     name="ice40",
     router="nextpnr-ice40",
+    logic_cell="ICESTORM_LC",
     packer="icepack",
     pins_format="pcf",
+    pins_arguments=("--pcf", PINS),
     pin_line="set_io -pullup yes {port} {site}",
     layout_option="--asc",
     bitstream="bin",
@@ -96,8 +105,10 @@ ICE40 = Family(
 ECP5 = Family(
     name="ecp5",
     router="nextpnr-ecp5",
+    logic_cell="TRELLIS_COMB",
     packer="ecppack",
     pins_format="lpf",
+    pins_arguments=("--lpf", PINS),
     pin_line='LOCATE COMP "{port}" SITE "{site}";\n'
     'IOBUF PORT "{port}" IO_TYPE=LVCMOS33 PULLMODE=UP;',
     flash_clock="USRMCLK",
@@ -118,8 +129,11 @@ ECP5 = Family(
 GOWIN = Family(
     name="gowin",
     router="nextpnr-himbaechel-gowin",
+    logic_cell="LUT4",
     packer="gowin_pack",
+    output_options=("-o",),
     pins_format="cst",
+    pins_arguments=("--vopt", f"cst={PINS}"),
     pin_line='IO_LOC "{port}" {site};\nIO_PORT "{port}" PULL_MODE=UP;',
     layout_option="--write",
     bitstream="fs",

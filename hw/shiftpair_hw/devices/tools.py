@@ -13,14 +13,13 @@ from shiftpair_golden.errors import InputError, ToolError
 from shiftpair_golden.extras import needing_extra
 from shiftpair_golden.machine import tool_failure, writing_to
 from shiftpair_golden.progress import Progress, silent, single_step
-from shiftpair_hw.devices.catalogue import Device
+from shiftpair_hw.devices.catalogue import PINS, Device
 
 NETLIST = "netlist.json"
 ROUTING = "Placing and routing"
 _SYNTHESISING = "Synthesising (a first run compiles Yosys for some 90 s)"
 _RESOURCES = ("luts", "flip_flops", "block_rams", "large_rams", "multipliers")
 _TIMING_FIRST = ("--placer-heap-timingweight", "40")
-_CELLS = ("ICESTORM_LC", "TRELLIS_COMB", "LUT4")
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,7 @@ def route(
     found = json.loads((folder / report).read_text())
     return Routed(
         fmax_mhz=min(clock["achieved"] for clock in found["fmax"].values()),
-        cells=sum(used["used"] for cell, used in found["utilization"].items() if cell in _CELLS),
+        cells=found["utilization"][device.family.logic_cell]["used"],
     )
 
 
@@ -127,18 +126,15 @@ def pin_constraints(device: Device, pins: Mapping[str, str]) -> str:
 
 
 def on_pins(device: Device, folder: Path, constraints: str) -> list[str]:
-    """The router's arguments for these."""
-    (folder / "pins").write_text(constraints)
-    form = device.family.pins_format
-    return ["--vopt", "cst=pins"] if form == "cst" else [f"--{form}", "pins"]
+    """Writes the `constraints` into `folder`, and gives the router's arguments for them."""
+    (folder / PINS).write_text(constraints)
+    return list(device.family.pins_arguments)
 
 
 def bitstream(device: Device, folder: Path, clock_mhz: float, pins: str) -> tuple[Routed, bytes]:
     """Route the `NETLIST` in `folder` on given pins, and pack it."""
     arguments = [*on_pins(device, folder, pins), device.family.layout_option, "layout"]
     routed = route(device, folder, clock_mhz, 1, arguments)
-    options = device.packer_options
-    run_tool(
-        device.family.packer, [*options, "layout", *["-o"] * bool(options), "bitstream"], folder
-    )
+    packing = [*device.packer_options, "layout", *device.family.output_options, "bitstream"]
+    run_tool(device.family.packer, packing, folder)
     return routed, (folder / "bitstream").read_bytes()

@@ -27,6 +27,7 @@ from shiftpair_hw.templates import templates_of
 from shiftpair_hw.unrolled.core import UnrolledCore
 
 _USUAL_RATE_HZ, _CRYSTAL_MHZ = 1_000, 12
+_DEFAULT_DEVICE = "up5k"  # for the clock and the flash offset, when the options name none
 
 
 def fitted(model: IntegerModel, options: CoreOptions) -> Fit | None:
@@ -56,7 +57,7 @@ def _pace(model: IntegerModel, options: CoreOptions) -> Pace | None:
 
 def constraint_mhz(options: CoreOptions) -> float:
     """With no device, the clock that the slowest one is likely to reach."""
-    return options.clock or device_named(options.device or "up5k").typical_mhz
+    return options.clock or device_named(options.device or _DEFAULT_DEVICE).typical_mhz
 
 
 def core_for(model: IntegerModel, options: CoreOptions, fit: Fit | None) -> Core:
@@ -137,7 +138,7 @@ def files_of(model: IntegerModel, core: Core, options: CoreOptions) -> dict[str,
 
 
 def _flash_reader(options: CoreOptions, size: int) -> str:
-    usual = device_named(options.device or "up5k").flash_offset
+    usual = device_named(options.device or _DEFAULT_DEVICE).flash_offset
     offset = usual if options.flash_offset is None else options.flash_offset
     require(
         offset + size <= MAX_FLASH_BYTES,
