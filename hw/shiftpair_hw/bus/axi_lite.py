@@ -1,3 +1,5 @@
+"""The registers on AXI4-Lite."""
+
 from typing import Any, ClassVar
 
 from amaranth import Module

@@ -23,9 +23,13 @@ ACCESS = wiring.Signature(
 
 
 class BusPort(wiring.Component):
-    """`pins` are the bus's own ports, each with its meaning."""
+    """`pins` are the bus's own ports, each with its meaning.
+
+    `usage` is what the data sheet must tell a host, where no standard does.
+    """
 
     pins: ClassVar[dict[str, tuple[Any, str]]]
+    usage: ClassVar[str] = ""
 
     def __init__(self) -> None:
         super().__init__({name: pin[0] for name, pin in self.pins.items()} | {"host": Out(ACCESS)})

@@ -1,3 +1,5 @@
+"""The registers on SPI."""
+
 from typing import Any, ClassVar
 
 from amaranth import Cat, Module, Signal
@@ -19,6 +21,11 @@ class SpiPort(BusPort):
 
     protocol = "SPI mode 0. Each level of spi_sck and spi_cs_n lasts 4 cycles of clk or more"
     delay = "spi_miso changes within 5 cycles of a rise of spi_sck"
+    usage = (
+        "A transfer is a command byte, and then words with their highest bit first. "
+        "The command is a register's offset, plus 0x80 to write.\n"
+        "A write takes any number of words, and a read gives one."
+    )
     pins: ClassVar = {
         "spi_sck": (In(1), "The host's clock, at up to an eighth of clk"),
         "spi_cs_n": (In(1, init=1), "Low during a transfer"),

@@ -1,3 +1,5 @@
+"""The registers on Wishbone."""
+
 from typing import Any, ClassVar
 
 from amaranth import Module, Signal

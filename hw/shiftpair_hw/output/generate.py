@@ -126,7 +126,7 @@ def files_of(model: IntegerModel, core: Core, options: CoreOptions) -> dict[str,
         manifest.files[0]: verilog,
         MANIFEST: manifest.model_dump_json(indent=1) + "\n",
         "datasheet.md": templates.get_template("datasheet.md.j2").render(
-            core=manifest, meanings=PORT_MEANINGS, protocol=top.protocol
+            core=manifest, meanings=PORT_MEANINGS, protocol=top.protocol, usage=port and port.usage
         ),
     }
     if image and not port:

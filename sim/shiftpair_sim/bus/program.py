@@ -14,7 +14,17 @@ from shiftpair_sim.stimulus.scenarios import REAL, scenario, scenarios_for
 
 _ANY = 0xFFFF_FFFF
 _RANDOM_ACCESSES = 200
-_FRAMES = {"verilator": (5_000_000, 200), "icarus": (8_000, 8)}  # the cycles, and the most
+_ACCESS_CYCLES = {"axi-lite": 4, "wishbone": 4, "spi": 340}
+
+
+class _Budget(NamedTuple):
+    """The most that a simulator spends on a program's samples."""
+
+    cycles: int
+    frames: int
+
+
+_BUDGETS = {"verilator": _Budget(5_000_000, 200), "icarus": _Budget(8_000, 8)}
 
 
 class Verb(IntEnum):
@@ -43,6 +53,8 @@ Program = Iterator[Access]
 
 
 class Host:
+    """Writes the programs for one core, each of which plays up to `frames` samples."""
+
     def __init__(self, dut: Dut, rng: np.random.Generator, frames: int) -> None:
         bus = dut.manifest.bus
         assert bus
@@ -132,12 +144,13 @@ def patience(dut: Dut) -> int:
 
 
 def access_cycles(dut: Dut) -> int:
+    """About how long one access takes."""
     assert dut.manifest.bus
-    return 340 if dut.manifest.bus.name == "spi" else 4
+    return _ACCESS_CYCLES[dut.manifest.bus.name]
 
 
 def programs_for(dut: Dut, simulator: str, seed: int) -> dict[str, list[Access]]:
-    (cycles, most), core = _FRAMES[simulator], dut.manifest
+    (cycles, most), core = _BUDGETS[simulator], dut.manifest
     words = (core.sample.frame_bytes + core.result.frame_bytes) // 4
     frames = min(most, max(2, cycles // (patience(dut) + 2 * words * access_cycles(dut))))
     return {name: program(name, dut, seed, frames) for name in PROGRAMS}

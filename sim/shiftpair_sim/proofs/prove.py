@@ -114,7 +114,8 @@ def not_proved(manifest: Manifest) -> list[str]:
     """What only `verify` checks."""
     front = ["that a front end cannot deadlock, and its highest rate"] * bool(manifest.front_end)
     if bus := manifest.bus:
-        front.append("the registers" if is_proved(bus.name) else "the SPI port and the registers")
+        port = "" if is_proved(bus.name) else f"the {bus.name.upper()} port and "
+        front.append(f"{port}the registers")
     if manifest.unrolled:
         return ["the head, which turns the last sums or codes into the result", *front]
     return [
