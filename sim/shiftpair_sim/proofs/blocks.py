@@ -1,19 +1,16 @@
 """The contract of each block, on its ports. Any engine that is built from them can use these."""
 
-from typing import Any
-
-from shiftpair_sim.proofs.claim import Assumption, Block, Claim, render
+from shiftpair_sim.proofs.claim import (
+    MEMORIES,
+    NO_WRAP,
+    RIGHT_WEIGHTS,
+    Block,
+    Claim,
+    contract,
+)
 from shiftpair_sim.proofs.design import Module
 from shiftpair_sim.proofs.head_claims import head_claims
 from shiftpair_sim.proofs.spec import Spec
-
-MEMORIES = "t:$mem_v2 c:dut.* %i"
-_NO_WRAP = [Assumption("No total or sum wraps.", "no_overflow")]
-
-
-def contract(module: Module, template: str, facts: dict[str, Any], **fields: Any) -> Claim:
-    text, contract = (render(template, dut=dut, **facts) for dut in (module, None))
-    return Claim(module=module, text=text, contract=contract, **fields)
 
 
 def copies(parent: Module, name: str, count: int) -> list[Module]:
@@ -67,7 +64,7 @@ def weight_store(spec: Spec, module: Module, latency: int) -> Claim:
         says="Each address gives its row of weights, in the very cycle that the lanes take it.",
         depth=latency,
         cut_cells=MEMORIES,
-        also_assumes=[Assumption("The stored weights are the model's.", "stored_weights")],
+        also_assumes=[RIGHT_WEIGHTS],
     )
 
 
@@ -91,7 +88,7 @@ def mac_array(spec: Spec, module: Module) -> tuple[Claim, Claim]:
         says="A lane adds exactly weight x input, in every way, for all terms and inputs.",
         depth=1,
         steering=[f"{x} = {x} / 2; minus_{x} = -{x}" for x in inputs],
-        also_assumes=_NO_WRAP,
+        also_assumes=[NO_WRAP],
     )
     lanes = {f"lane_{n}": Block(lane, f"dut.lane_{n}.") for n in range(spec.lanes)}
     return lane, contract(
@@ -102,7 +99,7 @@ def mac_array(spec: Spec, module: Module) -> tuple[Claim, Claim]:
         says="Every lane totals the inputs times its own codes' weights, and drains in its turn.",
         depth=latency,
         blocks=lanes | {"lane": Block(lane, "watched_", grants="computes", served=True)},
-        also_assumes=_NO_WRAP,
+        also_assumes=[NO_WRAP],
     )
 
 
@@ -120,7 +117,7 @@ def bias_adder(spec: Spec, module: Module) -> Claim:
         depth=bias_latency(spec),
         cut_cells=MEMORIES if spec.loadable else "",
         cover_cycles=1000 + 4 * len(spec.bias_words.words),
-        also_assumes=_NO_WRAP,
+        also_assumes=[NO_WRAP],
     )
 
 

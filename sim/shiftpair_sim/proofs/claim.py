@@ -27,6 +27,8 @@ from shiftpair_sim.proofs.words import bits_for, shape_for
 
 MAX_COVERED_CYCLES = 10_000
 """Of a sample in feature maps that a cover follows to its end."""
+MEMORIES = "t:$mem_v2 c:dut.* %i"
+"""As `cut_cells`, every RAM of the module under proof."""
 TRUSTED = {
     "memory": "Each RAM gives back the word that was last written at an address.",
     "master": "The bus's master keeps an offer steady until it is taken.",
@@ -40,6 +42,10 @@ class Assumption(NamedTuple):
     says: str
     discharged_by: str | None = None
     trusted: bool = False
+
+
+NO_WRAP = Assumption("No total or sum wraps.", "no_overflow")
+RIGHT_WEIGHTS = Assumption("The stored weights are the model's.", "stored_weights")
 
 
 class Block(NamedTuple):
@@ -161,6 +167,16 @@ class Outcome:
 
 def render(template: str, **facts: Any) -> str:
     return _templates().get_template(f"{template}.sv.j2").render(facts)
+
+
+def contract(module: Module, template: str, facts: Mapping[str, Any], **fields: Any) -> Claim:
+    """A block's claim. The template gives its lemmas only when it has a `dut`."""
+    text, promised = (render(template, dut=dut, **facts) for dut in (module, None))
+    return Claim(module=module, text=text, contract=promised, **fields)
+
+
+def undecided(seconds: float) -> str:
+    return f"The solver did not decide it in {seconds:g} s. Give it more with --seconds."
 
 
 def _declared(held: Shape | Iterable[int]) -> str:

@@ -87,6 +87,12 @@ def read_design(sources: Sequence[str], top: str, folder: Path) -> Module:
     return _module(json.loads((folder / "design.json").read_text())["modules"], top, "")
 
 
+def nets_of(module: Mapping[str, Any]) -> dict[str, Net]:
+    """Of a module in Yosys's JSON."""
+    nets = module["netnames"].items()
+    return {name: Net(net["bits"], bool(net.get("signed"))) for name, net in nets}
+
+
 def _module(modules: Mapping[str, Any], kind: str, path: str) -> Module:
     found, memories, children, faults = modules[kind], {}, {}, []
     own = {name: port["bits"] for name, port in found["ports"].items()}
@@ -110,7 +116,4 @@ def _module(modules: Mapping[str, Any], kind: str, path: str) -> Module:
         name: Port(port["direction"] == "input", len(port["bits"]))
         for name, port in found["ports"].items()
     }
-    nets = {
-        name: Net(net["bits"], bool(net.get("signed"))) for name, net in found["netnames"].items()
-    }
-    return Module(kind.partition("$")[0], path, ports, nets, memories, children, faults)
+    return Module(kind.partition("$")[0], path, ports, nets_of(found), memories, children, faults)

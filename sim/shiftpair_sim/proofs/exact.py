@@ -8,7 +8,7 @@ from amaranth import Shape
 
 from shiftpair_sim.dut import Dut
 from shiftpair_sim.proofs.blocks import copies
-from shiftpair_sim.proofs.claim import TRUSTED, Assumption, Outcome
+from shiftpair_sim.proofs.claim import RIGHT_WEIGHTS, TRUSTED, Assumption, Outcome
 from shiftpair_sim.proofs.design import Module
 from shiftpair_sim.proofs.front_end import loaded_limits
 from shiftpair_sim.proofs.spec import Spec
@@ -84,7 +84,7 @@ def no_overflow(spec: Spec) -> Outcome:
         cover=f"the fullest: {text}",
         failure=f"It can overflow: {text}." if fullest.filled() > 1 else None,
         assumptions=[
-            Assumption("The stored weights are the model's.", "stored_weights"),
+            RIGHT_WEIGHTS,
             Assumption("A pass adds each input at most once.", "wiring"),
         ],
     )

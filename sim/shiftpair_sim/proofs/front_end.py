@@ -12,7 +12,7 @@ from shiftpair_golden.model.input_format import InputFormat
 from shiftpair_golden.model.steps import steps_of
 from shiftpair_hw.output.manifest import STATUS_FLAGS, Manifest
 from shiftpair_sim.proofs import blocks
-from shiftpair_sim.proofs.claim import Block, Claim, render
+from shiftpair_sim.proofs.claim import MEMORIES, Block, Claim, contract, render
 from shiftpair_sim.proofs.design import Module
 from shiftpair_sim.proofs.words import Words
 
@@ -78,9 +78,7 @@ def _contracts(form: InputFormat, core: Manifest, front: Module) -> Iterator[tup
     ) -> Claim:
         more = {"depth": 1, "cover_cycles": 1000 + 8 * core.worst_latency_cycles} | more
         template = f"front/{template or name}"
-        return blocks.contract(
-            module, template, common | facts, name=name, says=_SAYS[name], **more
-        )
+        return contract(module, template, common | facts, name=name, says=_SAYS[name], **more)
 
     facts: dict[str, Any]
     more: dict[str, Any]
@@ -88,7 +86,7 @@ def _contracts(form: InputFormat, core: Manifest, front: Module) -> Iterator[tup
         assert form.window
         bits, each = front["inlet"].ports["i_payload"].bits - 1, core.beats_in // form.repeats
         sizes = {"bits": bits, "length": core.beats_in, "hop": form.window.hop * each}
-        more = {"depth": 3, "cut_cells": blocks.MEMORIES, "steering": [f"i_payload[{bits}] = 0"]}
+        more = {"depth": 3, "cut_cells": MEMORIES, "steering": [f"i_payload[{bits}] = 0"]}
         yield "inlet", claim("slider", front["inlet"], sizes, **more)
     else:
         yield "inlet", replace(blocks.inlet(front["inlet"]), name="front_inlet")
@@ -101,7 +99,7 @@ def _contracts(form: InputFormat, core: Manifest, front: Module) -> Iterator[tup
 
     if form.box:
         whole = f"i_payload[1] = proof.pixel == {form.sent.size - 1}"
-        more = {"cut_cells": blocks.MEMORIES, "steering": [whole]}
+        more = {"cut_cells": MEMORIES, "steering": [whole]}
         yield "boxer", claim("boxer", front["boxer"], {"box": form.box}, **more)
     else:
         scaler, steps = front["scaler"], steps_of(form)

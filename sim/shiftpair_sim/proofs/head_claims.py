@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
-from shiftpair_sim.proofs.claim import Block, Claim, render
+from shiftpair_sim.proofs.claim import Block, Claim, contract
 from shiftpair_sim.proofs.design import Module
 from shiftpair_sim.proofs.heads import Head, Output
 from shiftpair_sim.proofs.spec import Field
@@ -26,12 +26,12 @@ def head_claims(
         blocks[instance] = Block(claims[-1], f"dut.{instance}.", served=True)
 
     given = facts | {"unit": unit, "records": records, "fields_of": _fields_of}
-    whole = Claim(
+    whole = contract(
+        module,
+        "head",
+        given,
         name=name,
         says=unit.says,
-        module=module,
-        text=render("head", dut=module, **given),
-        contract=render("head", dut=None, **given),
         depth=unit.outputs["o"].latency,
         blocks=blocks,
         cover_cycles=1000 + 8 * unit.interval * max(unit.groups.values()),

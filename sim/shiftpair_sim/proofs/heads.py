@@ -17,7 +17,7 @@ from shiftpair_golden.model.heads import (
     ThermometricHead,
     ValueHead,
 )
-from shiftpair_sim.proofs.words import Words, shape_for
+from shiftpair_sim.proofs.words import Words, ceil_div, shape_for
 
 _ARG_MAX_LATENCY = 6
 
@@ -139,7 +139,7 @@ def _arg_max(
 ) -> Head:
     """Only a head with one tap goes wide. Each doubling of its width adds two cycles."""
     width = around.width if len(taps) == 1 else 1
-    groups = {name: -(-count // width) for name, count in units.items()}
+    groups = {name: ceil_div(count, width) for name, count in units.items()}
     last = [name for name, tap in taps.items() if tap.values == "sums"][-1]
     fields = {"class": shape_for([len(head.labels) - 1]), **more}
     fields |= {"margin": Shape(around.sum.width), "reject": Shape(1)} if head.margin else {}

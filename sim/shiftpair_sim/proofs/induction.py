@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from shiftpair_golden.errors import ToolError
-from shiftpair_sim.proofs.claim import Claim, Outcome
+from shiftpair_sim.proofs.claim import Claim, Outcome, undecided
 from shiftpair_sim.proofs.design import READ, run_yosys
 from shiftpair_sim.simulators.icarus import run_plain
 from shiftpair_sim.simulators.tools import BuildError
@@ -25,7 +25,7 @@ def decide(claim: Claim, sources: Sequence[str], folder: Path, seconds: float) -
     try:
         failure = _counterexample(claim, sources, folder, seconds)
     except subprocess.TimeoutExpired:
-        failure = f"The solver did not decide it in {seconds:g} s. Give it more with --seconds."
+        failure = undecided(seconds)
     trace = folder / f"{claim.name}.vcd"
     if failure is None and (cover := _cover(claim, sources, folder)) is None:
         failure = (

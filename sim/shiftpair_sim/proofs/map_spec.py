@@ -11,7 +11,7 @@ from amaranth import Shape
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.output.manifest import Manifest
 from shiftpair_sim.proofs.claim import Outcome
-from shiftpair_sim.proofs.words import values_of
+from shiftpair_sim.proofs.words import ceil_div, values_of
 
 
 class MapSpec:
@@ -34,7 +34,7 @@ class MapSpec:
         if len(self.addresses) != self.layers or not self.word:
             raise ValueError("The manifest does not place every feature map")
         self.sizes = [shape.size for shape in model.tensors]
-        self.lengths = [-(-size // self.word) for size in self.sizes[:-1]]
+        self.lengths = [ceil_div(size, self.word) for size in self.sizes[:-1]]
         self.signed = [codes[0] < 0 for codes in model.tensor_ranges]
         self.by_taps = [layer.operation != "full" for layer in layers]
         full = [layer.inputs for layer in layers if layer.operation == "full"]

@@ -8,12 +8,21 @@ from amaranth import Shape
 
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.output.manifest import Manifest
-from shiftpair_sim.proofs.claim import MAX_COVERED_CYCLES, Assumption, Block, Claim, Outcome, render
+from shiftpair_sim.proofs.claim import (
+    MAX_COVERED_CYCLES,
+    MEMORIES,
+    NO_WRAP,
+    Assumption,
+    Block,
+    Claim,
+    Outcome,
+    contract,
+)
 from shiftpair_sim.proofs.design import Module
 from shiftpair_sim.proofs.exploration import explore
 from shiftpair_sim.proofs.map_spec import MapSpec, placement
 from shiftpair_sim.proofs.windows import Run, wrong_window
-from shiftpair_sim.proofs.words import Chunk
+from shiftpair_sim.proofs.words import Chunk, ceil_div
 
 _SAYS = {
     "window_runs": "At each position in turn, the runs are the model's residual and window.",
@@ -26,7 +35,6 @@ _SAYS = {
     "feature_maps": "A layer reads only whole tensors, and overwrites nothing still to be read.",
     "residual_adder": "Each sum gets its own residual, signed and shifted, and none is lost.",
 }
-_MEMORIES = "t:$mem_v2 c:dut.* %i"
 _RAMS = ("words", "spilled_words")
 _CHUNK = ("values", "nonzero", "base", "carry", "last", "tag")
 
@@ -73,15 +81,8 @@ def _claim(
     **fields: Any,
 ) -> Claim:
     known = {"spec": spec, "ports": module.ports, **facts}
-    text, contract = (render(template or name, dut=dut, **known) for dut in (module, None))
-    return Claim(
-        name=name,
-        says=_SAYS[name],
-        module=module,
-        text=text,
-        contract=contract,
-        depth=depth,
-        **fields,
+    return contract(
+        module, template or name, known, name=name, says=_SAYS[name], depth=depth, **fields
     )
 
 
@@ -140,7 +141,7 @@ def _store(spec: MapSpec, module: Module) -> Claim:
         module,
         "map_store",
         {"rams": rams, "ram_ports": ram_ports},
-        cut_cells=_MEMORIES,
+        cut_cells=MEMORIES,
         steering=["read_address = 0", f"write_payload = write_payload << {address_bits}"],
     )
 
@@ -185,7 +186,7 @@ def _run_slice(spec: MapSpec, module: Module) -> Claim:
 
 
 def _window_chunk(spec: MapSpec) -> Chunk | None:
-    rows = -(-spec.longest_list // spec.ways)
+    rows = ceil_div(spec.longest_list, spec.ways)
     return Chunk(spec.word, spec.bits, spec.ways, rows, 1) if rows else None
 
 
@@ -231,9 +232,9 @@ def _residual_adder(spec: MapSpec, module: Module) -> Claim:
             "widest": max(layer.units for layer in layers if layer.residual is not None),
         },
         depth=lead + 1,
-        cut_cells=_MEMORIES,
+        cut_cells=MEMORIES,
         steering=[f"layer = {spec.adds.index(True)}", f"i_valid = proof.ahead_ago[{lead}]"],
-        also_assumes=[Assumption("No total or sum wraps.", "no_overflow")],
+        also_assumes=[NO_WRAP],
     )
 
 

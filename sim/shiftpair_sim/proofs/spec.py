@@ -5,6 +5,7 @@ widths) and the width of a sum, which `no_overflow` checks.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,15 @@ from shiftpair_golden.model.integer_model import MAX_SHIFT, IntegerModel
 from shiftpair_hw.output.manifest import Manifest
 from shiftpair_sim.proofs.heads import HEADS, Surroundings
 from shiftpair_sim.proofs.stages import stages_of
-from shiftpair_sim.proofs.words import Chunk, Words, bits_for, shape_for, shape_of, values_of
+from shiftpair_sim.proofs.words import (
+    Chunk,
+    Words,
+    bits_for,
+    ceil_div,
+    shape_for,
+    shape_of,
+    values_of,
+)
 
 _STATUS = Shape(2)
 
@@ -109,8 +118,8 @@ class Spec:
         model, manifest, form = self.model, self.manifest, self.model.input
         rows = [stage.rows for stage in self.stages if not stage.by_taps]
         ways = self.ways if model.is_dense else 1
-        sample_rows = -(-form.size // ways)
-        slots = min(-(-manifest.bus_bits // manifest.sample.slot_bits), sample_rows * ways)
+        sample_rows = ceil_div(form.size, ways)
+        slots = min(ceil_div(manifest.bus_bits, manifest.sample.slot_bits), sample_rows * ways)
         self.sample_chunk = Chunk(slots, form.bits, ways, sample_rows, _STATUS.width)
         self.lists: dict[str, List] = {}
         self.listed_chunk = self.sample_chunk
@@ -139,14 +148,12 @@ class Spec:
 
     def _by_slot(self, by_layer: Iterable[Integers]) -> list[int]:
         """Each unit's number, item by item, with 0 in every idle slot."""
-        return [
-            int(numbers[unit]) if unit >= 0 else 0
-            for stage, numbers in zip(self.stages, by_layer, strict=True)
-            for start in range(0, len(stage.order), stage.drain)
-            for unit in [*stage.order[start : start + stage.drain], *[-1] * self.drain][
-                : self.drain
-            ]
-        ]
+        found = []
+        for stage, numbers in zip(self.stages, by_layer, strict=True):
+            for item in batched(stage.order, stage.drain, strict=True):
+                found += [int(numbers[unit]) if unit >= 0 else 0 for unit in item]
+                found += [0] * (self.drain - stage.drain)
+        return found
 
     def _number_codebooks(self) -> None:
         """A book gives each code's two terms. A term is a sign above 0, or above 1 + its shift."""

@@ -7,7 +7,7 @@ from amaranth import Shape
 
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_hw.output.manifest import Manifest
-from shiftpair_sim.proofs.words import shape_of
+from shiftpair_sim.proofs.words import ceil_div, shape_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +47,7 @@ class Stage:
 
     @property
     def passes(self) -> int:
-        return -(-self.items // self.pass_items)
+        return ceil_div(self.items, self.pass_items)
 
     @property
     def last_pass_items(self) -> int:
@@ -71,7 +71,7 @@ def stages_of(model: IntegerModel, manifest: Manifest, last_order: Sequence[int]
             drain=drain,
             pass_units=stated.pass_units,
             positions=model.geometries[number].output.positions,
-            rows=layer.inputs if by_taps else -(-layer.inputs // manifest.inputs_per_cycle),
+            rows=layer.inputs if by_taps else ceil_div(layer.inputs, manifest.inputs_per_cycle),
             first_item=first_item,
             first_row=first_row,
             by_taps=by_taps,

@@ -1,9 +1,16 @@
-"""Integers in words of a fixed width."""
+"""Integers in words of a fixed width.
+
+The generator has the same arithmetic. It is restated here so that a fault in it cannot reach both.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
 
 from amaranth import Shape
+
+
+def ceil_div(amount: int, unit: int) -> int:
+    return -(-amount // unit)
 
 
 def shape_for(values: Iterable[int]) -> Shape:
@@ -44,7 +51,7 @@ class Words(NamedTuple):
 
     def to_bytes(self) -> bytes:
         """As in a weight image."""
-        size, modulus = (self.shape.width + 7) // 8, 1 << self.shape.width
+        size, modulus = ceil_div(self.shape.width, 8), 1 << self.shape.width
         return b"".join((word % modulus).to_bytes(size, "little") for word in self.words)
 
 

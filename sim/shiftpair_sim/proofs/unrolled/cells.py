@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import NamedTuple
 
-from shiftpair_sim.proofs.design import Module, Net, run_yosys
+from shiftpair_sim.proofs.design import Module, nets_of, run_yosys
 
 type Bit = int | str
 """A net's number, or the digit of a constant."""
@@ -47,10 +47,7 @@ class Cells:
             write_json cells.json; write_rtlil cells.il"""
         run_yosys("cells", script, folder)
         found = json.loads((folder / "cells.json").read_text())["modules"]["datapath"]
-        nets = found["netnames"].items()
-        self.nets: dict[str, Net] = {
-            name: Net(net["bits"], bool(net.get("signed"))) for name, net in nets
-        }
+        self.nets = nets_of(found)
         cells = _with_enables([_cell(name, **each) for name, each in found["cells"].items()])
         places = {bit: n for n, cell in enumerate(cells) for bit in cell.outputs}
         reads = {n: {places[b] for b in cell.inputs if b in places} for n, cell in enumerate(cells)}

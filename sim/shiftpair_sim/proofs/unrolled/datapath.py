@@ -12,7 +12,7 @@ from shiftpair_golden.model.activations import NearBest, Table
 from shiftpair_golden.model.evaluate import activate
 from shiftpair_golden.model.integer_model import Layer
 from shiftpair_sim.dut import Dut
-from shiftpair_sim.proofs.claim import Assumption, Outcome, render
+from shiftpair_sim.proofs.claim import Assumption, Outcome, render, undecided
 from shiftpair_sim.proofs.design import Module, Net, run_yosys
 from shiftpair_sim.proofs.unrolled.adders import Algebra, Form, NotAffineError
 from shiftpair_sim.proofs.unrolled.cells import Bit, Cells
@@ -170,7 +170,7 @@ def _activations(dut: Dut, units: list[list[Unit]], folder: Path, seconds: float
         if codes:
             run_yosys("activations", script, folder, seconds)
     except subprocess.TimeoutExpired:
-        failure = f"The solver did not decide it in {seconds:g} s. Give it more with --seconds."
+        failure = undecided(seconds)
     except ToolError:
         if "proof did fail" not in (folder / "activations.log").read_text(errors="replace"):
             raise
