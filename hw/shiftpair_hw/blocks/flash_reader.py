@@ -1,5 +1,6 @@
 """Loading a core from an SPI flash, with no host."""
 
+from inspect import getdoc
 from typing import Any
 
 from amaranth import Cat, Module, Mux
@@ -25,8 +26,7 @@ class FlashReader(wiring.Component):
 
     def __init__(self, *, offset: int, size: int) -> None:
         self._offset, self._size = offset, size
-        self.summary = f"{self.__doc__}\n\nThe image is the {size:,} bytes from 0x{offset:X}."
-        self.summary = "\n".join(map(str.strip, self.summary.splitlines()))
+        self.summary = f"{getdoc(self)}\n\nThe image is the {size:,} bytes from 0x{offset:X}."
         self.delay = f"{2 * _REST_CYCLES:,} cycles, and then about 33 for each byte"
         flash = {"flash_cs_n": Out(1, init=1), "flash_sck": Out(1), "flash_mosi": Out(1)}
         load = {

@@ -8,17 +8,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from shiftpair_hw.blocks.pair_decoder import PairDecoder
-from shiftpair_hw.logic import (
-    counter,
-    delayed,
-    flow,
-    gated,
-    group,
-    named,
-    shape_for,
-    step,
-    word_at,
-)
+from shiftpair_hw.logic import counter, delayed, flow, gated, group, named, shape_for, step, word_at
 
 
 def lane_latency(terms: int) -> int:

@@ -103,9 +103,10 @@ class BoardTop(wiring.Component):
         resetting = named(m, hello | domain.rst, "resetting")
 
         streams = {"m_axis": answerer.i}
-        inputs = {"s_axis": (protocol.SAMPLE, core.bus_bits), "load": (protocol.LOAD, 8)}
-        for name in list(inputs)[: 2 if core.loader else 1]:
-            m.submodules[f"{name}_frames"] = gatherer = Gatherer(*inputs[name])
+        inputs = {"s_axis": (protocol.SAMPLE, core.bus_bits)}
+        inputs |= {"load": (protocol.LOAD, 8)} if core.loader else {}
+        for name, (command, bits) in inputs.items():
+            m.submodules[f"{name}_frames"] = gatherer = Gatherer(command, bits)
             m.d.comb += [
                 gatherer.i.payload.eq(item),
                 gatherer.i.valid.eq(unpacker.o.valid),

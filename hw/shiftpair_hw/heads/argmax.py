@@ -9,14 +9,7 @@ from shiftpair_golden.model.heads import ClassHead, DecisionHead
 from shiftpair_hw.blocks.contents import Contents
 from shiftpair_hw.blocks.store import Store
 from shiftpair_hw.heads.head import HeadUnit
-from shiftpair_hw.logic import (
-    delayed,
-    event_counter,
-    exceeds,
-    extremes,
-    named,
-    shape_for,
-)
+from shiftpair_hw.logic import delayed, event_counter, exceeds, extremes, named, shape_for
 
 MEANINGS = {
     "class": "The index of the class, into `result.labels`. A tie goes to the earlier unit.",

@@ -13,14 +13,8 @@ from shiftpair_hw.heads.argmax_unrolled import first_greatest, unrolled_argmax
 from shiftpair_hw.heads.head import ByLayer, HeadUnit, Output, Records, Tap
 from shiftpair_hw.heads.tournament import argmax_latency, folded_argmax
 from shiftpair_hw.logic import counter, delayed, exceeds, named, shape_for, step
-from shiftpair_hw.pipeline.operations import (
-    Term,
-    joined,
-    wire,
-)
-from shiftpair_hw.pipeline.parts import (
-    looked_up,
-)
+from shiftpair_hw.pipeline.operations import Term, joined, wire
+from shiftpair_hw.pipeline.parts import looked_up
 
 
 def _byte(*flags: Term) -> Term:

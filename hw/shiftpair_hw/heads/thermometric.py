@@ -17,14 +17,7 @@ from shiftpair_hw.heads.head import HeadUnit, Output, Tap
 from shiftpair_hw.heads.recurrence import Step, decoder_interval, recurrence
 from shiftpair_hw.heads.thermometric_unrolled import staircase_tables, unrolled_decoder
 from shiftpair_hw.heads.variance import VarianceUnit, moment_shape
-from shiftpair_hw.logic import (
-    count_reached,
-    delayed,
-    event_counter,
-    exceeds,
-    named,
-    shape_for,
-)
+from shiftpair_hw.logic import count_reached, delayed, event_counter, exceeds, named, shape_for
 
 _MEANINGS = {
     "variance": "The estimate's variance, in the square of the quantity's integer levels.",

@@ -22,12 +22,7 @@ from shiftpair_hw.pipeline.operations import (
     step,
     wire,
 )
-from shiftpair_hw.pipeline.parts import (
-    Feed,
-    looked_up,
-    reduce_tree,
-    thresholds_reached,
-)
+from shiftpair_hw.pipeline.parts import Feed, looked_up, reduce_tree, thresholds_reached
 
 _MAX_STAIRCASE_BITS, _MAX_OUTPUTS = 8, 256
 

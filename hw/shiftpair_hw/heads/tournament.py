@@ -8,15 +8,7 @@ from amaranth.utils import exact_log2
 
 from shiftpair_hw.framing import ceil_div
 from shiftpair_hw.heads.argmax import ArgMax
-from shiftpair_hw.logic import (
-    delayed,
-    event_counter,
-    exceeds,
-    extremes,
-    lookup,
-    members,
-    named,
-)
+from shiftpair_hw.logic import delayed, event_counter, exceeds, extremes, lookup, members, named
 
 
 class _Entrant(NamedTuple):

@@ -73,11 +73,8 @@ class FeatureMaps(wiring.Component):
             m.submodules[name] = block
         feeder, packer, store, walker, reader, *queues = self._blocks.values()
         for name, (block, port) in self._inner.items():
-            outer, own, member = (
-                getattr(self, name),
-                getattr(block, port),
-                self.signature.members[name],
-            )
+            outer, own = getattr(self, name), getattr(block, port)
+            member = self.signature.members[name]
             if member.is_signature:
                 connect(m, flipped(outer), own)
             else:

@@ -50,10 +50,8 @@ class InputFeeder(wiring.Component):
         m = Module()
         i, form = self.i, self._frame.format
         parts = len(i.payload.nonzero) // self._width
-        part, item = (
-            counter(parts, "part"),
-            Loop("item", [ceil_div(form.size, self._width)], Const(0)),
-        )
+        part = counter(parts, "part")
+        item = Loop("item", [ceil_div(form.size, self._width)], Const(0))
         # Taking a frame; then dropping its excess, or filling what it lacked.
         vacant = Signal(init=1)
         dropping, filling = self.dropping, Signal(name="filling")

@@ -7,14 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from shiftpair_hw.blocks.nonzero_list import NonZeroList, replay
-from shiftpair_hw.logic import (
-    counter,
-    delayed,
-    exceeds,
-    named,
-    registered_lookup,
-    shape_for,
-)
+from shiftpair_hw.logic import counter, delayed, exceeds, named, registered_lookup, shape_for
 from shiftpair_hw.maps.walks import MapLayout
 
 

@@ -198,10 +198,8 @@ class Circuit:
         self._later.append(finish)
 
     def _add_to_memory(self, cell: rtlil.Cell) -> None:
-        memory, ports = (
-            self.memories[cell.parameters["MEMID"][1:-1].replace("\\\\", "\\")],
-            cell.ports,
-        )
+        memory = self.memories[cell.parameters["MEMID"][1:-1].replace("\\\\", "\\")]
+        ports = cell.ports
 
         def port(*data: Word) -> Port:
             clock = self._word(ports["CLK"])[0] if cell.number("CLK_ENABLE") else None
@@ -267,13 +265,11 @@ def _tidied(statements: Statements, held: Word) -> Statements:
         return [*earlier, last]
     if last.arms[-1][0] == 1:
         return [last]
-    rest = _tidied(earlier, held)
-    return [
-        Branch(
-            last.arms
-            + (only.arms if isinstance(only := rest[0], Branch) and not rest[1:] else [(1, rest)])
-        )
-    ]
+    match rest := _tidied(earlier, held):
+        case [Branch(arms)]:
+            return [Branch(last.arms + arms)]
+        case _:
+            return [Branch([*last.arms, (1, rest)])]
 
 
 def _is_fixed(node: Node) -> bool:

@@ -175,10 +175,8 @@ class Nets:
                 continue
             if isinstance(owner, Named) or owner.op not in BITWISE:
                 is_cut = isinstance(owner, Node) and owner.op in ARITHMETIC
-                low, high = (
-                    0,
-                    high if is_cut else len(owner.word if isinstance(owner, Named) else owner.bits),
-                )
+                width = len(owner.word if isinstance(owner, Named) else owner.bits)
+                low, high = 0, high if is_cut else width
             old = self.spans.get(owner)
             span = (min(low, old[0]), max(high, old[1])) if old else (low, high)
             if span == old:

@@ -90,11 +90,8 @@ class Printer:
     def _instance(self, instance: Instance) -> Iterator[str]:
         cell, name = instance.cell, plain(instance.cell.name)
         given = ", ".join(f".{key}({_parameter(value)})" for key, value in cell.parameters.items())
-        yield from wrapped(
-            [
-                f"{_attributes(cell.attributes)}{plain(cell.kind)} {f'#({given}) ' * bool(given)}{name} ("
-            ]
-        )
+        kind = f"{plain(cell.kind)} #({given})" if given else plain(cell.kind)
+        yield from wrapped([f"{_attributes(cell.attributes)}{kind} {name} ("])
         for count, (port, wired) in enumerate(instance.ports.items(), 1):
             if isinstance(wired, Node):
                 text = self._texts.name_of(wired, name)
@@ -230,7 +227,8 @@ def _attributes(attributes: Mapping[str, str]) -> str:
 
 def _memory(memory: Memory) -> str:
     own = memory.declared
-    return f"{_attributes(own.attributes)}reg [{own.width - 1}:0] {plain(own.name)} [{own.size - 1}:0];"
+    array = f"[{own.width - 1}:0] {plain(own.name)} [{own.size - 1}:0]"
+    return f"{_attributes(own.attributes)}reg {array};"
 
 
 def _parameter(text: str) -> str:

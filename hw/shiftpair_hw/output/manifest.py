@@ -300,7 +300,7 @@ class Manifest(Frozen):
 
     @property
     def beat_cycles(self) -> int:
-        """The least cycles from one beat of a port to its next."""
+        """The least cycles from one beat of a port to its next. Release 0.4.0's took two."""
         return 1 if self.layers or self.unrolled else 2
 
     @property

@@ -11,17 +11,8 @@ from typing import NamedTuple
 
 from shiftpair_golden.model.integer_model import Layer
 from shiftpair_hw.pipeline import operations
-from shiftpair_hw.pipeline.operations import (
-    Staged,
-    bits,
-    constant,
-    joined,
-    step,
-    wire,
-)
-from shiftpair_hw.pipeline.parts import (
-    Feed,
-)
+from shiftpair_hw.pipeline.operations import Staged, bits, constant, joined, step, wire
+from shiftpair_hw.pipeline.parts import Feed
 from shiftpair_hw.unrolled.sharing import Term, share, terms_of
 
 _ALL_BITS = 64

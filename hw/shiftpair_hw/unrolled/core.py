@@ -15,16 +15,8 @@ from shiftpair_hw.framing import STATUS, InputFrame, ResultFrame, Status, Timing
 from shiftpair_hw.heads import HEADS
 from shiftpair_hw.logic import named, pack
 from shiftpair_hw.pipeline.datapath import Datapath
-from shiftpair_hw.pipeline.operations import (
-    Staged,
-    after,
-    bits,
-    joined,
-    wire,
-)
-from shiftpair_hw.pipeline.parts import (
-    Feed,
-)
+from shiftpair_hw.pipeline.operations import Staged, after, bits, joined, wire
+from shiftpair_hw.pipeline.parts import Feed
 from shiftpair_hw.unrolled.network import results
 from shiftpair_hw.widths import sum_shapes
 

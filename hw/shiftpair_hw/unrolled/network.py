@@ -21,12 +21,7 @@ from shiftpair_hw.pipeline.operations import (
     step,
     wire,
 )
-from shiftpair_hw.pipeline.parts import (
-    Feed,
-    extreme,
-    plus,
-    thresholds_reached,
-)
+from shiftpair_hw.pipeline.parts import Feed, extreme, plus, thresholds_reached
 from shiftpair_hw.unrolled.adders import layer_sums
 
 

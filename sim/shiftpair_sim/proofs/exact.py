@@ -97,10 +97,8 @@ def _reaches(spec: Spec) -> Iterator[_Reach]:
         low, high = model.residual_ranges[number]
         shifts = 0 * layer.bias if layer.channel_shifts is None else layer.channel_shifts
         for unit, values in enumerate(zip(*model.reaches[number], layer.bias, shifts, strict=True)):
-            (least, most, bias, shift), what = (
-                map(int, values),
-                f"unit {unit} in layer {number + 1}",
-            )
+            least, most, bias, shift = map(int, values)
+            what = f"unit {unit} in layer {number + 1}"
             yield _Reach(f"the total of {what}", spec.total, least, most)
             least, most = (least + bias >> shift) + low, (most + bias >> shift) + high
             yield _Reach(f"the sum of {what}", spec.sum, least, most)

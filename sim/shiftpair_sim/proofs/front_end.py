@@ -65,11 +65,8 @@ def front_end_claims(form: InputFormat, manifest: Manifest, top: Module) -> list
 
 def _contracts(form: InputFormat, core: Manifest, front: Module) -> Iterator[tuple[str, Claim]]:
     """By instance, in the order of the data."""
-    bus_bits, sent_bits, is_wide = (
-        core.bus_bits,
-        core.sample.slot_bits,
-        "packer" not in front.children,
-    )
+    bus_bits, sent_bits = core.bus_bits, core.sample.slot_bits
+    is_wide = "packer" not in front.children
     slot_bits = core.network.sample.slot_bits
     common = {"form": form, "bus_bits": bus_bits, "flags": STATUS_FLAGS}
 

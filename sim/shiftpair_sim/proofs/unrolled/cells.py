@@ -85,10 +85,8 @@ def _cell(
     **others: str,
 ) -> Cell:
     wired = {port: bits for port, bits in sorted(connections.items()) if port != "CLK"}
-    outputs, is_signed = (
-        wired.pop("Y", None) or wired.pop("Q"),
-        "1" in parameters.get("A_SIGNED", ""),
-    )
+    outputs = wired.pop("Y", None) or wired.pop("Q")
+    is_signed = "1" in parameters.get("A_SIGNED", "")
     return Cell(name, others["type"], list(wired.values()), outputs, is_signed)
 
 
