@@ -7,7 +7,7 @@ from typing import Any
 
 from shiftpair_sim.proofs.claim import Block, Claim, contract
 from shiftpair_sim.proofs.design import Module
-from shiftpair_sim.proofs.heads import Head, Output
+from shiftpair_sim.proofs.heads.head import Head, Output
 from shiftpair_sim.proofs.spec import Field
 
 _PRODUCTS = ("next_[MSQ]", "next_part?", "dut.next_*", "dut.*.next_*", "dut.*.growth_part*")

@@ -14,7 +14,8 @@ from amaranth import Shape
 from shiftpair_golden.arrays import Integers
 from shiftpair_golden.model.integer_model import MAX_SHIFT, IntegerModel
 from shiftpair_hw.output.manifest import Manifest
-from shiftpair_sim.proofs.heads import HEADS, Surroundings
+from shiftpair_sim.proofs.heads import HEADS
+from shiftpair_sim.proofs.heads.head import Surroundings
 from shiftpair_sim.proofs.stages import stages_of
 from shiftpair_sim.proofs.words import (
     Chunk,
@@ -87,7 +88,7 @@ class Spec:
 
         sizes, order = [layer.units for layer in layers], manifest.probes.unit_orders[-1]
         around = Surroundings(sizes, self.sum, manifest.bus_bits, manifest.layers[-1].drain, order)
-        self.head = HEADS[model.head.kind](model.head, around)
+        self.head = HEADS[model.head.kind].ports(model.head, around)
         self.stages = stages_of(model, manifest, self.head.order)
         groups = [stage.pass_units for stage in self.stages if stage.by_taps]
         self.has_taps, self.columns = bool(groups), max(groups, default=1)
@@ -174,11 +175,11 @@ class Spec:
         stated = {field.name: field for field in self.manifest.result.fields}
         beat_bytes, start = self.manifest.bus_bits // 8, 0
         records = {f"head_{n}": (o.fields, o.slots) for n, o in self.head.outputs.items()}
+        strings = {f"head_{name}" for name, each in self.head.outputs.items() if each.is_string}
         for port, (shapes, slots) in (records | {"status": ({"status": _STATUS}, [0])}).items():
             widths, count = {name: shape.width for name, shape in shapes.items()}, len(slots)
             fields, bit, first = [], 0, stated[next(iter(widths))]
-            # The features are a string of bytes, which is sent a beat at a time.
-            is_string = first.name == "features" and first.stride == first.bytes == 1
+            is_string = port in strings and first.stride == first.bytes == 1
             stride = beat_bytes if is_string else first.stride
             for name, bits in widths.items():
                 own = stated[name]

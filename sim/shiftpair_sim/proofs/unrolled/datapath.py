@@ -14,6 +14,7 @@ from shiftpair_golden.model.integer_model import Layer
 from shiftpair_sim.dut import Dut
 from shiftpair_sim.proofs.claim import Assumption, Outcome, render, undecided
 from shiftpair_sim.proofs.design import Module, Net, run_yosys
+from shiftpair_sim.proofs.heads import HEADS
 from shiftpair_sim.proofs.unrolled.adders import Algebra, Form, NotAffineError
 from shiftpair_sim.proofs.unrolled.cells import Bit, Cells
 
@@ -136,15 +137,10 @@ def _code_ends(layer: Layer, units: Sequence[Unit]) -> list[tuple[int, int]]:
 
 def _check_head(cells: Cells, dut: Dut, layers: list[list[Unit]]) -> None:
     """The head must read what was proved, or a renamed net would escape the proof."""
-    model, read = dut.model, [layers[-1]]
-    if model.head.kind == "decision":
-        read.append(layers[0])
-    is_cuts = (
-        model.head.kind == "thermometric" and (model.layers[-1].weights != 0).sum(axis=0).max() < 2
-    )
-    read += layers[-2:-1] * bool(is_cuts)
+    tensors = {len(layers), *HEADS[dut.model.head.kind].also_reads(dut.model)}
+    read = [units for tensor, units in enumerate(layers, 1) if tensor in tensors]
     nets = [net for units in read for each in units for net in (each.sum, each.code) if net]
-    nets += [cells.nets["status"], *[cells.nets["sample"]] * bool(is_cuts and len(layers) == 1)]
+    nets += [cells.nets["status"], *[cells.nets["sample"]] * (0 in tensors)]
     stops: set[Bit] = {bit for net in nets for bit in net.bits}
     if cells.sources_of(cells.nets["result"].bits, stops) - stops:
         raise NotAffineError("The head reads other nets than the last layer's sums and codes")
