@@ -79,6 +79,8 @@ def test_a_users_board_needs_only_its_pins_and_clock(core, tmp_path):
         ("tx = 9", "", "no pin for '?tx"),
         ("tx = 9", 'tx = "9]; exit"', "pins.tx"),
         ("tx = 9", "tx = 9\nflash_cs_n = 16", "a flash also needs"),
+        ("led = 11", "led = 11\n[held_high]\nled = 12", "another name than '?led"),
+        ("led = 11", "led = 11\n[held_high]\npins = 12", "another name than '?pins"),
         ("clock_mhz", "clock", "clock"),
         ("= 12", "= 12.5", "does not suit the UART"),
         ("up5k", "up6k", "no device 'up6k'"),

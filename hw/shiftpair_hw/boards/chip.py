@@ -16,6 +16,7 @@ from shiftpair_hw.boards.catalogue import Board
 from shiftpair_hw.boards.pll import Pll
 from shiftpair_hw.devices.tools import ROUTING, bitstream, check_fit, pin_constraints, synthesise
 from shiftpair_hw.logic import pass_through
+from shiftpair_hw.netlist.nets import keywords
 from shiftpair_hw.output.verilog import to_verilog
 from shiftpair_hw.templates import templates_of
 
@@ -35,6 +36,10 @@ class Chip(wiring.Component):
         lacking = ports.keys() - board.pins.keys()
         require(not lacking, f"the board's file has no pin for {listed(sorted(lacking))}")
         self.pins = {name: board.pins[name] for name in ports} | board.held_high
+        taken = board.held_high.keys() & {*design.signature.members, *dir(self), *keywords()}
+        require(
+            not taken, f"a pin that is held high needs another name than {listed(sorted(taken))}"
+        )
         super().__init__(ports | dict.fromkeys(board.held_high, Out(1)))
 
     def elaborate(self, platform: Any) -> Module:
