@@ -8,6 +8,7 @@ from pydantic import model_validator
 from shiftpair_golden.errors import require
 from shiftpair_golden.options.base import Options, flag, option
 from shiftpair_hw.devices.catalogue import DEVICES, device_named
+from shiftpair_hw.netlist.layout import keywords
 
 _DEVICES = ", ".join(DEVICES)
 _PLANNED = "1, or with --device and no --lanes the fastest that fits"
@@ -20,6 +21,10 @@ def check_name(name: str) -> None:
         re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name),
         f"{name!r} cannot name a Verilog module: use up to 64 letters, digits and underscores, "
         "starting with a letter",
+    )
+    require(
+        name not in keywords(),
+        f"{name!r} is a Verilog keyword: choose another name, such as {name}_core",
     )
 
 

@@ -90,3 +90,8 @@ def test_the_verilog_grows_no_faster_than_the_bus():
 def test_bad_options_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):
         generate(random_model(bits=9), CoreOptions(**options))
+
+
+def test_a_keyword_is_refused_as_a_name_before_any_work():
+    with pytest.raises(InputError, match="keyword"):
+        CoreOptions(name="design")

@@ -16,7 +16,7 @@ from shiftpair_hw.boards.catalogue import Board
 from shiftpair_hw.boards.pll import Pll
 from shiftpair_hw.devices.tools import ROUTING, bitstream, check_fit, pin_constraints, synthesise
 from shiftpair_hw.logic import pass_through
-from shiftpair_hw.netlist.nets import keywords
+from shiftpair_hw.netlist.layout import keywords
 from shiftpair_hw.output.verilog import to_verilog
 from shiftpair_hw.templates import templates_of
 

@@ -3,11 +3,18 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from importlib.resources import files
 
 AS_VERILOG = object()
 """The platform for which a component with a `verilog_module` of its own need not elaborate."""
 WIDTH = 100
 _WAIVER = "// verilator lint_{} DECLFILENAME"
+
+
+@cache
+def keywords() -> frozenset[str]:
+    return frozenset((files(__package__) / "keywords.txt").read_text().split())
 
 
 def declared(width: int, signed: bool = False) -> str:

@@ -3,22 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from typing import NamedTuple
 
 from shiftpair_hw.netlist.circuit import Circuit, Memory, Port, Register
-from shiftpair_hw.netlist.layout import unread_runs
+from shiftpair_hw.netlist.layout import keywords, unread_runs
 from shiftpair_hw.netlist.logic import ARITHMETIC, BITWISE, Branch, Node, Statements, Word
 
 KEPT = "probe_"
 """Wires whose names start so are for benches, and stay though nothing reads them."""
 SOURCES = ("input", "register", "pin", "read")
-
-
-@cache
-def keywords() -> frozenset[str]:
-    return frozenset((files(__package__) / "keywords.txt").read_text().split())
 
 
 def plain(name: str) -> str:

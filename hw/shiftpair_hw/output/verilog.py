@@ -13,10 +13,8 @@ from amaranth.back import rtlil
 from amaranth.hdl import ClockSignal, Fragment, Instance, ResetSignal, Signal, Value
 from amaranth.lib import wiring
 
-from shiftpair_golden.errors import require
 from shiftpair_hw.netlist.circuit import Circuit
 from shiftpair_hw.netlist.layout import AS_VERILOG
-from shiftpair_hw.netlist.nets import keywords
 from shiftpair_hw.netlist.printer import Printer
 from shiftpair_hw.netlist.rtlil import modules_in
 from shiftpair_hw.options import check_name
@@ -39,10 +37,6 @@ class _Converted:
 def to_verilog(top: wiring.Component, name: str) -> str:
     """The top module is `name`, and every other module's name starts with `name__`."""
     check_name(name)
-    require(
-        name not in keywords(),
-        f"{name!r} is a Verilog keyword: choose another name, such as {name}_core",
-    )
     converted: dict[str, _Converted] = {}
     _add_module(top, Fragment.get(top, AS_VERILOG), name, name, converted)
     texts = []
