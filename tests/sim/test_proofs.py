@@ -10,7 +10,7 @@ from shiftpair_sim.proofs.claim import TRUSTED, Assumption, Outcome
 from shiftpair_sim.proofs.induction import decide
 from shiftpair_sim.proofs.prove import not_proved, properties, prove, settled
 from tests.support.designs import seeded_designs, wide_designs
-from tests.support.files import edit
+from tests.support.files import dut_in, edit
 from tests.support.proof_designs import DESIGNS
 
 WIDE = ("ways", "loaded ways", "paced")
@@ -144,3 +144,11 @@ def test_one_register_on_the_falling_edge_is_named(tmp_path):
     core = DESIGNS["ordinal"].dut(tmp_path)
     edit(core, "dut__bias", r"(?s)(sum0 <= .*?;)(.*?\n  end\n)", r"\2  always @(negedge clk) \1\n")
     assert prove(core, only=["clocks"])[0].failure == "These do not: folded.bias.sum0."
+
+
+@pytest.mark.parametrize("name", ["proof", "my__stream"])
+def test_a_cores_name_clashes_with_none_of_the_proofs(tmp_path, name):
+    core = dut_in(tmp_path, DESIGNS["values"].model, name=name, lanes=1, bus="wishbone")
+    outcomes = {each.name: each.failure for each in prove(core, only=["bus"])}
+    assert "bus" in outcomes
+    assert not any(outcomes.values())

@@ -279,7 +279,8 @@ class Manifest(Frozen):
         return self._inner("stream") if self.bus else self
 
     def _inner(self, module: str, **changed: object) -> Self:
-        name = f"{self.name.removesuffix('__stream')}__{module}"
+        top = self.name if self.ports else self.name.removesuffix("__stream")
+        name = f"{top}__{module}"
         own = {"name": name, "reset": Reset(name="rst", active_low=False), "ports": (), "bus": None}
         return self.model_copy(update=own | changed)
 

@@ -25,6 +25,8 @@ from shiftpair_hw.templates import templates_of
 from shiftpair_sim.proofs.design import Module
 from shiftpair_sim.proofs.words import bits_for, shape_for
 
+TOP = "_proof"
+"""The module around a claim. No core can have this name."""
 MAX_COVERED_CYCLES = 10_000
 """Of a sample in feature maps that a cover follows to its end."""
 MEMORIES = "t:$mem_v2 c:dut.* %i"
@@ -132,7 +134,7 @@ class Claim:
 
     @property
     def source(self) -> str:
-        return render("frame", claim=self)
+        return render("frame", claim=self, top=TOP)
 
     def assumptions(self, claims: Iterable[Claim]) -> Iterator[Assumption]:
         """All that the proof takes for granted, with the one of `claims` that checks each."""

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from shiftpair_golden.arrays import Array
-from shiftpair_sim.proofs.claim import Claim, Outcome
+from shiftpair_sim.proofs.claim import TOP, Claim, Outcome
 from shiftpair_sim.proofs.design import READ, run_yosys
 
 _UNKNOWN = 2
@@ -129,7 +129,7 @@ def _circuit(claim: Claim, sources: Sequence[str], folder: Path, seconds: float)
     kept = [*claim.checks, *claim.wires("expects"), *claim.covers, "key", "shown"]
     # Nothing may rewrite the logic, as ABC would: that can let an unknown through a closed gate.
     script = f"""
-        {READ} {" ".join(sources)} {claim.name}.sv --top proof
+        {READ} {" ".join(sources)} {claim.name}.sv --top {TOP}
         setattr -set keep 1 {" ".join(f"w:{wire}" for wire in kept)}
         memory_collect
         memory_map
@@ -141,7 +141,7 @@ def _circuit(claim: Claim, sources: Sequence[str], folder: Path, seconds: float)
         write_json {claim.name}.json
     """
     run_yosys(claim.name, script, folder, seconds)
-    module = json.loads((folder / f"{claim.name}.json").read_text())["modules"]["proof"]
+    module = json.loads((folder / f"{claim.name}.json").read_text())["modules"][TOP]
     if others := {cell["type"] for cell in module["cells"].values()} - {_FLIP_FLOP, *_GATES}:
         raise _FalseClaimError(
             f"It has cells that are not plain logic: {', '.join(sorted(others))}."

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from shiftpair_golden.errors import ToolError
-from shiftpair_sim.proofs.claim import Claim, Outcome, undecided
+from shiftpair_sim.proofs.claim import TOP, Claim, Outcome, undecided
 from shiftpair_sim.proofs.design import READ, run_yosys
 from shiftpair_sim.simulators.icarus import run_plain
 from shiftpair_sim.simulators.tools import BuildError
@@ -57,7 +57,7 @@ def _counterexample(
     alone = [f"{late} -prove {wire} 1 -show {wire} w:{wire} %ci*" for wire in claim.wires("alone")]
     held = " ".join(f"-set-at {cycle} holds 1" for cycle in range(1, depth + 1))
     script = f"""
-        {READ} {" ".join(sources)} {name}.sv --top proof
+        {READ} {" ".join(sources)} {name}.sv --top {TOP}
         select -set checks {" ".join(f"w:{check}" for check in claim.checks)}
         setattr -set keep 1 @checks {"w:alone_*" * bool(alone)}
         {f"cutpoint {' '.join(cuts)}" if cuts else ""}
