@@ -124,7 +124,7 @@ def _why_no_fit(
     if other := next((d for d in DEVICES.values() if planner.holds(d, widths, loadable)), None):
         remedies.append(f"a device that holds it, such as the {other.name}")
     return (
-        f"the core does not fit: on {nearest.lanes} lanes it needs "
+        f"the core does not fit: on {nearest.lanes} lane{'s' * (nearest.lanes > 1)} it needs "
         f"{planner.shortage(nearest, device, widths)}. {held}. "
         f"What would help: {'; '.join(remedies)}"
     )
