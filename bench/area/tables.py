@@ -50,14 +50,14 @@ TABLES = {
         "classifier",
         "class",
         _published("satellite"),
-        (0.005, 0.015, 0.05, 0.15),
+        (0.015, 0.05, 0.15, 0.4),
         (Setting((32, 16), 3e-5, 0.02), *_settings((32, 16), 3e-5), *_settings((32,), 1e-4)),
     ),
     "letter": Table(
         "classifier",
         "class",
         _published("letter"),
-        (0.01, 0.03, 0.1),
+        (0.01, 0.03, 0.07),
         _settings((64, 32), 3e-5, 1e-4),
     ),
     # Two small tables, which are unlike the three above.
@@ -72,7 +72,7 @@ TABLES = {
         "classifier",
         "target",
         lambda data: _split(load_digits(as_frame=True).frame),
-        (0.01, 0.1),
+        (0.03, 0.1, 0.3),
         _settings((32,), 3e-5),
     ),
 }
