@@ -66,7 +66,7 @@ new-verilator: simulators $(VENV)/.dev $(VENV)/.verilator-$(NEW_VERILATOR) ## Ru
 
 acceptance: examples ## Run the slower tests: install the wheel elsewhere, and hold full builds to their targets
 	@# The longest file goes first, so that the others run beside it.
-	$(PYTEST) -m full_size --dist loadfile --no-loadscope-reorder tests/test_*.py tests/*/
+	$(PYTEST) -m slow --dist loadfile --no-loadscope-reorder tests/test_*.py tests/*/
 
 lint: $(VENV)/.dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .

@@ -13,7 +13,7 @@ import pytest
 from tests.support.manual import ROOT, blocks, commands
 from tests.support.tables import pumps
 
-pytestmark = pytest.mark.full_size
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

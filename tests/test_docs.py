@@ -33,7 +33,7 @@ def text_of(page):
     return (ROOT / page).read_text("utf-8")
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_the_manuals_python_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names = {}
@@ -112,6 +112,7 @@ def test_ports_keys_and_the_weight_image_are_as_described(model):
     assert files["weights.bin"] == image_by_the_manual(model, core)
 
 
+@pytest.mark.slow
 def test_the_keys_and_the_weight_image_of_a_model_with_maps_are_as_described():
     window = Window(kernel=(2, 2), stride=(1, 2), dilation=(2, 1), padding=((1, 1), (0, 1)))
     outlines = [

@@ -16,14 +16,14 @@ def run(name, folder, monkeypatch, capsys):
     return capsys.readouterr().out
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_from_a_table(tmp_path, monkeypatch, capsys):
     run("make_pumps.py", tmp_path, monkeypatch, capsys)
     shown = run("from_a_table.py", tmp_path, monkeypatch, capsys)
     assert re.match(r"0\.(0\d|1[0-4]) levels off, with 0 differing bits", shown)
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_with_scikit_learn(tmp_path, monkeypatch, capsys):
     shown = run("with_scikit_learn.py", tmp_path, monkeypatch, capsys)
     scored, shipped = re.findall(r"([\d.]+) as s", shown)
@@ -31,12 +31,13 @@ def test_with_scikit_learn(tmp_path, monkeypatch, capsys):
     assert (tmp_path / "diabetes/rtl/shiftpair_core.v").exists()
 
 
+@pytest.mark.slow
 def test_in_amaranth(tmp_path, monkeypatch, capsys):
     shown = run("in_amaranth.py", tmp_path, monkeypatch, capsys)
     assert re.findall(r"led: (.) model: (.)", shown) == [("1", "1"), ("0", "0")]
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_the_papers_chain(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["papers_chain.py", "digits", "2"])
     shown = run("papers_chain.py", tmp_path, monkeypatch, capsys)
@@ -45,7 +46,7 @@ def test_the_papers_chain(tmp_path, monkeypatch, capsys):
     assert "module chain(" in (tmp_path / "chain.v").read_text()
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_picorv32_runs_the_driver_on_both_buses(tmp_path, monkeypatch, capsys):
     shown = run("picorv32/run.py", tmp_path, monkeypatch, capsys).replace(",", "")
     assert re.findall(r"(\S+): 20 of 20 .* 20 in plain C", shown) == ["wishbone", "axi-lite"]
@@ -53,7 +54,7 @@ def test_picorv32_runs_the_driver_on_both_buses(tmp_path, monkeypatch, capsys):
         assert int(in_c) > 20 * int(with_core)
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_a_board_boots_and_shows_what_its_microphone_hears(tmp_path, monkeypatch, capsys):
     rng = np.random.default_rng(0)
     for digit, number in product(range(4), range(40)):

@@ -164,6 +164,7 @@ def test_the_margin_loss_has_the_gradient_of_its_value(rng):
         assert loss(scores, truth).gradient[place] == pytest.approx(slope, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_tuning_beats_em_with_the_same_parameters(mnist, monkeypatch):
     small, check = PRESETS["small"], mnist.train[-4000:]
     preset = replace(small, share=0.6, tuning=replace(small.tuning, epochs=30, copies=4))

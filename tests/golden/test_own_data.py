@@ -20,7 +20,7 @@ from tests.support.tables import rows_of
 from tests.support.training import assessed, exported, trained_on
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_the_defaults_learn_a_curved_function_from_500_rows():
     rows = rows_of(*make_friedman1(2500, noise=0.5, random_state=3))
     trained = trained_on("ordinal", rows[:500])
@@ -29,6 +29,7 @@ def test_the_defaults_learn_a_curved_function_from_500_rows():
     assert stages["layer 3"] < min(0.9, 1.02 * stages["float"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "shape",
     [
@@ -49,6 +50,7 @@ def test_any_shape_trains(rng, shape):
     assert assessed(trained, rows[1000:]).scores["mae"] < 0.35  # a constant is off by 0.95
 
 
+@pytest.mark.slow
 def test_the_cores_variance_follows_the_noise(rng):
     x = rng.uniform(-1, 1, (8000, 2))
     noise = np.where(x[:, 1] > 0, 0.6, 0.15)
@@ -61,6 +63,7 @@ def test_the_cores_variance_follows_the_noise(rng):
     assert (fields["reject"][:, 0] == noisy).mean() > 0.8  # chance is 0.5
 
 
+@pytest.mark.slow
 def test_too_many_weights_or_too_few_rows_are_refused(rng):
     rows = rows_of(rng.random((20, 3000)))
     with pytest.raises(InputError, match="up to 4,194,304 weights"):

@@ -71,7 +71,13 @@ def test_gradients_match_finite_differences(rng, hidden, activation, name):
 
 
 @pytest.mark.parametrize(
-    "optimiser", [Adam(epochs=150, rates=[0.1] * 4, batch=32), Vogl(epochs=500)], ids=type
+    "optimiser",
+    [
+        Adam(epochs=150, rates=[0.1] * 4, batch=32),
+        Adam(epochs=150, rates=[0.1] * 4, batch=32, rotated=True),
+        Vogl(epochs=500),
+    ],
+    ids=["Adam", "SOAP", "Vogl"],
 )
 def test_each_optimiser_learns_xor(rng, optimiser):
     inputs = rng.integers(0, 2, (128, 2))
@@ -81,6 +87,18 @@ def test_each_optimiser_learns_xor(rng, optimiser):
     history = fit(network, inputs, targets, loss=loss, optimiser=optimiser, rng=rng)
     assert history[-1] < 0.02 < history[0]
     assert ((network(inputs) > 0) == targets).all()
+
+
+def test_rotated_steps_are_not_slowed_by_inputs_that_go_together(rng):
+    inputs = rng.normal(size=(512, 1)) + 0.05 * rng.normal(size=(512, 8))
+    targets = (inputs[:, :4] - inputs[:, 4:]) / 0.05
+
+    def last_loss(rotated):
+        network = Network.random(inputs.mean(axis=0), [4], np.random.default_rng(1))
+        adam = Adam(epochs=30, rates=[0.3] * 2, batch=32, rotated=rotated)
+        return fit(network, inputs, targets, loss=squared_error, optimiser=adam, rng=rng)[-1]
+
+    assert last_loss(True) < last_loss(False) / 10
 
 
 def test_vogl_takes_back_a_step_that_is_far_too_long(rng):
@@ -122,6 +140,7 @@ def test_the_integer_model_follows_the_quantised_network(
         assert model.layers[1].activation.entries == tuple(range(2**hidden_bits))
 
 
+@pytest.mark.slow
 def test_training_in_the_loop_beats_quantising_afterwards(mnist, monkeypatch):
     monkeypatch.setitem(PRESETS, "default", replace(PRESETS["default"], distorted_copies=1))
     trained = trained_on("kl", mnist.train[:6000], epochs=18)
@@ -135,6 +154,7 @@ def test_training_in_the_loop_beats_quantising_afterwards(mnist, monkeypatch):
     assert trained.least_squares.network.sizes == [640, 82, 64]
 
 
+@pytest.mark.slow
 def test_the_seed_fixes_the_result(mnist):
     first, again, other = (
         trained_on("kl", mnist.train[:200], epochs=1, seed=seed).to_bytes() for seed in (1, 1, 2)

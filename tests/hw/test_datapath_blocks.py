@@ -131,7 +131,7 @@ def test_a_lane_on_every_code_and_input(tmp_path):
     run_passes(tmp_path, plan, [(0, np.array([x]), row) for x in range(-4, 4) for row in rows])
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{"hidden": [30]}, {"bits": 16, "signed": True, "window": 15}, {"code_bits": 4}, {"window": 5}],

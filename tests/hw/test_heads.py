@@ -99,7 +99,7 @@ def random_codes(rng, head, samples):
     return rng.integers(3 * certain // 2 + 1, size=(samples, sum(head.sizes))).clip(max=certain)
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sizes", "interval", "options"),
     [
@@ -126,6 +126,7 @@ def test_the_decoder_on_every_input(tmp_path, rng, sizes, interval, options):
     check(tmp_path, rng, head, unit, np.hstack([runs[:, :size] for size in sizes]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sizes", "width", "loadable", "options"),
     [
@@ -239,6 +240,7 @@ async def frames(dut):
         assert not dut.o_valid.value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sizes", "width", "bus_bits"), [(COSTA, 8, 32), ([1, 4, 2, 1], 4, 8)])
 def test_a_wide_decoders_frame_is_that_of_a_narrow_one(tmp_path, rng, sizes, width, bus_bits):
     head = thermometric_head(rng, sizes, equal=False)

@@ -65,6 +65,7 @@ def test_a_width_is_a_power_of_two(name):
         CoreOptions(**{name: 3})
 
 
+@pytest.mark.slow
 def test_maps_go_into_the_large_ram_when_block_ram_cannot_hold_them():
     large = best_that_fits(convolutions(40, 16, 2), UP5K)
     assert large.large_maps
@@ -72,6 +73,7 @@ def test_maps_go_into_the_large_ram_when_block_ram_cannot_hold_them():
     assert 1 <= large.large_rams <= 4
 
 
+@pytest.mark.slow
 def test_maps_that_no_memory_holds_are_refused_by_their_size():
     with pytest.raises(InputError, match=r"block RAMs.*feature maps 2,097,152.*greater stride"):
         best_that_fits(convolutions(128, 16, 2), UP5K)

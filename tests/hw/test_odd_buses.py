@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from shiftpair_sim.runs import run_cocotb
 from shiftpair_sim.stimulus.scenarios import REAL
@@ -10,6 +11,7 @@ from tests.support.files import dut_in
 from tests.support.models import random_model
 
 
+@pytest.mark.slow
 def test_an_input_may_lie_across_two_beats(tmp_path):
     duts = [
         dut_in(

@@ -35,6 +35,7 @@ def yosys_accepts(verilog):
     return done.returncode == 0
 
 
+@pytest.mark.slow
 def test_yosys_finds_no_multiplier_and_no_latch(files):
     assert yosys_accepts(files["dut.v"])
     assert not yosys_accepts(files["dut.v"].replace("} + {", "} * {"))
@@ -43,6 +44,7 @@ def test_yosys_finds_no_multiplier_and_no_latch(files):
     )
 
 
+@pytest.mark.slow
 def test_yosys_reads_a_deep_memory_that_starts_at_zero():
     assert yosys_accepts(to_verilog(Boxer(Box(picture=(80, 80), raster=(32, 20))), "boxer"))
 
@@ -66,6 +68,7 @@ def test_the_same_model_and_options_give_the_same_bytes(files):
     assert not any(sys.prefix in text or ".py" in text for text in files.values())
 
 
+@pytest.mark.slow
 def test_the_verilog_grows_no_faster_than_the_bus():
     model = random_model(hidden=[], sizes=[1])
     narrow, wide = (

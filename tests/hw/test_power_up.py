@@ -26,6 +26,7 @@ def on_sleeping_ram(dut):
     return run_plain(["c_tb.v", "c.v"], "c_tb", dut.rtl).splitlines()[-1][:4]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("device", "loadable", "verdict"),
     [("hx8k", False, "PASS"), ("up5k", True, "PASS"), ("ecp5-25f", False, "FAIL")],
@@ -39,6 +40,7 @@ def test_only_a_core_for_an_ice40_waits_for_its_ram(tmp_path, device, loadable, 
     assert on_sleeping_ram(dut) == verdict
 
 
+@pytest.mark.slow
 def test_the_wait_is_no_hang_and_adds_no_latency(tmp_path):
     options = {"samples": 3, "lanes": 2, "device": "up5k", "aresetn": True}
     found = run_cocotb([dut_in(tmp_path, random_model(), **options)], [REAL, RESET])

@@ -23,6 +23,7 @@ from tests.support.block_bench import bits, drive, simulate, start, tick
 from tests.support.models import random_inputs, random_model
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("register", [RegisterSlice, OutputRegister])
 def test_a_register_loses_and_repeats_nothing(tmp_path, register):
     job = {"inputs": range(100), "expected": [(n,) for n in range(100)], "watch": ["o_payload"]}
@@ -51,6 +52,7 @@ def test_the_reader_marks_non_zero_inputs_and_flags_wrong_lengths(tmp_path, rng,
     simulate(block, tmp_path, "stream", inputs=inputs, expected=expected, watch=watch)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("slots", "width", "ways"), [(4, 3, 1), (16, 2, 2), (24, 1, 2)])
 def test_the_scanner_gives_each_ways_values_in_turn(tmp_path, rng, slots, width, ways):
     block = Scanner(slots=slots, bits=width, ways=ways, rows=64)

@@ -35,6 +35,7 @@ def files(folder, seed=0, heat=60, target="label"):
     return normal, path
 
 
+@pytest.mark.slow
 def test_a_table_becomes_a_core_whose_alarm_everything_agrees_on(tmp_path, cli):
     (normal, test), folder = files(tmp_path), tmp_path / "p"
     options = ["--components", 8, "--lanes", 2, "--name", "watch", "--until", "verilog"]
@@ -70,7 +71,7 @@ def test_a_table_becomes_a_core_whose_alarm_everything_agrees_on(tmp_path, cli):
     assert shiftpair.export(folder, false_alarm_pct=10)["test"]["alarm_above"] < limit
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_a_trained_core_passes_verification(tmp_path):
     normal, test = files(tmp_path)
     options = {"components": 3, "ignore": "heat", "sim": "verilator", "test": test}
@@ -79,6 +80,7 @@ def test_a_trained_core_passes_verification(tmp_path):
     assert built["report"]["scores_from"] == "rtl"
 
 
+@pytest.mark.slow
 def test_another_machine_needs_no_new_verilog(tmp_path):
     (normal, test), a, b = files(tmp_path), tmp_path / "a", tmp_path / "b"
     core = {"lanes": 2, "loadable": True, "name": "watch", "until": "verilog"}

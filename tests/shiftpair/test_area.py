@@ -71,6 +71,7 @@ def test_unused_columns_and_dead_units_are_gone(small):
     assert np.abs(small.predict(X[TEST]) - Y[TEST]).mean() < 0.2
 
 
+@pytest.mark.slow
 def test_a_higher_price_gives_fewer_terms_and_narrower_inputs(small):
     smaller = fitted(area=20, terms=1).model_
     terms = [terms_in(model.layers[0].weights) for model in (small.model_, smaller)]
@@ -79,11 +80,13 @@ def test_a_higher_price_gives_fewer_terms_and_narrower_inputs(small):
     assert not any(layer.codebook.signs[:, 1].any() for layer in smaller.layers)
 
 
+@pytest.mark.slow
 def test_two_levels_that_can_be_told_apart_exactly():
     y = (X[:, 2] > 0.5).astype(int)
     assert (fitted(y).predict(X[TEST]) != y[TEST]).mean() < 0.03
 
 
+@pytest.mark.slow
 def test_such_models_unroll_with_no_decoder(small, tmp_path):
     models = {
         "one": small.model_,
@@ -99,6 +102,7 @@ def test_such_models_unroll_with_no_decoder(small, tmp_path):
     assert not any("_rise" in dut.sources[0].read_text() for dut in duts[:2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -117,11 +121,13 @@ def test_what_cannot_take_effect_is_refused(options, message):
         fitted(**options)
 
 
+@pytest.mark.slow
 def test_narrow_hidden_codes_leave_the_score_its_levels():
     error = np.abs(fitted(hidden_bits=2).predict(X[TEST]) - Y[TEST]).mean()
     assert error < 0.7 * np.abs(Y - np.median(Y)).mean()
 
 
+@pytest.mark.slow
 def test_a_real_target_loses_little_to_its_levels():
     y = 30 * X[:, 0] + 5 * X[:, 1]
     assert np.abs(fitted(y, area=0.01).predict(X[TEST]) - y[TEST]).mean() < 0.25
@@ -131,6 +137,7 @@ def test_a_real_target_loses_little_to_its_levels():
 CLASSES = np.digitize(X[:, 0] - X[:, 1], [-0.3, 0.3])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "size"), [(Classifier, {"hidden": [8]}), (MixtureClassifier, {"components": 6})]
 )
@@ -155,7 +162,7 @@ def test_classes_for_area_have_no_margin_unless_it_is_asked_for(tmp_path, kind, 
         shiftpair.export(tmp_path / "p", margin=False, reject_pct=30)
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 @pytest.mark.parametrize("drain", [1, 2])
 def test_a_folded_head_with_no_margin_is_proved(tmp_path, drain):
     model = random_decision_model(components=6)
@@ -166,7 +173,7 @@ def test_a_folded_head_with_no_margin_is_proved(tmp_path, drain):
     ]
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_an_anomaly_model_for_area_keeps_its_fences_and_its_rate(rng):
     def rows(count):
         return rng.normal(size=(count, 1)) + 0.1 * rng.normal(size=(count, 3))
@@ -179,7 +186,7 @@ def test_an_anomaly_model_for_area_keeps_its_fences_and_its_rate(rng):
     assert (found.predict(np.add(fresh, [0, 0, 50])) < 0).all()
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_a_taught_classifier_learns_from_few_rows_of_skewed_columns_and_words(rng):
     table = pd.DataFrame({"load": rng.lognormal(0, 2, 900), "side": rng.choice(["a", "b"], 900)})
     truth = np.where((table.load > 1) ^ (table.side == "a"), "worn", "sound")
@@ -190,8 +197,8 @@ def test_a_taught_classifier_learns_from_few_rows_of_skewed_columns_and_words(rn
     assert right[truth[200:] == "cut"].mean() > 0.5
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_a_table_that_is_fitted_without_error_is_not_pruned_to_nothing():
     pixels, digits = load_digits(return_X_y=True)
     found = Classifier(area=0.01).fit(pixels[::2], digits[::2])
-    assert (found.predict(pixels[1::2]) != digits[1::2]).mean() < 0.15
+    assert (found.predict(pixels[1::2]) != digits[1::2]).mean() < 0.07

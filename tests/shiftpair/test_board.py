@@ -20,6 +20,8 @@ from tests.support.files import dut_in
 from tests.support.models import random_model
 from tests.support.tables import pumps
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
@@ -32,7 +34,6 @@ def home(tmp_path_factory):
     return home
 
 
-@pytest.mark.full_size
 def test_one_board_serves_two_models_and_recovers_from_broken_packets(cli, home, tmp_path):
     dut = Dut.of(home / "a/rtl", IntegerModel.load(home / "a/model.npz"), None)
     frames = pack_samples(
@@ -56,7 +57,6 @@ def test_one_board_serves_two_models_and_recovers_from_broken_packets(cli, home,
         assert "holds another core" in cli("run", swapped, "--port", port, status=2)
 
 
-@pytest.mark.full_size
 def test_the_simulated_port_and_one_that_is_not_there(cli, home, tmp_path, monkeypatch):
     rates, real = [], serial.Serial
     monkeypatch.setattr(serial, "Serial", lambda *a, **k: rates.append(a[1]) or real(*a, **k))
@@ -65,7 +65,6 @@ def test_the_simulated_port_and_one_that_is_not_there(cli, home, tmp_path, monke
     assert rates == [9600, 1_000_000]
 
 
-@pytest.mark.full_size
 @pytest.mark.parametrize(
     ("model", "options"),
     [
@@ -90,7 +89,6 @@ def test_samples_sent_without_waiting_overrun_no_board(tmp_path, model, options)
     assert results == list(map(bytes, pack_results(core.result, fields)))
 
 
-@pytest.mark.full_size
 @pytest.mark.parametrize(
     ("board", "crystal_mhz", "cell"),
     [

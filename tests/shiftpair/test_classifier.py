@@ -54,6 +54,7 @@ def test_the_report_shows_the_classes(built, folder):
     assert "thermometric" not in page
 
 
+@pytest.mark.slow
 def test_new_weights_load_into_the_old_core(built, folder):
     old, new = folder / "p", folder / "later"
     options = {"like": old, "epochs": 60, "seed": 1, "sim": "icarus", "samples": 5}
@@ -65,6 +66,7 @@ def test_new_weights_load_into_the_old_core(built, folder):
     assert (first.weight_codes != second.weight_codes).mean() > 0.5
 
 
+@pytest.mark.slow
 def test_pictures_need_no_option(tmp_path, rng):
     for number in range(120):
         label, image = ("across", "down")[number % 2], rng.normal(100, 25, (4, 4, 3))
@@ -77,7 +79,7 @@ def test_pictures_need_no_option(tmp_path, rng):
     assert (made["test"]["samples"], made["test"]["error_pct"]) == (20, 0)
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_a_family_is_explored(folder, tmp_path):
     family = {"hidden": [2, 8], "hidden_bits": 4, "input_bits": 6, "weight_bits": 4, "epochs": 30}
     made = shiftpair.explore(
@@ -89,6 +91,7 @@ def test_a_family_is_explored(folder, tmp_path):
     assert (tmp_path / small["project"] / "rtl/shiftpair_core.v").exists()
 
 
+@pytest.mark.slow
 def test_many_classes_are_reported_by_their_commonest_mistakes(tmp_path, rng):
     classes = np.arange(600) % 30
     table = pd.DataFrame({"code": [f"k{each}" for each in classes], "x": rng.normal(size=600)})

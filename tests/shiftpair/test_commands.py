@@ -67,6 +67,7 @@ def test_an_edit_is_kept_by_update_and_voids_the_last_verification(project):
     assert shiftpair.report(project)["verify"] is None
 
 
+@pytest.mark.slow
 def test_an_edited_core_exits_1_and_says_where(cli, small):
     source = small / "rtl/reader.v"
     good = source.read_text()
@@ -121,6 +122,7 @@ def test_a_missing_simulator_exits_2_before_training(cli, tmp_path, monkeypatch)
     assert not (tmp_path / "p").exists()
 
 
+@pytest.mark.slow
 def test_the_papers_recipe_with_the_vogl_rule(cli, images, tmp_path):
     options = ["--preset", "paper", "--optimiser", "vogl", "--epochs", 40, "--test", images]
     assert cli("train", "kl", images, "-o", tmp_path, *options, "--json")["test_samples"] == 1200
@@ -129,6 +131,7 @@ def test_the_papers_recipe_with_the_vogl_rule(cli, images, tmp_path):
     assert "no verification holds" in cli("report", tmp_path)
 
 
+@pytest.mark.slow
 def test_export_and_verilog_load_no_library_that_they_do_not_need():
     code = (
         "import sys, shiftpair.steps.export, shiftpair.steps.verilog, shiftpair.hand_over.files\n"

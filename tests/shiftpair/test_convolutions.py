@@ -51,6 +51,7 @@ def test_the_ledger_knows_the_layers_however_they_are_spelled(shown, folder):
     ]
 
 
+@pytest.mark.slow
 def test_new_weights_load_into_the_old_core(shown, folder):
     old, new = folder / "p", folder / "new"
     options = {"like": old, "epochs": 15, "seed": 1}
@@ -65,6 +66,7 @@ def test_new_weights_load_into_the_old_core(shown, folder):
     assert (len(verilog), len(images)) == (1, 2)
 
 
+@pytest.mark.slow
 def test_a_device_sizes_the_network_and_then_the_core(tmp_path):
     data = saved(tmp_path / "d", *bars(60, shape=(24, 24, 1)))
     options = {"preset": "large", "epochs": 1}
@@ -76,6 +78,7 @@ def test_a_device_sizes_the_network_and_then_the_core(tmp_path):
     assert shiftpair.update(tmp_path / "p", until="verilog")["verilog"]["device"] == "hx8k"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -92,6 +95,7 @@ def test_what_cannot_work_is_refused_before_training(cli, folder, tmp_path, comm
     assert message in cli(*arguments, status=2)["error"]
 
 
+@pytest.mark.slow
 def test_explore_varies_the_layers(folder, tmp_path):
     family = {"hidden_bits": 4, "input_bits": 8, "weight_bits": 4, "epochs": 10, "lanes": 2}
     layers = ["conv 4 3x3/2", "conv 4 5x5/2"]

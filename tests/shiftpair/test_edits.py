@@ -101,6 +101,7 @@ def test_a_manifest_that_is_not_the_models_fails(cli, small, part, key, change, 
     assert not json.loads((small / "verify/result.json").read_text())["passed"]
 
 
+@pytest.mark.slow
 def test_a_header_with_a_changed_knot_fails_and_one_with_a_comment_passes(cli, small):
     header = small / "rtl/reader.h"
     append_to(header)

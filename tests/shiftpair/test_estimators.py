@@ -15,7 +15,7 @@ TABLE = pumps(500)
 X = TABLE.iloc[:, :-2]
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimator",
     [
@@ -30,19 +30,20 @@ def test_scikit_learns_own_checks(estimator):
     assert sum(each["status"] == "passed" for each in results) > 45
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_scikit_learns_own_checks_of_an_outlier_detector():
     results = check_estimator(AnomalyDetector(components=2, false_alarm_pct=30), on_skip=None)
     passed = {each["check_name"] for each in results if each["status"] == "passed"}
     assert {"check_outliers_train", "check_outliers_fit_predict"} < passed
 
 
+@pytest.mark.slow
 def test_a_pipeline_is_cross_validated():
     pipeline = make_pipeline(StandardScaler(), OrdinalRegressor(hidden=[8], epochs=60))
     assert cross_val_score(pipeline, X.drop(columns="bearing"), TABLE.strain, cv=2).min() > 0.8
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_a_grid_search_finds_that_a_ring_needs_a_hidden_layer(rng):
     points = rng.normal(size=(300, 2))
     inside = np.hypot(*points.T) < 1.2
@@ -53,6 +54,7 @@ def test_a_grid_search_finds_that_a_ring_needs_a_hidden_layer(rng):
     assert again.model_.to_bytes() == search.best_estimator_.model_.to_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimator",
     [

@@ -19,6 +19,8 @@ from shiftpair.project import Project
 from tests.support.files import contents
 from tests.support.tables import pumps, rows_of
 
+pytestmark = pytest.mark.slow
+
 FAMILY = {
     "target": "strain",
     "ignore": "wear",

@@ -42,7 +42,7 @@ def test_real_exports_keep_their_decisions(tmp_path, rng, path):
     assert made["test"]["error_pct"] < 5
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [["low", "medium", "high"], ["low", "high", "high"]], ids=str)
 def test_a_pipeline_with_word_labels_becomes_a_verified_core(cli, tmp_path, labels):
     table = pumps(900)[[*NUMBERS, "wear"]]
@@ -60,7 +60,7 @@ def test_a_pipeline_with_word_labels_becomes_a_verified_core(cli, tmp_path, labe
     assert "m.onnx" in (tmp_path / "p/report.html").read_text()
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_values_of_very_different_sizes(tmp_path, rng):
     x = rng.uniform(-5, 900, (1000, 3))
     y = np.stack([np.abs(x[:, 0] - x[:, 1]) / 50, x[:, 2] / 900], axis=1)
@@ -101,6 +101,7 @@ def reader(tmp_path_factory, mnist):
     return path, folder / "d.npz", error
 
 
+@pytest.mark.slow
 def test_a_digit_reader_loses_at_most_half_a_point(tmp_path, reader):
     with pytest.raises(shiftpair.InputError, match="give --scaling unit"):
         shiftpair.import_onnx(*reader[:2], tmp_path, until="export")
@@ -131,7 +132,7 @@ def test_a_loss_that_no_wider_code_mends_fails_and_names_its_layer(cli, tmp_path
     assert "Most is lost in layer 2" in (tmp_path / "p/report.html").read_text()
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_one_large_weight_widens_the_codes_unless_they_are_stated(tmp_path, rng):
     body = "s = MatMul(x, w) h = Tanh(s) y = MatMul(h, v)"
     w, v = np.array([[400, 0.9], [0, 1.1]]), np.array([[1], [0.85]])
@@ -152,6 +153,7 @@ def test_one_large_weight_widens_the_codes_unless_they_are_stated(tmp_path, rng)
         assert shiftpair.verify(tmp_path / "p", sim="icarus", samples=5)["passed"]
 
 
+@pytest.mark.slow
 def test_fine_tuning_wins_back_what_narrow_codes_cost(tmp_path, reader):
     options = {"until": "export", "scaling": "unit", "hidden_bits": 1, "weight_bits": 8}
     options["accept_poor"] = True

@@ -38,7 +38,7 @@ def test_the_score_is_the_reconstruction_error(tmp_path, plane):
     assert np.corrcoef(predictions(tmp_path)["score"][:2000], errors[:2000])[0, 1] > 0.95
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_its_core_raises_the_alarm(tmp_path, plane):
     made = imported(plane[0], tmp_path, until="report", lanes=2, sim="verilator")
     assert made["verify"]["bits_differing"] == 0

@@ -156,6 +156,7 @@ def test_padding_is_zero_after_the_scaling_of_each_colour(tmp_path, rng):
     assert unlabelled(tmp_path, path, pictures, **stated)["difference_pct"] < 10
 
 
+@pytest.mark.slow
 def test_a_class_and_a_value_come_from_one_verified_core(tmp_path, rng):
     body = "a = Gemm(x, u, b) h = Relu(a) life = MatMul(h, v) state = MatMul(h, w)"
     u, v, w = rng.normal(size=(2, 8)), 900 * rng.random((8, 1)), 4 * rng.normal(size=(8, 3))

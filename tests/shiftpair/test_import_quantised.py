@@ -31,6 +31,7 @@ def codes_for(folder, **arrays):
     return next(samples_for(form, str(folder / "d.npz")).chunks).inputs(form)
 
 
+@pytest.mark.slow
 def test_an_int8_file_needs_no_data_and_takes_its_own_codes(cli, tmp_path):
     said = cli("import", INT8, "-o", tmp_path / "p", "--until", "verilog", "--lanes", 2)
     assert "rounded, since its weights have eight bits" in said

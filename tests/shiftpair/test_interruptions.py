@@ -75,6 +75,7 @@ def unlock(folder):
         Cache(folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "step",
     [s if s == "train" else pytest.param(s, marks=pytest.mark.regression) for s in STEPS],
@@ -147,6 +148,7 @@ def test_files_that_are_dropped_go_with_the_rest(small):
     assert not (small.with_name("whole") / "weights.csv").exists()
 
 
+@pytest.mark.slow
 def test_a_first_run_that_is_killed_can_be_run_again(tmp_path):
     def save(folder):
         with Project.locked(folder, create=True) as project:
@@ -180,6 +182,7 @@ def test_an_exploration_keeps_each_result_whole(tmp_path, work):
     assert found == [(KILLED, "old"), (KILLED, "new"), (DONE, "new")]
 
 
+@pytest.mark.slow
 def test_a_killed_prediction_keeps_the_last_one(small, small_table, tmp_path):
     def predict(folder):
         shiftpair.predict(small, small_table, folder / "out.csv")

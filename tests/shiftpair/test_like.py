@@ -23,7 +23,7 @@ FIRST = {
 }
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FIRST)
 def test_a_retrained_model_needs_no_new_verilog(tmp_path, mnist, name):
     for seed in range(2):

@@ -20,7 +20,7 @@ def labelled(tmp_path, mnist):
     return tmp_path / "my-images.idx"
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_build_by_features_then_read_pictures(cli, labelled, tmp_path, mnist):
     folder, options = tmp_path / "p", "--components 30 --epochs 20 --lanes 8 --sim verilator"
     options += " --rule features --features --json"
@@ -51,6 +51,7 @@ def test_build_by_features_then_read_pictures(cli, labelled, tmp_path, mnist):
     assert all(row["component"] in row["features"].split() for row in rows)
 
 
+@pytest.mark.slow
 def test_the_papers_preset_and_table(cli, labelled, tmp_path, monkeypatch):
     folder = tmp_path / "p"
     shiftpair.train("mixture", labelled, folder, preset="paper", components=20)

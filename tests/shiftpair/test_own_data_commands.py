@@ -13,6 +13,8 @@ from shiftpair_golden.model.integer_model import IntegerModel
 from tests.support.files import grey
 from tests.support.tables import WEAR, pumps
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"hidden": [8], "epochs": 60}
 NAMES = {"temperature": "température", "leak": "*/", "vibration": "module", "wear": "</script>"}
 WORDS = {"low": "=1+1", "medium": "-1", "high": "<img src=x>|", "ball": "@SUM(A1)\n# `x`"}
@@ -170,7 +172,6 @@ def test_folders_of_handwriting_are_read_as_ink(tmp_path, mnist):
     assert "<two>" not in (tmp_path / "p/report.html").read_text()
 
 
-@pytest.mark.full_size
 @pytest.mark.parametrize(
     ("kind", "options"),
     [("ordinal", {"levels": "green,turning,ripe", **QUICK}), ("mixture", {"components": 3})],

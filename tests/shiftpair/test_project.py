@@ -15,6 +15,7 @@ from tests.support.files import contents
 SMALL = {"target": "strain", "hidden": 3, "epochs": 40}
 
 
+@pytest.mark.slow
 def test_the_same_training_is_kept_and_a_new_one_makes_the_rest_stale(cli, small, small_table):
     assert shiftpair.train("ordinal", small_table, small, **SMALL)["reused"]
     assert not shiftpair.train("ordinal", small_table, small, **SMALL | {"epochs": 1})["reused"]

@@ -5,7 +5,7 @@ import pytest
 import shiftpair
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_prove_saves_its_findings_and_exits_1_on_a_fault(cli, small):
     shiftpair.verilog(small, unrolled=True, name="dut")
     found = cli("prove", small, "--json")
@@ -26,6 +26,7 @@ def test_prove_saves_its_findings_and_exits_1_on_a_fault(cli, small):
     assert (small / "prove/output_steady.vcd").exists()
 
 
+@pytest.mark.slow
 def test_a_core_of_another_design_is_to_be_written_again(cli, small):
     shiftpair.verilog(small, name="dut")
     source = small / "rtl/dut.v"

@@ -7,6 +7,7 @@ import shiftpair
 from shiftpair_golden.model.input_format import Thermometer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "options"), [("ordinal", {"hidden": 2}), ("mixture", {})])
 def test_predict_flags_and_rejects_rows_outside_the_range(tmp_path, rng, kind, options):
     temp, load = rng.permutation([20, 90, *rng.uniform(20, 90, 118)]), rng.uniform(0, 1, 120)

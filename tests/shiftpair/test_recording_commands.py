@@ -23,6 +23,7 @@ def saved(frame, path):
     return path
 
 
+@pytest.mark.slow
 def test_a_log_becomes_a_core_whose_windows_everything_agrees_on(tmp_path, cli):
     folder, fresh = tmp_path / "p", log(seed=1)
     logs = [saved(log(), tmp_path / "log.csv"), "--test", saved(fresh, tmp_path / "new.csv")]
@@ -116,7 +117,7 @@ def test_misplaced_filters_are_refused(tmp_path, layers, message):
         shiftpair.train("classifier", path, tmp_path / "p", window=48, layers=layers)
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_a_filter_bank_is_verified_and_another_log_loads_into_its_core(tmp_path):
     first, second = (saved(log(seed=seed), tmp_path / f"{seed}.csv") for seed in (0, 1))
     options = {"window": 48, "hop": 10, "layers": FILTERED, "lanes": 2, "loadable": True}

@@ -100,6 +100,7 @@ def refusal_under(limit, size, *arguments):
     return done.stderr
 
 
+@pytest.mark.slow
 def test_a_file_that_is_too_large_is_named(small, small_table, tmp_path):
     said = refusal_under(resource.RLIMIT_FSIZE, 1000, "export", small)
     assert f"{small / 'model.npz'}: File too large" in said
@@ -108,6 +109,7 @@ def test_a_file_that_is_too_large_is_named(small, small_table, tmp_path):
     assert f"{output}: File too large" in said
 
 
+@pytest.mark.slow
 def test_a_cap_on_address_space_is_named(small):
     said = refusal_under(resource.RLIMIT_AS, 3 << 30, "prove", small)
     assert "capped at 3.0 GiB: raise that with 'ulimit -v'" in said

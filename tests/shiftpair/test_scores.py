@@ -83,6 +83,7 @@ def test_scores_by_class():
     assert (scores["balanced_error_pct"], scores["constant_balanced_error_pct"]) == (37.5, 50)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["ordinal", "classifier", "mixture"])
 def test_a_model_of_noise_fails_the_build(cli, tmp_path, rng, kind):
     table = faults(600, 0, share=0.5).assign(label=rng.integers(3, size=600))
@@ -93,6 +94,7 @@ def test_a_model_of_noise_fails_the_build(cli, tmp_path, rng, kind):
     assert not (tmp_path / "p/rtl").exists()
 
 
+@pytest.mark.slow
 def test_a_failed_model_goes_no_further_until_it_is_accepted(cli, tmp_path, rng):
     table = faults(300, 0).assign(label=lambda t: t.a * 2, noise=rng.normal(size=300))
     table.to_csv(data := tmp_path / "t.csv", index=False)
@@ -105,6 +107,7 @@ def test_a_failed_model_goes_no_further_until_it_is_accepted(cli, tmp_path, rng)
     assert shiftpair.update(project, until="verilog")["verilog"]["files"]
 
 
+@pytest.mark.slow
 def test_copied_rows_do_not_flatter_the_score(tmp_path):
     def sample(count, seed):
         rng = np.random.default_rng(seed)

@@ -10,7 +10,7 @@ import shiftpair
 from shiftpair_hw.output.manifest import Manifest
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["kl", "mixture"])
 def test_a_project_of_format_version_1_opens_whole(cli, tmp_path, kind):
     shutil.unpack_archive(Path(__file__).parent / "stored/version-1.zip", tmp_path)
@@ -33,7 +33,7 @@ def old(tmp_path):
     return tmp_path
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["loadable", "mixture", "area", "imported"])
 def test_a_project_of_a_table_opens_whole(cli, old, name):
     project, model = old / name, (old / name / "model.npz").read_bytes()
@@ -52,7 +52,7 @@ def test_a_project_of_a_table_opens_whole(cli, old, name):
     assert (project / "model.npz").read_bytes() == model
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_an_old_weight_image_loads_into_a_new_core_and_a_new_one_into_the_old(old):
     first, second = old / "loadable", old / "second"
     verilog, image = (first / "rtl" / name for name in ("shiftpair_core.v", "weights.bin"))
@@ -74,6 +74,7 @@ def test_an_old_model_has_no_scores_to_set_priors_by(old):
         shiftpair.export(old / "mixture", priors="equal")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["classifier", "ordinal"])
 def test_a_project_from_before_the_feature_maps_keeps_its_model_and_image(tmp_path, name):
     shutil.unpack_archive(Path(__file__).parent / "stored/release-0.4.0.zip", tmp_path)

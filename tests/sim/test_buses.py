@@ -28,7 +28,7 @@ def assert_whole(found):
     assert found.results[1].bits_compared
 
 
-@pytest.mark.parametrize("bus", ["axi-lite", pytest.param("spi", marks=pytest.mark.full_size)])
+@pytest.mark.parametrize("bus", ["axi-lite", pytest.param("spi", marks=pytest.mark.slow)])
 def test_a_host_in_verilator_gets_the_models_answers(tmp_path, bus):
     assert_whole(run_bus_in_verilator(behind(bus, tmp_path), 0))
 
@@ -49,7 +49,7 @@ def test_every_front_end_works_behind_every_bus(tmp_path, seed):
     assert_whole(run_bus_in_verilator(design.dut(tmp_path, 6), 0))
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", ["lost_write", "empty_read"])
 def test_a_flag_that_never_rises_is_found(tmp_path, flag):
     dut = behind("wishbone", tmp_path)
@@ -57,7 +57,7 @@ def test_a_flag_that_never_rises_is_found(tmp_path, flag):
     assert "read of status" in run_bus_in_cocotb(dut, 0).first_faulty.fault.message
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 @pytest.mark.parametrize(("bus", "net"), [("axi-lite", "s_axi_bvalid"), ("wishbone", "answered")])
 def test_the_rules_of_a_bus_are_proved_and_a_port_that_never_answers_is_not(tmp_path, bus, net):
     def failures():
@@ -69,7 +69,7 @@ def test_the_rules_of_a_bus_are_proved_and_a_port_that_never_answers_is_not(tmp_
     assert failures()
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_a_stream_with_no_tlast_is_framed_by_count(tmp_path):
     dut = dut_in(tmp_path, random_model(inputs=20), frame_by_count=True, lanes=2)
     found = run_verilator(dut, seed=0, frames=slice(30))

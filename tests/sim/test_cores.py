@@ -71,6 +71,7 @@ def test_a_core_that_reads_sums_passes_every_bench(tmp_path, kind, units):
     assert_passed(run_cocotb([dut], COCOTB_TESTS), COCOTB_TESTS)
 
 
+@pytest.mark.slow
 def test_different_cores_in_one_design(tmp_path):
     cores = {
         "decoding": (random_model(1), {"lanes": 2}),
@@ -86,6 +87,7 @@ def test_different_cores_in_one_design(tmp_path):
     assert [each.core for each in found.results] == list(cores) * 3
 
 
+@pytest.mark.slow
 def test_with_no_zeros_the_core_takes_exactly_its_worst_case(tmp_path):
     model = random_model(lowest_code=1, hidden=[7, 9])
     duts = [dut_in(tmp_path / f"c{n}", model, name=f"c{n}", lanes=n) for n in (2, 7)]
@@ -95,7 +97,7 @@ def test_with_no_zeros_the_core_takes_exactly_its_worst_case(tmp_path):
         assert cycles == [getattr(each.manifest, promise) for each in duts]
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_verilator_agrees_with_icarus_and_caches_its_build(tmp_path):
     model, options = SHAPES["wide numbers"]
     dut = dut_in(tmp_path / "a folder", random_model(**model), **options)

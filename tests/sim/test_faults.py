@@ -44,6 +44,7 @@ def test_a_corrupt_weight_fails_in_both_simulators_with_a_waveform(dut):
     assert len(found.waveform) > 2000
 
 
+@pytest.mark.slow
 def test_a_weight_that_no_real_sample_uses_is_still_caught(dut):
     dut.inputs[:, 3] = 0
     edit(dut, "dut__weights", r"(words\[3\] = 32'h)(\w+)", flip(1))
@@ -64,7 +65,7 @@ def test_a_corrupt_decoder_names_the_head(dut):
     assert (fault.first_wrong_layer, fault.field[:4]) == ("head", "mean")
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("module", "pattern", "replacement", "test", "cause"),
     [

@@ -32,6 +32,7 @@ endmodule
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [0, 1], ids=["sound", "a wrong bit"])
 def test_only_a_sound_image_is_loaded_and_gives_results(tmp_path, damage):
     options = {"name": "c", "lanes": 2, "loadable": True, "flash_offset": OFFSET}

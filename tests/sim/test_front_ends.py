@@ -27,12 +27,14 @@ def faults(found):
     return [(each.core, each.scenario, each.fault.message) for each in found.results if each.fault]
 
 
+@pytest.mark.slow
 def test_each_front_end_equals_its_model(tmp_path):
     duts = [each.dut(tmp_path, 3) for each in fronted_designs([TABLE, 1, 2, 6])]
     found = run_cocotb(duts, [REAL, "front_end"], frames=slice(4))
     assert found.passed, (faults(found), found.errors)
 
 
+@pytest.mark.slow
 def test_a_sensor_that_is_too_fast_gets_flags_and_right_answers(tmp_path):
     found = run_verilator(fronted_designs([WINDOWS])[0].dut(tmp_path), 0)
     assert found.passed, (faults(found), found.errors)
@@ -60,14 +62,14 @@ def test_every_property_holds_behind_a_front_end(tmp_path, number):
     assert [(each.name, each.failure) for each in outcomes if each.failure] == []
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_a_sound_front_end_is_proved(tmp_path):
     outcomes = prove(fronted_designs([WINDOWS])[0].dut(tmp_path), only=CLAIMS)
     assert [(each.name, each.failure) for each in outcomes if each.failure] == []
     assert {"slider", "scaler", "front_wiring"} <= {each.name for each in outcomes}
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_an_unrolled_scaler_is_proved_input_by_input(tmp_path):
     def failure():
         return next(each.failure for each in prove(dut, only=["scaler"]) if each.name == "scaler")
@@ -125,7 +127,7 @@ def test_a_fault_fails_its_scenario_and_its_proof(
     assert claim in {each.name for each in prove(dut, only=[claim]) if each.failure}
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_a_rate_that_the_core_cannot_sustain_is_found(tmp_path):
     dut = fronted_designs([WINDOWS])[0].dut(tmp_path)
     beats = dut.manifest.beats_in // dut.manifest.sample.groups

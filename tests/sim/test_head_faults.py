@@ -68,7 +68,7 @@ def test_every_property_holds_for_a_sound_head(tmp_path, name):
     assert {"decoder", "results_in_order"} < {each.name for each in outcomes}
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAULTS)
 def test_prove_catches_a_fault_in_a_head(tmp_path, name):
     design, caught_by, code, faulty_code = FAULTS[name]

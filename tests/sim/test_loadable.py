@@ -55,6 +55,7 @@ def retrained(model, rng, extreme=False):
     return IntegerModel(input=model.input, layers=layers, head=head)
 
 
+@pytest.mark.slow
 def test_two_models_pass_on_one_netlist(tmp_path, rng):
     firsts, seconds = [], []
     for name, make in MODELS.items():
@@ -71,6 +72,7 @@ def test_two_models_pass_on_one_netlist(tmp_path, rng):
         assert found.passed, (found.first_faulty, found.errors)
 
 
+@pytest.mark.slow
 def test_verify_says_when_the_image_is_refused(tmp_path):
     dut = dut_in(tmp_path, random_model(), lanes=2, loadable=True)
     found = run_cocotb([replace(dut, image=dut.image[:-1])], [REAL])

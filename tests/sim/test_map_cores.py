@@ -94,6 +94,7 @@ def timed(dut, played, samples, results):
     return timing_fault(dut, played, seen, trace(dut.model, played.inputs).activations)
 
 
+@pytest.mark.slow
 def test_a_blank_sample_that_is_as_slow_as_a_full_one_fails(tmp_path):
     model = graph_model((4, 4, 8), [convolution(4), Outline(2)])
     dut = dut_in(tmp_path, model, lanes=4)
@@ -159,7 +160,7 @@ def many_layers():
     return graph_model((5, 4, 8), [*(layer for block in blocks for layer in block), Outline(4)])
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [large_picture, many_layers])
 def test_the_limits_are_bit_exact(tmp_path, make):
     model = make()
@@ -172,6 +173,7 @@ def test_the_limits_are_bit_exact(tmp_path, make):
     assert all(each.inner_values_compared == each.samples * values > 0 for each in found.results)
 
 
+@pytest.mark.slow
 def test_no_result_begins_before_a_long_frame_ends(dut):
     played = scenario(REAL, dut, 0)[:2]
     excess = bytes(8 * dut.manifest.worst_latency_cycles)

@@ -126,7 +126,7 @@ def assert_proved(dut):
     assert all(each.cover for each in outcomes)
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["block", *slow(["picture", "one port"])])
 def test_a_right_core_is_proved(tmp_path, name):
     assert_proved(MAP_DESIGNS[name].dut(tmp_path))
@@ -148,6 +148,7 @@ def test_a_fault_in_the_generator_is_caught(tmp_path, name):
     )
 
 
+@pytest.mark.slow
 def test_every_fault_still_applies_and_every_property_has_one(tmp_path):
     for fault in FAULTS.values():
         place_of(fault.code)

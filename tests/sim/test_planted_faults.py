@@ -205,7 +205,7 @@ FAULTS = QUICK | SLOW | WIDE
     "name",
     [
         *QUICK,
-        *(pytest.param(name, marks=pytest.mark.full_size) for name in SLOW),
+        *(pytest.param(name, marks=pytest.mark.slow) for name in SLOW),
         *(pytest.param(name, marks=pytest.mark.regression) for name in WIDE),
     ],
 )

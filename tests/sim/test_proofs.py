@@ -28,10 +28,12 @@ def assert_proved(outcomes):
     assert all(each.cover for each in outcomes)
 
 
+@pytest.mark.slow
 def test_the_quick_properties_hold_for_a_sound_core(tmp_path):
     assert_proved(prove(DESIGNS["ordinal"].dut(tmp_path), only=["bias", "weight_store"]))
 
 
+@pytest.mark.slow
 def test_the_windows_meet_their_layers_in_a_sound_core(tmp_path):
     assert_proved(prove(DESIGNS["maps"].dut(tmp_path), only=["turns", "scanner"]))
 
@@ -39,7 +41,7 @@ def test_the_windows_meet_their_layers_in_a_sound_core(tmp_path):
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=pytest.mark.regression if name in WIDE else pytest.mark.full_size)
+        pytest.param(name, marks=pytest.mark.regression if name in WIDE else pytest.mark.slow)
         for name in DESIGNS
     ],
 )
@@ -59,6 +61,7 @@ def test_every_property_holds_for_a_random_wide_design(tmp_path, number):
     assert_proved(prove(wide_designs([number])[0].dut(tmp_path)))
 
 
+@pytest.mark.slow
 def test_a_core_with_maps_claims_no_more_than_is_checked(tmp_path, loadable):
     core = DESIGNS["maps"].dut(tmp_path)
     claims = {claim.name: claim for claim in properties(core, core.rtl)[1]}
@@ -139,7 +142,7 @@ def test_a_damaged_weight_image_fails(loadable):
     assert "weight image" in outcomes["stored_weights"].failure
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_one_register_on_the_falling_edge_is_named(tmp_path):
     core = DESIGNS["ordinal"].dut(tmp_path)
     edit(core, "dut__bias", r"(?s)(sum0 <= .*?;)(.*?\n  end\n)", r"\2  always @(negedge clk) \1\n")

@@ -50,12 +50,14 @@ def checked(chosen, folder, tests, samples=12, frames=None):
     }
 
 
+@pytest.mark.slow
 @given(designs())
 def test_blas_equals_plain_integers(design):
     inputs = random_inputs(design.model.input, np.random.default_rng(0), 5)
     assert_plainly_right(design.model, inputs)
 
 
+@pytest.mark.slow
 @settings(max_examples=2)
 @given(designs())
 def test_a_drawn_design_equals_its_model(tmp_path_factory, design):
@@ -69,7 +71,7 @@ def test_many_drawn_designs_equal_their_models(tmp_path_factory, design):
     checked([design], tmp_path_factory.mktemp("drawn"), [REAL])
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_every_head_passes_every_bench(tmp_path):
     checked(seeded_designs(range(6)), tmp_path, COCOTB_TESTS)
 
@@ -81,6 +83,7 @@ def test_hundreds_of_designs_pass_every_bench(tmp_path, first, record_property):
     record_property("random designs", checked(chosen, tmp_path, COCOTB_TESTS))
 
 
+@pytest.mark.slow
 def test_wide_designs_equal_their_models(tmp_path):
     checked(wide_designs(range(4)), tmp_path, [REAL, "wrong_lengths"], samples=2, frames=4)
 
@@ -131,6 +134,7 @@ def traits(design):
             yield "threshold out of reach", (max(map(abs, rule.thresholds)) > magnitude, style)
 
 
+@pytest.mark.slow
 def test_the_hundreds_are_distinct_lively_and_of_every_kind(rng):
     every = seeded_designs(range(DESIGNS))
     assert len({design.model.to_bytes() for design in every}) == DESIGNS

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from shiftpair_golden.model.evaluate import trace
 from shiftpair_sim.harness import Verdict
@@ -77,6 +78,7 @@ def test_a_reset_that_leaves_only_a_delay_behind_is_caught(tmp_path):
     assert "ended 51 cycles after it, and 50 after an earlier" in fault_with(ends).message
 
 
+@pytest.mark.slow
 def test_a_needless_wait_within_the_worst_case_is_caught(tmp_path):
     dut = dut_in(tmp_path, random_model(inputs=70, hidden=[], sizes=[30]), name="dut", lanes=20)
     edit(dut, "dut__sequencer", r"draining == draining_to", "draining == draining_to + 5'd4")

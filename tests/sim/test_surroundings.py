@@ -30,11 +30,13 @@ def _scratch_with_a_space(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", None)
 
 
+@pytest.mark.slow
 def test_verilator_needs_room_and_minds_no_spaces(dut):
     assert runs.run_verilator(dut, seed=0).passed
     assert in_a_child(lambda: runs.run_verilator(dut, 0), files_of_at_most(9000)) == REFUSED
 
 
+@pytest.mark.slow
 def test_icarus_needs_room_and_minds_no_spaces(dut, monkeypatch):
     def run():
         return runs.run_cocotb([replace(dut, inputs=dut.inputs[:2])], [REAL])

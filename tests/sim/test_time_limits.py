@@ -32,6 +32,7 @@ def core_with(text, folder):
     return dut
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_little_patience")
 def test_a_combinational_loop_ends_in_icarus(tmp_path):
     dut = core_with(RING, tmp_path)
@@ -74,6 +75,7 @@ def run_python(code, folder):
     return time_limits.run_limited(command, folder, simulator="it", heartbeat=True).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_little_patience")
 def test_only_work_without_a_beat_counts(tmp_path):
     work = "while time.process_time() < 1: "

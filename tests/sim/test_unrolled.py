@@ -57,6 +57,7 @@ def unrolled(folder, name):
     return dut_in(folder / name, MODELS[name](), samples=60, name=name, unrolled=True)
 
 
+@pytest.mark.slow
 def test_every_activation_and_head_gives_a_sample_a_cycle_with_no_multiplier(tmp_path):
     duts = [unrolled(tmp_path, name) for name in MODELS]
     found = run_cocotb(duts, [REAL, "accumulator_extremes"])
@@ -87,6 +88,7 @@ def test_the_same_core_runs_in_amaranth(tmp_path, name):
     assert got[:20] == [int.from_bytes(bytes(each), "little") for each in frames]
 
 
+@pytest.mark.slow
 def test_stalls_long_frames_and_resets(tmp_path):
     found = run_cocotb([unrolled(tmp_path, name) for name in ("sigmoids", "tiny")], COCOTB_TESTS)
     assert found.passed, (found.first_faulty, found.errors)
@@ -131,6 +133,7 @@ def failures(dut):
     return {each.name: each.failure for each in prove(dut, only=["none"]) if each.failure}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [pytest.param(n, marks=[pytest.mark.regression] * (n != "channels")) for n in MODELS]
 )
@@ -138,7 +141,7 @@ def test_the_arithmetic_is_proved(tmp_path, name):
     assert failures(unrolled(tmp_path, name)) == {}
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "broken", "cause"),
     [

@@ -27,7 +27,7 @@ def taught_rows(
 
 
 def bandwidth(inputs: Array) -> float:
-    """The noise that reaches a typical row's nearest neighbour, as a share of each input's deviation."""
+    """The noise that reaches a typical row's nearest neighbour, in each input's deviations."""
     deviations = inputs.std(axis=0)
     varying = inputs[:, deviations > 0] / deviations[deviations > 0]
     squares = cdist(varying[:_PROBES], varying, "sqeuclidean")
