@@ -4,7 +4,6 @@ From few real rows a small network learns far less than a large one, unless it i
 """
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from shiftpair_golden.arrays import Array
 from shiftpair_golden.data.dataset import Dataset
@@ -28,6 +27,9 @@ def taught_rows(
 
 def bandwidth(inputs: Array) -> float:
     """The noise that reaches a typical row's nearest neighbour, in each input's deviations."""
+    # SciPy is slow to load, and every step imports this module.
+    from scipy.spatial.distance import cdist
+
     deviations = inputs.std(axis=0)
     varying = inputs[:, deviations > 0] / deviations[deviations > 0]
     squares = cdist(varying[:_PROBES], varying, "sqeuclidean")
