@@ -70,7 +70,8 @@ def verify(
         wanted = [name for name in _TESTS if name in scenarios_for(few)]
         tests, frames = _icarus_share(few, wanted, alone=alone)
         left_out = wanted[len(tests) :]
-        all_real = (whole and alone) or len(few.inputs) <= icarus_frames(few)
+        # The budget counts worst cases, and a real sample takes about half of one.
+        all_real = (whole and alone) or len(few.inputs) <= 2 * icarus_frames(few)
         for group in ([REAL], ["accumulator_extremes"], _SHORT_TESTS):
             if chosen := [name for name in group if name in tests]:
                 own = slice(None) if all_real and chosen == [REAL] else frames
