@@ -38,6 +38,7 @@ verilog: networks ## Write rtl/
 regress: simulators verilog $(VENV)/.dev ## Verify rtl/ afresh; run every bench, 700 random designs and three netlists
 	@$(call each,$(BIN)/shiftpair verify "$$dir")
 	$(PYTEST) -m "" tests/hw tests/sim --junit-xml build/regress.xml
+	$(PYTEST) -m regression tests/test_fuzzing.py tests/shiftpair --ignore tests/shiftpair/test_import_exporters.py
 
 prove: simulators verilog $(VENV)/.synth ## Prove the arithmetic and the stream rules of rtl/
 	@$(call each,$(BIN)/shiftpair prove "$$dir")
@@ -61,12 +62,13 @@ test: simulators $(VENV)/.dev ## Run the tests
 
 new-verilator: simulators $(VENV)/.dev $(VENV)/.verilator-$(NEW_VERILATOR) ## Run the simulators' tests and one whole build on a recent Verilator; needs micromamba
 	export PATH="$(abspath $(VENV))/verilator-$(NEW_VERILATOR)/bin:$$PATH"; verilator --version && \
-	$(PYTEST) $$(grep -rli verilator tests/sim tests/hw --include 'test_*.py') tests/shiftpair/test_anomaly_commands.py && \
+	$(PYTEST) $$(grep -rli verilator tests/sim tests/hw --include 'test_*.py') && \
+	$(BIN)/pytest -m slow -k a_trained_core_passes tests/shiftpair/test_anomaly_commands.py && \
 	$(BIN)/pytest -m regression -k 'cocotb_benches and verilator' tests/sim
 
 acceptance: examples ## Run the slower tests: install the wheel elsewhere, and hold full builds to their targets
 	@# The longest file goes first, so that the others run beside it.
-	$(PYTEST) -m slow --dist loadfile --no-loadscope-reorder tests/test_*.py tests/*/
+	$(PYTEST) -m "slow and not regression" --dist loadfile --no-loadscope-reorder tests/test_*.py tests/*/
 
 lint: $(VENV)/.dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .

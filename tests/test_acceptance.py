@@ -109,12 +109,15 @@ def test_a_table_with_decimal_commas(installed):
 def test_grims_network_under_both_rules(installed):
     best = installed("build mixture digits -o mixture")
     assert best["test"]["error_pct"] <= 2.0
-    by_features = installed("build mixture digits -o mixture --rule features --features")
+    by_features = installed(
+        "build mixture digits -o mixture --rule features --features --sim verilator"
+    )
     assert by_features["train"]["reused"]
     assert {"activation_1", "decoder", "frames_kept"} <= set(installed("prove mixture")["proved"])
     assert by_features["export"]["shape"] == "640-100-10"
+    assert best["verify"]["real_samples"] == {"verilator": 10_000, "icarus": 100}
+    assert by_features["verify"]["real_samples"] == {"verilator": 10_000}
     for built in (best, by_features):
         assert 4 <= built["test"]["rejected_pct"] <= 6
         assert built["test"]["accepted_error_pct"] <= built["test"]["error_pct"] / 2
-        assert built["verify"]["real_samples"] == {"verilator": 10_000, "icarus": 100}
         assert (built["passed"], built["bits_differing"]) == (True, 0)

@@ -65,14 +65,14 @@ TABLES = {
         "classifier",
         "class",
         _published("satellite"),
-        (0.015, 0.05, 0.15, 0.4),
+        (0.015, 0.05, 0.15, 0.2, 0.25, 0.4),
         (Setting((32, 16), 3e-5, 0.02), *_settings((32, 16), 3e-5), *_settings((32,), 1e-4)),
     ),
     "letter": Table(
         "classifier",
         "class",
         _published("letter"),
-        (0.01, 0.03, 0.07),
+        (0.01, 0.03, 0.045, 0.07),
         _settings((64, 32), 3e-5, 1e-4),
     ),
     "optical-digits": Table(
@@ -91,6 +91,6 @@ TABLES = {
         _settings((16,), 3e-5, 1e-4),
     ),
     "motion": Table(
-        "classifier", "activity", _motion, (0.03, 0.1, 0.3), _settings((32, 16), 3e-5, 1.5e-4)
+        "classifier", "activity", _motion, (0.03, 0.1, 0.3, 0.6), _settings((32, 16), 3e-5, 1.5e-4)
     ),
 }

@@ -160,7 +160,7 @@ def many_layers():
     return graph_model((5, 4, 8), [*(layer for block in blocks for layer in block), Outline(4)])
 
 
-@pytest.mark.slow
+@pytest.mark.regression
 @pytest.mark.parametrize("make", [large_picture, many_layers])
 def test_the_limits_are_bit_exact(tmp_path, make):
     model = make()

@@ -114,7 +114,7 @@ def names_of(dut):
     return {each.name for each in (placement, *inner, *outer.values())}
 
 
-def slow(names):
+def in_regression(names):
     return [pytest.param(name, marks=pytest.mark.regression) for name in names]
 
 
@@ -127,17 +127,17 @@ def assert_proved(dut):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["block", *slow(["picture", "one port"])])
+@pytest.mark.parametrize("name", ["block", *in_regression(["picture", "one port"])])
 def test_a_right_core_is_proved(tmp_path, name):
     assert_proved(MAP_DESIGNS[name].dut(tmp_path))
 
 
-@pytest.mark.parametrize("number", slow(n for n in range(30) if n % 5 < 3))
+@pytest.mark.parametrize("number", in_regression(n for n in range(30) if n % 5 < 3))
 def test_a_random_core_is_proved(tmp_path, number):
     assert_proved(wide_designs([number])[0].dut(tmp_path))
 
 
-@pytest.mark.parametrize("name", [*QUICK, *slow(SLOW)])
+@pytest.mark.parametrize("name", [*QUICK, *in_regression(SLOW)])
 def test_a_fault_in_the_generator_is_caught(tmp_path, name):
     caught_by, code, faulty_code, design = FAULTS[name]
     core = faulty_core(MAP_DESIGNS[design], code, faulty_code, tmp_path)

@@ -14,7 +14,7 @@ from tests.support.files import dut_in
 from tests.support.graph_models import small_convolutional_model
 from tests.support.models import random_model
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.regression
 
 
 @pytest.mark.parametrize("rom_bits", [0, 1 << 17], ids=["ROM cut out", "ROM in gates"])

@@ -13,8 +13,6 @@ from tests.support.designs import seeded_designs, wide_designs
 from tests.support.files import dut_in, edit
 from tests.support.proof_designs import DESIGNS
 
-WIDE = ("ways", "loaded ways", "paced")
-
 
 @pytest.fixture(scope="module")
 def loadable(tmp_path_factory):
@@ -41,11 +39,14 @@ def test_the_windows_meet_their_layers_in_a_sound_core(tmp_path):
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=pytest.mark.regression if name in WIDE else pytest.mark.slow)
+        pytest.param(
+            name, marks=pytest.mark.slow if name in ("maps", "unrolled") else pytest.mark.regression
+        )
         for name in DESIGNS
     ],
 )
 def test_every_property_holds_for_a_sound_core(tmp_path, name):
+    """test_acceptance.py proves the two digit cores, so dense designs can wait for make regress."""
     assert_proved(prove(DESIGNS[name].dut(tmp_path)))
 
 
