@@ -8,6 +8,7 @@ from pydantic import Field
 
 from shiftpair_golden.archive import Frozen, StoredFloats
 from shiftpair_golden.arrays import Array, Floats
+from shiftpair_golden.model.input_format import values_in
 from shiftpair_golden.nn.sigmoid import on_levels, sigmoid
 
 CEILING = 4.0
@@ -74,8 +75,7 @@ def codes_of(activation: Activation, bits: int) -> range:
     signed = (
         activation.values.min() < 0 if isinstance(activation, Curve) else activation == "clipped"
     )
-    low = -(1 << bits - 1) if signed else 0
-    return range(low, low + (1 << bits))
+    return values_in(bits, signed)
 
 
 def code_step(activation: Activation, bits: int) -> float:

@@ -15,7 +15,7 @@ def by_column(values: Integers, count: int) -> Events:
     return (values + count * np.arange(columns)).reshape(len(values), -1), count * columns
 
 
-def steps_of(activation: Activation) -> Integers:
+def thresholds_of(activation: Activation) -> Integers:
     """(channels, or 1 for all, steps): the sums at which an activation changes, rising.
 
     The near-best rule has no fixed ones.

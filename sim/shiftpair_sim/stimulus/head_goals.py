@@ -9,7 +9,7 @@ import numpy as np
 
 from shiftpair_golden.arrays import Array, Fields, Floats, Integers
 from shiftpair_golden.model.integer_model import IntegerModel
-from shiftpair_sim.stimulus.coverage import Events, by_column, steps_of
+from shiftpair_sim.stimulus.coverage import Events, by_column, thresholds_of
 from shiftpair_sim.stimulus.steering import Target
 
 _MAX_RANKINGS = 1_200
@@ -128,7 +128,7 @@ class _ThermometricGoals(HeadGoals):
     def targets(self, most: int, rng: np.random.Generator) -> Iterator[Target]:
         layer, sizes = self._model.layers[-1], np.array(self._head.sizes)
         assert layer.activation
-        steps = steps_of(layer.activation).T
+        steps = thresholds_of(layer.activation).T
         if len(steps) < 2:
             return
         outputs, starts = np.arange(layer.units), np.cumsum(sizes) - sizes

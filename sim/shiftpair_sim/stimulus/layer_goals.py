@@ -9,7 +9,7 @@ from shiftpair_golden.arrays import Array, Integers
 from shiftpair_golden.model.connections import Geometry, TensorShape
 from shiftpair_golden.model.evaluate import activate
 from shiftpair_golden.model.integer_model import IntegerModel, Layer
-from shiftpair_sim.stimulus.coverage import Events, by_column, steps_of
+from shiftpair_sim.stimulus.coverage import Events, by_column, thresholds_of
 from shiftpair_sim.stimulus.gradients import tap_positions
 from shiftpair_sim.stimulus.steering import Target
 
@@ -43,7 +43,7 @@ def layer_targets(model: IntegerModel, most: int, rng: np.random.Generator) -> l
 def _bands(layer: Layer, positions: int) -> Iterator[tuple[Array, Array]]:
     """Each output's least and greatest sum, for codes of one sign. Steps are taken to rise."""
     assert layer.activation
-    if not (steps := steps_of(layer.activation)).size:
+    if not (steps := thresholds_of(layer.activation)).size:
         return
     steps = np.broadcast_to(steps, (layer.units, steps.shape[1])).T
     above = activate(layer.activation, np.ascontiguousarray(steps))
@@ -63,7 +63,7 @@ def activation_events(layer: Layer, sums: Integers, codes: Integers) -> Iterator
     by_channel = codes.reshape(len(codes), -1, layer.units)
     yield by_column(by_channel.astype(np.int32) - layer.codes[0], len(layer.codes))
     yield np.count_nonzero(by_channel, axis=2), layer.units + 1
-    steps = steps_of(layer.activation)
+    steps = thresholds_of(layer.activation)
     for channel, own in enumerate(steps if steps.size else []):
         met, edges = sums[:, channel :: len(steps)], np.unique([own - 1, own])
         place = np.searchsorted(edges, met).clip(max=len(edges) - 1)

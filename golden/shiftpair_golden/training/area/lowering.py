@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from shiftpair_golden.arrays import Floats
-from shiftpair_golden.model.shift_pairs import MAX_WINDOW, Codebook, window_codebook
+from shiftpair_golden.model.shift_pairs import MAX_WINDOW, Codebook, power_codebook, window_codebook
 from shiftpair_golden.nn.activations import code_step
 from shiftpair_golden.nn.layers import FloatLayer
 from shiftpair_golden.nn.network import Network
@@ -57,11 +57,5 @@ def codebooks_for(weights: Sequence[Floats], lowests: Sequence[int] = ()) -> tup
         int(_exponents(each)[1].max(initial=lowest)) - lowest + 1
         for each, lowest in zip(weights, lowests, strict=True)
     )
-    books = [window_codebook(lowest, size) for lowest in lowests]
-    if any(terms_in(each).max() > 1 for each in weights):
-        return tuple(books)
-    bits = books[0].code_bits // 2
-    return tuple(
-        Codebook(lowest=book.lowest, code_bits=bits, pairs=book.pairs[: 1 << bits])
-        for book in books
-    )
+    pairs = any(terms_in(each).max() > 1 for each in weights)
+    return tuple((window_codebook if pairs else power_codebook)(each, size) for each in lowests)
