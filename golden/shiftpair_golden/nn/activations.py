@@ -75,7 +75,7 @@ def codes_of(activation: Activation, bits: int) -> range:
     signed = (
         activation.values.min() < 0 if isinstance(activation, Curve) else activation == "clipped"
     )
-    return values_in(bits, signed)
+    return values_in(bits, bool(signed))
 
 
 def code_step(activation: Activation, bits: int) -> float:
