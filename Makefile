@@ -63,7 +63,7 @@ test: simulators $(VENV)/.dev ## Run the tests
 new-verilator: simulators $(VENV)/.dev $(VENV)/.verilator-$(NEW_VERILATOR) ## Run the simulators' tests and one whole build on a recent Verilator; needs micromamba
 	export PATH="$(abspath $(VENV))/verilator-$(NEW_VERILATOR)/bin:$$PATH"; verilator --version && \
 	$(PYTEST) $$(grep -rli verilator tests/sim tests/hw --include 'test_*.py') && \
-	$(BIN)/pytest -m slow -k a_trained_core_passes tests/shiftpair/test_anomaly_commands.py && \
+	$(BIN)/pytest -m slow -k a_table_becomes_a_core tests/shiftpair/test_anomaly_commands.py && \
 	$(BIN)/pytest -m regression -k 'cocotb_benches and verilator' tests/sim
 
 acceptance: examples ## Run the slower tests: install the wheel elsewhere, and hold full builds to their targets
