@@ -172,12 +172,8 @@ def added(parts: Sequence[tuple[Flow, Any]], shift: Any = 0.0) -> Flow:
         windows = [POINT] * len(sources)
     else:
         first = found = np.arange(len(shifts))
-        rows, columns, picks, windows = (
-            1,
-            1,
-            places,
-            [Window.covering(each.shape) for each in sources],
-        )
+        rows, columns, picks = 1, 1, places
+        windows = [Window.covering(each.shape) for each in sources]
     terms = [
         Term(source, wiring(pick[first], gain[first], window.taps * source.shape.channels), window)
         for source, pick, gain, window in zip(sources, picks, gains, windows, strict=True)

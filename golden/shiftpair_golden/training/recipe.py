@@ -231,7 +231,7 @@ class _Learner:
     def fit(self, trial: Trial, fold: Fold, task: str, progress: Progress) -> Network:
         network = self.fresh(trial.size)
         network.layers[-1].bias[:] = self.objective.first_bias(fold.train[:50_000])
-        rates = [self._rotated_rate_for(network) or self._rate] * len(network.parameters)
+        rates = [self._rate_for(network)] * len(network.parameters)
         self._run(network, trial, fold, rates, task, progress, quantised=False)
         return network
 
@@ -242,11 +242,14 @@ class _Learner:
         self, network: Network, trial: Trial, fold: Fold, progress: Progress, rounded: int
     ) -> None:
         """A short run through the quantisers, of all but the weights of the `rounded` layers."""
-        rate = (self._rotated_rate_for(network) or self._rate) * _TUNING_RATE
+        rate = self._rate_for(network) * _TUNING_RATE
         rates = [rate * free for free in free_parameters(network, rounded)]
         short = replace(trial, steps=round(trial.steps * _TUNING_STEPS))
         task = f"Tuning with {rounded} of {len(network.layers)} layers as shift pairs"
         self._run(network, short, fold, rates, task, progress, quantised=True)
+
+    def _rate_for(self, network: Network) -> float:
+        return self._rotated_rate_for(network) or self._rate
 
     def _rotated_rate_for(self, network: Network) -> float | None:
         return self._rotated_rate if max(network.sizes) <= _MAX_ROTATED else None

@@ -2,9 +2,7 @@
 
 from amaranth import Shape
 
-from shiftpair_golden.model.heads import (
-    AnomalyHead,
-)
+from shiftpair_golden.model.heads import AnomalyHead
 from shiftpair_sim.proofs.heads.head import Head, HeadKind, Output, Surroundings, ends_every
 from shiftpair_sim.proofs.words import Words
 

@@ -5,10 +5,7 @@ from dataclasses import replace
 
 from amaranth import Shape
 
-from shiftpair_golden.model.heads import (
-    ClassHead,
-    DecisionHead,
-)
+from shiftpair_golden.model.heads import ClassHead, DecisionHead
 from shiftpair_sim.proofs.heads.head import (
     Head,
     HeadKind,

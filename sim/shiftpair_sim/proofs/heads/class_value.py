@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-from shiftpair_golden.model.heads import (
-    ClassValueHead,
-)
+from shiftpair_golden.model.heads import ClassValueHead
 from shiftpair_sim.proofs.heads.argmax import class_ports
 from shiftpair_sim.proofs.heads.head import Head, HeadKind, Part, Surroundings
 from shiftpair_sim.proofs.heads.value import value_ports

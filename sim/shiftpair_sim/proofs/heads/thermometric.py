@@ -8,9 +8,7 @@ from operator import or_
 
 from amaranth import Shape
 
-from shiftpair_golden.model.heads import (
-    ThermometricHead,
-)
+from shiftpair_golden.model.heads import ThermometricHead
 from shiftpair_golden.model.integer_model import IntegerModel
 from shiftpair_sim.proofs.heads.head import (
     Head,

@@ -1,8 +1,6 @@
 """The head that gives each sum as it is."""
 
-from shiftpair_golden.model.heads import (
-    ValueHead,
-)
+from shiftpair_golden.model.heads import ValueHead
 from shiftpair_sim.proofs.heads.head import Head, HeadKind, Output, Surroundings
 
 
